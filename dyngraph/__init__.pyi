@@ -1,0 +1,16 @@
+from .communities.community import Change as Change
+from .communities.community import Community as Community
+from .communities.snapshot import Snapshot as Snapshot
+from .communities.tiles import Tiles as Tiles
+from .communities.tracker import Counts as Counts
+from .communities.tracker import Tracker as Tracker
+from .errors import InputError as InputError
+from .events.batch import EventStream as EventStream
+from .events.expression import ExpressionEvents as ExpressionEvents
+from .events.expression import expression_events as expression_events
+from .events.files import FileEvents as FileEvents
+from .events.files import read_events as read_events
+from .events.steps import StepEvents as StepEvents
+from .events.steps import graph_events as graph_events
+
+__version__: str

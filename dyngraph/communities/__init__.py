@@ -1,0 +1,1 @@
+"""Community trackers, and the snapshots that they give."""

@@ -1,0 +1,295 @@
+"""Which node is in which core. Every tracker keeps its communities here.
+
+A core lives in a slot, and a node's cores are a sparse bit set over slots: a sorted list of (block, word) pairs,
+with 64 slots to a block and no empty word. One pass over some nodes thus serves 64 cores at once, while a node in
+few cores stays small however many there are.
+
+The bits are the truth. A core's list of members may still hold nodes that left, or hold one twice, until ``tidy``.
+"""
+
+from typing import Annotated, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dyngraph.graph._lists_kernels import (
+    Lists,
+    Stack,
+    WideLists,
+    append,
+    items,
+    new_lists,
+    new_stack,
+    new_wide_lists,
+    pop,
+    push,
+)
+from dyngraph.jit import Bytes, Int32s, Struct, array_of, grown, hot, kernel, lowest_bit, record, tiny
+
+NONE = -1
+
+SLOT = record(
+    size=np.int64,  # 0 in a free slot
+    published_id=np.int64,  # of the core that had this slot when the last window closed; 0 for none
+    parent=np.int64,  # the slot of the published core that this one continues, or NONE
+    touched=np.bool_,  # it may differ from the published core in this slot
+    suspect=np.bool_,  # it may lie inside another core
+    # Working space for the lifecycle and for count_overlaps
+    shown_id=np.int64,
+    place=np.int64,
+    has_heir=np.bool_,
+    shared=np.int64,
+    least_node=np.int64,
+    overlap=np.int64,
+)
+BLOCK = record(word=np.int64, last_word=np.int64, n_words=np.int64)
+
+
+class Cores(Struct):
+    bits: WideLists  # by node
+    marked: Bytes  # by node; all 0 between calls
+    members: Lists  # by slot
+    published: Lists  # by slot
+    slots: Annotated[NDArray[Any], array_of(SLOT)]
+    n_slots: int
+    free: Stack
+    touched: Stack
+    last_id: int
+
+    # A scratch set of slots: `gather` adds to it, and whoever reads it leaves it empty.
+    blocks: Annotated[NDArray[Any], array_of(BLOCK)]
+    gathered: Stack
+    hits: Stack
+
+
+@kernel
+def new_cores() -> Cores:
+    cores = Cores()
+    cores.bits, cores.marked = new_wide_lists(), np.zeros(0, np.uint8)
+    cores.members, cores.published = new_lists(), new_lists()
+    cores.slots, cores.blocks = np.zeros(0, SLOT), np.zeros(0, BLOCK)
+    cores.free, cores.touched, cores.gathered, cores.hits = new_stack(), new_stack(), new_stack(), new_stack()
+    return cores
+
+
+@kernel
+def reserve_nodes(cores: Cores, n_nodes: int) -> None:
+    cores.bits.heads = grown(cores.bits.heads, n_nodes)
+    cores.marked = grown(cores.marked, n_nodes)
+
+
+@kernel
+def _reserve_slot(cores: Cores) -> None:
+    cores.slots = grown(cores.slots, cores.n_slots + 1)
+    cores.members.heads = grown(cores.members.heads, len(cores.slots))
+    cores.published.heads = grown(cores.published.heads, len(cores.slots))
+    if 64 * len(cores.blocks) < len(cores.slots):
+        cores.blocks = grown(cores.blocks, len(cores.slots) // 64 + 1)
+
+
+@tiny
+def bit_of(slot: int) -> Any:
+    return np.int64(1) << (slot & 63)
+
+
+@tiny
+def take_lowest(block: int, word: int) -> tuple[int, int]:
+    """The lowest slot in a word, and the word without it."""
+    bit = lowest_bit(word)
+    return 64 * block + bit, word ^ bit_of(bit)
+
+
+@tiny
+def n_blocks(cores: Cores, node: int) -> int:
+    return cores.bits.heads[node].size >> 1
+
+
+@tiny
+def _seek(cores: Cores, node: int, block: int) -> int:
+    """Where in the pool this block of the node stands, or would stand."""
+    head, pool = cores.bits.heads[node], cores.bits.pool
+    at, count = head.start, head.size >> 1
+    while count > 1:
+        half = count >> 1
+        at += 2 * half if pool[at + 2 * half - 2] < block else 0
+        count -= half
+    return at + 2 if count and pool[at] < block else at
+
+
+@tiny
+def word_of(cores: Cores, node: int, block: int) -> int:
+    head, pool, at = cores.bits.heads[node], cores.bits.pool, _seek(cores, node, block)
+    return pool[at + 1] if at < head.start + head.size and pool[at] == block else 0
+
+
+@tiny
+def holds(cores: Cores, slot: int, node: int) -> bool:
+    return word_of(cores, node, slot >> 6) & bit_of(slot) != 0
+
+
+@hot
+def _set_word(cores: Cores, node: int, block: int, word: int) -> None:
+    bits = cores.bits
+    head = bits.heads[node]
+    place = _seek(cores, node, block) - head.start
+    if place == head.size or bits.pool[head.start + place] != block:
+        append(bits, node, 0)
+        append(bits, node, 0)
+        for at in range(head.start + head.size - 1, head.start + place + 1, -1):
+            bits.pool[at] = bits.pool[at - 2]
+    bits.pool[head.start + place], bits.pool[head.start + place + 1] = block, word
+    if word == 0:
+        head.size -= 2
+        for at in range(head.start + place, head.start + head.size):
+            bits.pool[at] = bits.pool[at + 2]
+
+
+@tiny
+def _touch(cores: Cores, slot: int) -> None:
+    if not cores.slots[slot].touched:
+        cores.slots[slot].touched = True
+        push(cores.touched, slot)
+
+
+@hot
+def found(cores: Cores) -> int:
+    """The slot for a new core, which nodes must then join."""
+    if cores.free.size:
+        slot = pop(cores.free)
+    else:
+        if cores.n_slots == len(cores.slots):
+            _reserve_slot(cores)
+        slot = cores.n_slots
+        cores.n_slots += 1
+    cores.slots[slot].parent = NONE
+    return slot
+
+
+@hot
+def tidy(cores: Cores, slot: int) -> None:
+    """Make the core's list of members exact."""
+    members, marked, count = items(cores.members, slot), cores.marked, 0
+    if len(members) == cores.slots[slot].size:
+        return
+    for node in members:
+        if not marked[node] and holds(cores, slot, node):
+            marked[node] = 1
+            members[count] = node
+            count += 1
+    for k in range(count):
+        marked[members[k]] = 0
+    cores.members.heads[slot].size = count
+
+
+@hot
+def join(cores: Cores, node: int, block: int, word: int) -> int:
+    """Put a node in the cores of a word. Returns how many of them it was not yet in."""
+    before, count = word_of(cores, node, block), 0
+    new = word & ~before
+    if new:
+        _set_word(cores, node, block, before | new)
+    while new:
+        slot, new = take_lowest(block, new)
+        cores.slots[slot].size += 1
+        append(cores.members, slot, node)
+        _touch(cores, slot)
+        count += 1
+    return count
+
+
+@hot
+def leave(cores: Cores, node: int, block: int, word: int) -> None:
+    """Take a node out of the cores of a word, all of which hold it. A core left empty frees its slot."""
+    _set_word(cores, node, block, word_of(cores, node, block) & ~word)
+    while word:
+        slot, word = take_lowest(block, word)
+        core = cores.slots[slot]
+        core.size -= 1
+        _touch(cores, slot)
+        if core.size == 0:
+            cores.members.heads[slot].size = 0
+            push(cores.free, slot)
+        elif cores.members.heads[slot].size > 2 * core.size + 8:
+            tidy(cores, slot)
+
+
+@hot
+def dissolve(cores: Cores, slot: int) -> None:
+    head = cores.members.heads[slot]
+    while head.size:
+        head.size -= 1
+        node = cores.members.pool[head.start + head.size]
+        if holds(cores, slot, node):
+            leave(cores, node, slot >> 6, bit_of(slot))
+
+
+@tiny
+def gather(cores: Cores, block: int, word: int) -> None:
+    if word and not cores.blocks[block].word:
+        push(cores.gathered, block)
+    cores.blocks[block].word |= word
+
+
+@tiny
+def take_gathered(cores: Cores) -> tuple[int, int]:
+    block = pop(cores.gathered)
+    word = cores.blocks[block].word
+    cores.blocks[block].word = 0
+    return block, word
+
+
+@hot
+def gather_all(cores: Cores, node: int) -> None:
+    """Gather the cores that hold a node."""
+    pairs = items(cores.bits, node)
+    for at in range(0, len(pairs), 2):
+        gather(cores, pairs[at], pairs[at + 1])
+
+
+@tiny
+def gather_shared(cores: Cores, a: int, b: int) -> None:
+    """Gather the cores that hold both nodes, from the side of the one in fewer."""
+    if n_blocks(cores, a) > n_blocks(cores, b):
+        a, b = b, a
+    head, pool = cores.bits.heads[a], cores.bits.pool
+    for at in range(head.start, head.start + head.size, 2):
+        gather(cores, pool[at], pool[at + 1] & word_of(cores, b, pool[at]))
+
+
+@tiny
+def _count_word(cores: Cores, block: int, word: int) -> None:
+    """Count runs of set bits rather than bits: near-equal cores differ in few bits from one node to the next."""
+    tally = cores.blocks[block]
+    flipped = word ^ tally.last_word
+    while flipped:
+        slot, flipped = take_lowest(block, flipped)
+        cores.slots[slot].overlap += -tally.n_words if word & bit_of(slot) else tally.n_words
+    tally.last_word = word
+    tally.n_words += 1
+
+
+@hot
+def count_overlaps(cores: Cores, nodes: Int32s, exhaustive: bool) -> None:
+    """List in ``hits`` the cores that hold any of ``nodes``, with the count as their slot's ``overlap``.
+
+    Unless ``exhaustive``, cores that share only a hub may be left out. A hub can be in nearly all of them.
+    """
+    while cores.hits.size:
+        cores.slots[pop(cores.hits)].overlap = 0
+    hub = NONE
+    for node in nodes:
+        pairs = items(cores.bits, node)
+        if hub == NONE and not exhaustive and len(pairs) > 2 * len(nodes):
+            hub = node
+            continue
+        for at in range(0, len(pairs), 2):
+            gather(cores, pairs[at], pairs[at + 1])
+            _count_word(cores, pairs[at], pairs[at + 1])
+    while cores.gathered.size:
+        block, word = take_gathered(cores)
+        if hub != NONE:
+            _count_word(cores, block, word & word_of(cores, hub, block))
+        _count_word(cores, block, 0)
+        while word:
+            slot, word = take_lowest(block, word)
+            push(cores.hits, slot)

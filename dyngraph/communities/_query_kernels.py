@@ -1,0 +1,128 @@
+"""Reading and rewriting the cores from Python. The periphery is derived here, and stored nowhere."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dyngraph.communities._cores_kernels import (
+    Cores,
+    bit_of,
+    count_overlaps,
+    dissolve,
+    found,
+    gather_all,
+    holds,
+    join,
+    take_gathered,
+    take_lowest,
+    tidy,
+)
+from dyngraph.communities._lifecycle_kernels import current_id, list_cores
+from dyngraph.graph._lists_kernels import HEAD, Lists, Stack, append, items, new_lists, new_stack, push
+from dyngraph.graph._live_kernels import Graph, degree
+from dyngraph.jit import Bytes, Int32s, Int64s, hot, kernel
+
+
+@hot
+def _add_periphery(neighbours: Lists, core: Int32s, marked: Bytes, periphery: Stack) -> None:
+    start = periphery.size
+    for node in core:
+        marked[node] = 1
+    for node in core:
+        for neighbour in items(neighbours, node):
+            if not marked[neighbour]:
+                marked[neighbour] = 1
+                push(periphery, neighbour)
+    for node in core:
+        marked[node] = 0
+    for node in periphery.values[start : periphery.size]:
+        marked[node] = 0
+
+
+@kernel
+def _peripheries(neighbours: Lists, rows: NDArray[Any], members: Int32s, marked: Bytes) -> tuple[Int64s, Int32s]:
+    offsets, nodes, start = np.zeros(len(rows) + 1, np.int64), new_stack(), 0
+    for i in range(len(rows)):
+        _add_periphery(neighbours, members[start : start + rows[i].size], marked, nodes)
+        offsets[i + 1] = nodes.size
+        start += rows[i].size
+    return offsets, nodes.values[: nodes.size]
+
+
+@kernel
+def frozen_peripheries(edges: NDArray[Any], rows: NDArray[Any], members: Int32s, n_slots: int) -> tuple[Int64s, Int32s]:
+    """The peripheries of listed cores in a listed graph: offsets, and nodes end to end."""
+    neighbours = new_lists()
+    neighbours.heads = np.zeros(n_slots, HEAD)
+    for edge in edges:
+        append(neighbours, edge.u, edge.v)
+        append(neighbours, edge.v, edge.u)
+    return _peripheries(neighbours, rows, members, np.zeros(n_slots, np.uint8))
+
+
+@kernel
+def live_communities(graph: Graph, cores: Cores) -> tuple[NDArray[Any], Int32s, tuple[Int64s, Int32s]]:
+    alive = new_stack()
+    for slot in range(cores.n_slots):
+        if cores.slots[slot].size:
+            push(alive, slot)
+    rows, members = list_cores(cores, alive.values[: alive.size])
+    return rows, members, _peripheries(graph.neighbours, rows, members, graph.marked)
+
+
+@kernel
+def memberships(graph: Graph, cores: Cores, node: int) -> list[tuple[int, bool]]:
+    """A node's communities by id, and whether it is in their core. Each core node has a neighbour in its core."""
+    for neighbour in items(graph.neighbours, node):
+        gather_all(cores, neighbour)
+    gather_all(cores, node)
+    roles = []
+    while cores.gathered.size:
+        block, word = take_gathered(cores)
+        while word:
+            slot, word = take_lowest(block, word)
+            roles.append((current_id(cores, slot), holds(cores, slot, node)))
+    return roles
+
+
+@kernel
+def needed_nodes(graph: Graph, cores: Cores) -> Bytes:
+    """Nodes that have an edge, or that the next window's matching will meet in a published core."""
+    needed = np.zeros(len(graph.marked), np.uint8)
+    for node in range(len(needed)):
+        needed[node] = degree(graph, node) > 0
+    for slot in range(cores.n_slots):
+        for node in items(cores.published, slot):
+            needed[node] = 1
+    return needed
+
+
+@kernel
+def touched_slots(cores: Cores) -> Int32s:
+    return cores.touched.values[: cores.touched.size].copy()
+
+
+@kernel
+def overlaps(cores: Cores, slot: int, exhaustive: bool) -> tuple[Int32s, Int64s]:
+    """A core's members, and a row (slot, size, nodes shared) for each core that it meets, itself included."""
+    tidy(cores, slot)
+    members = items(cores.members, slot).copy()
+    count_overlaps(cores, members, exhaustive)
+    rows = np.zeros((cores.hits.size, 3), np.int64)
+    for i in range(len(rows)):
+        other = cores.hits.values[i]
+        rows[i, 0], rows[i, 1], rows[i, 2] = other, cores.slots[other].size, cores.slots[other].overlap
+    return members, rows
+
+
+@kernel
+def rewrite(cores: Cores, slot: int, members: Int32s) -> int:
+    """Dissolve the core in ``slot`` (unless negative), and found one of ``members`` (unless empty). Returns its slot."""
+    if slot >= 0:
+        dissolve(cores, slot)
+    if len(members):
+        slot = found(cores)
+        for node in members:
+            join(cores, node, slot >> 6, bit_of(slot))
+    return slot

@@ -1,0 +1,91 @@
+"""A community, and a change in one's life."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dyngraph.events.ids import Names
+
+Role = Literal["core", "periphery"]
+Groups = tuple[NDArray[np.int64], NDArray[np.int32]]  # offsets, and node slots end to end
+
+
+class Change(NamedTuple):
+    """What happened to a community since the window before.
+
+    ``other`` is the community that it merged into or split from, and None for the other kinds.
+    """
+
+    kind: Literal["birth", "split", "growth", "contraction", "merge", "death"]
+    community: int
+    other: int | None = None
+
+
+class Listing:
+    """The communities of one moment, as node slots. Peripheries may be given as a function, to call if needed."""
+
+    def __init__(
+        self, names: Names, rows: NDArray[Any], members: NDArray[np.int32], peripheries: Groups | Callable[[], Groups]
+    ) -> None:
+        self.names, self.ids = names, rows["id"]
+        self.cores: Groups = np.concatenate([[0], np.cumsum(rows["size"])]), members
+        self._peripheries = peripheries
+
+    @cached_property
+    def peripheries(self) -> Groups:
+        return self._peripheries() if callable(self._peripheries) else self._peripheries
+
+    def communities(self) -> list["Community"]:
+        return [Community(self, row) for row in np.argsort(self.ids).tolist()]
+
+
+class Community:
+    """A community at one moment. It does not change afterwards.
+
+    Attributes
+    ----------
+    id
+        Stays the same from window to window. Negative for one that has not yet seen a window close.
+    core
+        The nodes that make up the community.
+    periphery
+        Their neighbours outside the core.
+    """
+
+    def __init__(self, listing: Listing, row: int) -> None:
+        self._listing, self._row = listing, row
+
+    @property
+    def id(self) -> int:
+        return int(self._listing.ids[self._row])
+
+    @cached_property
+    def core(self) -> frozenset[Any]:
+        return self._nodes(self._listing.cores)
+
+    @cached_property
+    def periphery(self) -> frozenset[Any]:
+        return self._nodes(self._listing.peripheries)
+
+    def _nodes(self, groups: Groups) -> frozenset[Any]:
+        offsets, slots = groups
+        return frozenset(self._listing.names.list(slots[offsets[self._row] : offsets[self._row + 1]]))
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Community):
+            return NotImplemented
+        return (self.id, self.core, self.periphery) == (other.id, other.core, other.periphery)
+
+    def __hash__(self) -> int:
+        return hash((self.id, self.core))
+
+    def __repr__(self) -> str:
+        return f"Community(id={self.id}, core={_brief(self.core)}, periphery={_brief(self.periphery)})"
+
+
+def _brief(nodes: frozenset[Any]) -> str:
+    shown = [repr(node) for node in sorted(nodes)[:6]]
+    return "{" + ", ".join(shown + [f"... {len(nodes):,} in all"] * (len(nodes) > 6)) + "}"

@@ -1,0 +1,39 @@
+"""TILES: overlapping communities, kept up to date edge by edge."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dyngraph.communities.tiles._state_kernels import new_state
+from dyngraph.communities.tiles._stream_kernels import apply
+from dyngraph.communities.tracker import Tracker
+
+
+class Tiles(Tracker):
+    """Track overlapping communities of triangles in a stream of interactions.
+
+    At every moment, every core node is in a triangle inside its core, every core is connected, every triangle lies
+    inside some core, and no core lies inside another. See ``Tracker`` for the parameters.
+
+    The method is that of Rossetti, Pappalardo, Pedreschi and Giannotti, Machine Learning 106 (2017).
+
+    Examples
+    --------
+    >>> tiles = Tiles(ttl=20, window=10)
+    >>> tiles.update([("ann", "bo", 1), ("bo", "cy", 2), ("cy", "ann", 3), ("cy", "di", 4)])
+    []
+    >>> [first] = tiles.advance(10)
+    >>> first.communities
+    [Community(id=1, core={'ann', 'bo', 'cy'}, periphery={'di'})]
+    >>> tiles.memberships("di")
+    {1: 'periphery'}
+    >>> [(snapshot.start, snapshot.changes) for snapshot in tiles.advance(100)]
+    [(20, [Change(kind='death', community=1, other=None)])]
+    """
+
+    def _set_up_rule(self) -> None:
+        self._state = new_state(self._graph, self._cores)
+
+    def _apply(
+        self, u: NDArray[np.int32], v: NDArray[np.int32], times: NDArray[np.int64], ops: NDArray[np.int8], settle: bool
+    ) -> tuple[int, int]:
+        return apply(self._state, self._ids.n_slots, u, v, times, ops, settle)

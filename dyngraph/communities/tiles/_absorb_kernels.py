@@ -1,0 +1,81 @@
+"""The merge rule: a core inside another is absorbed by it.
+
+Containment, once true, stays true, so this may run at any time before a core is shown. It can only have become true
+for a core that shrank, or that holds a node which has joined another.
+"""
+
+from dyngraph.communities._cores_kernels import (
+    NONE,
+    Cores,
+    bit_of,
+    dissolve,
+    gather_all,
+    holds,
+    n_blocks,
+    take_gathered,
+    take_lowest,
+    word_of,
+)
+from dyngraph.communities.tiles._state_kernels import TilesState, suspect
+from dyngraph.graph._lists_kernels import items, pop
+from dyngraph.jit import hot
+
+
+@hot
+def _container_in(cores: Cores, slot: int, block: int, candidates: int) -> int:
+    """One of the ``candidates`` that holds the whole core, or NONE."""
+    members, n_telling = items(cores.members, slot), 0
+    for i in range(len(members)):
+        remaining = candidates & word_of(cores, members[i], block)
+        if remaining != candidates and holds(cores, slot, members[i]):
+            # The few nodes that tell near-equal cores apart move to the front, to end the next test early.
+            members[i], members[n_telling] = members[n_telling], members[i]
+            n_telling += 1
+            candidates = remaining
+            if not candidates:
+                return NONE
+    return take_lowest(block, candidates)[0]
+
+
+@hot
+def _container(cores: Cores, slot: int) -> int:
+    start, n_tried = NONE, 0  # a member in few cores: those are the only candidates
+    for node in items(cores.members, slot):
+        if holds(cores, slot, node):
+            if start == NONE or n_blocks(cores, node) < n_blocks(cores, start):
+                start = node
+            n_tried += 1
+            if n_tried == 3:
+                break
+    pairs = items(cores.bits, start)
+    for at in range(0, len(pairs), 2):
+        candidates = pairs[at + 1] & ~bit_of(slot) if pairs[at] == slot >> 6 else pairs[at + 1]
+        container = _container_in(cores, slot, pairs[at], candidates) if candidates else NONE
+        if container != NONE:
+            return container
+    return NONE
+
+
+@hot
+def absorb(state: TilesState) -> None:
+    cores = state.cores
+    while state.joiners.size:
+        node = pop(state.joiners)
+        state.nodes[node].has_joined = False
+        gather_all(cores, node)
+    state.n_joins = 0
+    while cores.gathered.size:
+        block, word = take_gathered(cores)
+        while word:
+            slot, word = take_lowest(block, word)
+            suspect(state, slot)
+
+    while state.suspects.size:
+        slot = pop(state.suspects)
+        core = cores.slots[slot]
+        core.suspect = False
+        container = _container(cores, slot) if core.size else NONE
+        if container != NONE:
+            if cores.slots[container].parent == NONE:
+                cores.slots[container].parent = core.parent
+            dissolve(cores, slot)

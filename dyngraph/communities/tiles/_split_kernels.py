@@ -1,0 +1,153 @@
+"""Find out whether a core is still connected, and split it if not.
+
+Every part holds a seed: an end of the dead edge, or a neighbour of a node that left. A search grows a side from each
+seed in turn, joins sides that meet, and stops when one is left. So the cost is that of the smaller parts.
+"""
+
+from dyngraph.communities._cores_kernels import NONE, bit_of, found, join, leave, take_lowest, word_of
+from dyngraph.communities.tiles._state_kernels import TilesState, suspect
+from dyngraph.graph._lists_kernels import items, pop, push
+from dyngraph.graph._live_kernels import PROBE_COST, degree, find_edge
+from dyngraph.jit import hot, tiny
+
+TURN = 8  # neighbours scanned in a side's turn, so that a hub on one side cannot hold up the others
+
+
+@tiny
+def is_small_beside(state: TilesState, slot: int, node: int) -> bool:
+    """Whether the node's neighbours in a core are found sooner from the core's members than from its own list."""
+    return PROBE_COST * state.cores.members.heads[slot].size < degree(state.graph, node)
+
+
+@tiny
+def _side_of(state: TilesState, node: int) -> int:
+    visits = state.visits
+    while visits[node].side != node:
+        visits[node].side = visits[visits[node].side].side
+        node = visits[node].side
+    return node
+
+
+@tiny
+def _enqueue(state: TilesState, side: int, first: int, last: int) -> None:
+    queue = state.visits[side]
+    if queue.first:
+        state.visits[queue.last].next = first
+    else:
+        queue.first = first
+    queue.last = last
+
+
+@tiny
+def _visit(state: TilesState, node: int, side: int, path: int) -> None:
+    visit = state.visits[node]
+    visit.side, visit.next, visit.scanned, visit.first, visit.part, visit.path = side, 0, 0, 0, NONE, path
+    push(state.visited, node)
+    _enqueue(state, side, node, node)
+
+
+@hot
+def _seed(state: TilesState, node: int, slot: int, seed_in: int) -> int:
+    """Seed the node if the core holds it. Else return the cores of ``seed_in`` that do, which need their own search."""
+    word = word_of(state.cores, node, slot >> 6)
+    if not word & bit_of(slot):
+        return word & seed_in
+    if not state.visits[node].side:
+        _visit(state, node, node, word)
+        push(state.sides, node)
+    return 0
+
+
+@hot
+def _sow(state: TilesState, u: int, v: int, slot: int) -> int:
+    """Seed a core's search. Returns the other cores of its block that may have further seeds."""
+    state.sides.size = 0
+    unlike = _seed(state, u, slot, -1) | _seed(state, v, slot, -1)
+    for leaver in state.leavers.values[: state.leavers.size]:
+        lost = state.nodes[leaver].lost
+        if not lost & bit_of(slot):
+            unlike |= lost
+        elif is_small_beside(state, slot, leaver):
+            unlike |= lost
+            for node in items(state.cores.members, slot):
+                if find_edge(state.graph, leaver, node):
+                    _seed(state, node, slot, 0)
+        else:
+            for node in items(state.graph.neighbours, leaver):
+                unlike |= _seed(state, node, slot, lost)
+    return unlike
+
+
+@hot
+def _search(state: TilesState, slot: int) -> int:
+    """Grow the sides until one is left. Returns the cores that hold all the paths by which they met."""
+    visits, sides = state.visits, state.sides
+    n_open, turn, connected = sides.size, 0, -1
+    while n_open > 1:
+        turn = turn + 1 if turn + 1 < sides.size else 0
+        side = sides.values[turn]
+        queue = visits[side]
+        if queue.side != side or not queue.first:
+            sides.values[turn] = pop(sides)
+            continue
+        visit = visits[queue.first]
+        neighbours = items(state.graph.neighbours, queue.first)
+        stop = min(visit.scanned + TURN, len(neighbours))
+        for node in neighbours[visit.scanned : stop]:
+            word = word_of(state.cores, node, slot >> 6)
+            if not word & bit_of(slot):
+                continue
+            if not visits[node].side:
+                _visit(state, node, side, visit.path & word)
+                continue
+            other = _side_of(state, node)
+            if other != side:
+                visits[other].side = side
+                _enqueue(state, side, visits[other].first, visits[other].last)
+                connected &= visit.path & visits[node].path
+                n_open -= 1
+        visit.scanned = stop
+        if stop == len(neighbours):
+            queue.first = visit.next
+            if not queue.first and n_open > 1:
+                queue.part = found(state.cores)
+                n_open -= 1
+                connected = 0
+    return connected
+
+
+@hot
+def _carve(state: TilesState, slot: int) -> None:
+    """Move each exhausted side to its own core. The largest part goes on under the provisional id."""
+    cores, largest = state.cores, slot
+    visited = state.visited.values[: state.visited.size]
+    for node in visited:
+        part = state.visits[_side_of(state, node)].part
+        if part != NONE:
+            leave(cores, node, slot >> 6, bit_of(slot))
+            join(cores, node, part >> 6, bit_of(part))
+            suspect(state, part)
+            if largest == slot or cores.slots[part].size > cores.slots[largest].size:
+                largest = part
+    suspect(state, slot)
+    if cores.slots[largest].size > cores.slots[slot].size:
+        cores.slots[largest].parent, cores.slots[slot].parent = cores.slots[slot].parent, NONE
+
+
+@hot
+def split_where_cut(state: TilesState, u: int, v: int, block: int, doubtful: int) -> None:
+    """Split those ``doubtful`` cores that the death of (u, v) and the going of ``state.leavers`` disconnected."""
+    rest = doubtful
+    while rest:  # drop the emptied cores first, since a split may reuse their slots
+        slot, rest = take_lowest(block, rest)
+        if state.cores.slots[slot].size == 0:
+            doubtful ^= bit_of(slot)
+    while doubtful:
+        slot, doubtful = take_lowest(block, doubtful)
+        unlike = _sow(state, u, v, slot)
+        connected = _search(state, slot)
+        doubtful &= ~connected | unlike  # near-equal cores mostly share both seeds and paths
+        if not connected:
+            _carve(state, slot)
+        while state.visited.size:
+            state.visits[pop(state.visited)].side = 0

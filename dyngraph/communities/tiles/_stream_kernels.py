@@ -1,0 +1,60 @@
+"""Apply events to the graph, and the TILES rules to each birth and death."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dyngraph.communities.tiles._absorb_kernels import absorb
+from dyngraph.communities.tiles._birth_kernels import before_birth
+from dyngraph.communities.tiles._death_kernels import after_death
+from dyngraph.communities.tiles._state_kernels import TilesState, reserve_nodes
+from dyngraph.graph._live_kernels import find_edge, link, next_expired, sight, unlink
+from dyngraph.jit import Int32s, Int64s, hot, kernel
+
+# Absorbing costs about as much as there are cores, and each nested core left alone repeats every join.
+JOINS_PER_CORE_BEFORE_ABSORBING = 8
+
+
+@hot
+def _apply(state: TilesState, us: Int32s, vs: Int32s, times: Int64s, ops: NDArray[np.int8]) -> None:
+    graph, cores = state.graph, state.cores
+    i = 0
+    while i < len(times):  # a turn kills an expired edge if there is one, and else takes an event
+        doomed = next_expired(graph, times[i])
+        if not doomed:
+            if i == len(us):
+                break
+            u, v = us[i], vs[i]
+            slot = find_edge(graph, u, v)
+            if u == v:
+                graph.n_self_loops += 1
+            elif ops[i] < 0:
+                doomed = slot
+                graph.n_absent_removals += int(slot == 0)
+            else:
+                if not slot:
+                    before_birth(state, u, v)
+                    slot = link(graph, u, v)
+                    if state.n_joins > JOINS_PER_CORE_BEFORE_ABSORBING * (cores.n_slots - cores.free.size + 8):
+                        absorb(state)
+                sight(graph, slot, times[i])
+            i += 1
+        if doomed:
+            u, v = unlink(graph, doomed)
+            after_death(state, u, v)
+
+
+@kernel
+def apply(
+    state: TilesState, n_nodes: int, us: Int32s, vs: Int32s, times: Int64s, ops: NDArray[np.int8], settle: bool
+) -> tuple[int, int]:
+    """Apply events over ``n_nodes`` node slots. One time more than events moves the clock on after them.
+
+    With ``settle``, the cores are then fit to be shown. Returns the number of live edges and the oldest one's time.
+    """
+    if n_nodes > len(state.nodes):
+        reserve_nodes(state, n_nodes)
+    _apply(state, us, vs, times, ops)
+    if settle:
+        absorb(state)
+    edges = state.graph.edges
+    return state.graph.index.size, edges[edges[0].newer].seen

@@ -1,0 +1,345 @@
+"""What every community tracker shares: taking events, keeping the clock, closing windows, answering queries."""
+
+import math
+import numbers
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dyngraph.communities import _query_kernels as queries
+from dyngraph.communities._cores_kernels import new_cores
+from dyngraph.communities.clock import Scale, Tick, Time, TimeLike, TimeRules
+from dyngraph.communities.community import Community, Listing, Role
+from dyngraph.communities.recorder import Occasion, Recorder
+from dyngraph.communities.snapshot import Snapshot
+from dyngraph.errors import InputError
+from dyngraph.events import intake
+from dyngraph.events.batch import ADD, OP_SPELLINGS, REMOVE, Batch, Times
+from dyngraph.events.durations import DurationLike
+from dyngraph.events.ids import NodeId, NodeIds
+from dyngraph.graph._live_kernels import counters, new_graph, set_time
+from dyngraph.jit import read_only
+
+CHUNK = 1 << 15  # events per call into the kernels; between calls, ids are recycled and Ctrl-C is heard
+_NO_NODES, _NO_OPS = np.zeros(0, np.int32), np.zeros(0, np.int8)
+_OPS: dict[Any, int] = {ADD: ADD, REMOVE: REMOVE, **OP_SPELLINGS}
+
+
+class Counts(NamedTuple):
+    """What a tracker has been through. Self-loops and removals of absent edges change nothing but the clock."""
+
+    events: int
+    births: int
+    deaths: int
+    self_loops: int
+    absent_removals: int
+
+
+class Tracker(ABC):
+    """The interface of a community tracker. A subclass supplies the rule that keeps the cores up to date.
+
+    Parameters
+    ----------
+    ttl
+        An edge last seen at ``s`` is alive on ``[s, s + ttl)``. By default edges live until removed.
+    window
+        A snapshot is returned for each ``[origin + k * window, origin + (k + 1) * window)`` in which an event came
+        or an edge expired. Both durations are numbers, timedeltas or text such as ``"7d"``.
+    origin
+        Where a window begins. By default 0, so that days begin at midnight UTC.
+    time_unit
+        What plain-number times count, for durations with a unit: ``"s"`` (the default), ``"ms"``, ``"us"``, ...
+    merge_overlap
+        At each close, merge a core into a larger one that holds at least this share of it.
+    graph
+        Edges to start from: a snapshot, a networkx graph, an edge table or pairs. They count as seen at the first time.
+
+    Notes
+    -----
+    A call that raises ``InputError`` for an event or a batch has changed nothing by it.
+    A tracker is for one thread at a time; its snapshots can go anywhere.
+    """
+
+    def __init__(
+        self,
+        *,
+        ttl: DurationLike | None = None,
+        window: DurationLike | None = None,
+        origin: TimeLike | None = None,
+        time_unit: str | None = None,
+        merge_overlap: float = 1.0,
+        graph: Any = None,
+    ) -> None:
+        if not isinstance(merge_overlap, numbers.Real) or not 0 < merge_overlap <= 1:
+            raise InputError(f"merge_overlap is {merge_overlap!r}, but must be a share above 0 and at most 1")
+        self._rules = TimeRules(ttl, window, origin, time_unit)
+        self._settings = {"ttl": ttl, "window": window}
+        self._ids, self._graph, self._cores = NodeIds(), new_graph(), new_cores()
+        self._recorder = Recorder(self._ids, self._graph, self._cores, merge_overlap)
+        self._set_up_rule()
+
+        self._scale: Scale | None = None
+        self._now: Tick = -math.inf
+        self._start: Tick = -math.inf  # of the open window
+        self._end: Tick = math.inf
+        self._is_eventful = False  # the open window is owed a snapshot
+        self._undelivered: list[Snapshot] = []
+        self._n_events = 0
+
+        # Single events wait here, four items each, until a close or a query needs them.
+        self._pending: list[Any] = []
+        self._tick_type: type | None = None  # times of this type are ticks as they are
+        self._horizon: Tick = -math.inf  # an event before this tick needs no more than to join them
+
+        if graph is not None:
+            self._start_from(graph)
+
+    @abstractmethod
+    def _set_up_rule(self) -> None: ...
+
+    @abstractmethod
+    def _apply(
+        self, u: NDArray[np.int32], v: NDArray[np.int32], times: NDArray[np.int64], ops: NDArray[np.int8], settle: bool
+    ) -> tuple[int, int]:
+        """Apply events, then expire edges up to a further time if there is one; ``settle`` the cores for showing.
+
+        Returns the number of live edges and the time of the oldest.
+        """
+
+    def add_edge(self, u: NodeId, v: NodeId, t: TimeLike | None = None) -> list[Snapshot]:
+        """Give birth to an edge, or refresh it. Returns the snapshots of the windows that ended before ``t``."""
+        return self._take_event(u, v, t, ADD)
+
+    def remove_edge(self, u: NodeId, v: NodeId, t: TimeLike | None = None) -> list[Snapshot]:
+        """Kill an edge, whatever its weight. Returns the snapshots of the windows that ended before ``t``."""
+        return self._take_event(u, v, t, REMOVE)
+
+    def update(self, events: Any) -> list[Snapshot]:
+        """Apply events in time order, all or none. Returns the snapshots of the windows that they closed.
+
+        ``events`` is a table or dict of arrays with columns ``u``, ``v``, ``t`` and perhaps ``op``; an iterable of
+        such tuples, or of batches; or an ``EventStream``. A lazy iterable of batches is all or none batch by batch.
+        """
+        batches: Iterable[Batch] = intake.batches(events)
+        if isinstance(events, Sequence):
+            batches = list(batches)
+            self._check(batches)
+        for batch in batches:
+            for snapshot in self._take_batch(batch):
+                self._undelivered.append(snapshot)  # safe there if a later batch is rejected
+        return self._deliver()
+
+    def advance(self, t: TimeLike) -> list[Snapshot]:
+        """Let time pass with no event. Returns the snapshots of the windows that ended."""
+        tick = self._tick(t)
+        if t is None or self._scale is None or not self._now <= tick < self._scale.limit:
+            times = Times.of([t])
+            scale = self._rules.admit(times, self._scale, self._now)
+            self._flush()
+            tick = self._adopt(scale, times)[0].item()
+        self._undelivered.extend(self._close_windows_before(tick))
+        self._now = tick
+        self._expire(tick, settle=False)
+        return self._deliver()
+
+    def run(self, events: Any) -> Iterator[Snapshot]:
+        """Go through events of any number, yielding each window as it closes, and last the one left open.
+
+        That last snapshot is what closing the window would give, but the window stays open for further events.
+        With no ``window``, the one snapshot is a real close, as by ``observe``.
+        """
+        yield from self._deliver()
+        for piece in intake.pieces(events):
+            if isinstance(piece, Batch):
+                yield from self._take_batch(piece)
+            elif closed := self._take_event(*piece):
+                yield from closed
+        if self._is_eventful:
+            yield self.observe() if self._rules.window is None else self._take_now("preview")
+
+    def observe(self) -> Snapshot:
+        """Close a window by hand, now. If windows have a length, the rest of this one is the next."""
+        snapshot = self._take_now("close")
+        self._start, self._is_eventful = self._now, False
+        return snapshot
+
+    def snapshot(self) -> Snapshot:
+        """The present, frozen, with provisional ids. It closes nothing."""
+        return self._take_now("glance")
+
+    def communities(self) -> list[Community]:
+        """The present communities, by id. Until a window closes, a new one has a negative id."""
+        self._flush(settle=True)
+        return Listing(self._ids.names(), *queries.live_communities(self._graph, self._cores)).communities()
+
+    def memberships(self, node: NodeId) -> dict[int, Role]:
+        """A node's role in each community that it now belongs to. Empty for a node with no live edge."""
+        if not self._ids.accepts(node):
+            self._ids.check(Batch.of([node], [node]).u, self._ids.textual)
+        self._flush(settle=True)
+        slot = self._ids.slots([node], add=False)[0] if self._ids.textual is not None else 0
+        roles = queries.memberships(self._graph, self._cores, int(slot))
+        return {community: "core" if in_core else "periphery" for community, in_core in sorted(roles)}
+
+    @property
+    def time(self) -> Time | None:
+        """The clock: the latest time given, or None before the first."""
+        return None if self._scale is None else self._scale.time(self._now)
+
+    @property
+    def counts(self) -> Counts:
+        self._flush()
+        _, n_edges, births, self_loops, absent_removals = counters(self._graph)
+        return Counts(self._n_events, births, births - n_edges, self_loops, absent_removals)
+
+    def __repr__(self) -> str:
+        settings = ", ".join(f"{name}={value!r}" for name, value in self._settings.items() if value is not None)
+        self._flush()
+        n_nodes, n_edges = counters(self._graph)[:2]
+        at = "" if self.time is None else f" at {self.time}"
+        return f"<{type(self).__name__}({settings}){at}: {n_nodes:,} nodes, {n_edges:,} edges>"
+
+    def _tick(self, t: Any) -> Tick:
+        if t is None:
+            return math.nan if self._rules.need_times else self._now
+        return math.nan if self._scale is None else self._scale.tick(t)
+
+    def _take_event(self, u: Any, v: Any, t: Any = None, op: Any = ADD) -> list[Snapshot]:
+        tick = t if type(t) is self._tick_type else self._tick(t)
+        accepts = self._ids.accepts
+        if not (self._now <= tick < self._horizon and accepts(u) and accepts(v) and op in _OPS):
+            return self.update(Batch.of_rows([(u, v, t, op)]))
+        self._now, self._is_eventful = tick, True
+        self._pending += (u, v, tick, _OPS[op])
+        if len(self._pending) >= 4 * CHUNK:
+            self._flush()
+        return self._deliver() if self._undelivered else []
+
+    def _flush(self, settle: bool = False) -> None:
+        pending = self._pending
+        if pending:
+            self._pending, n_events = [], len(pending) // 4
+            slots = self._slots(pending[0::4] + pending[1::4])[0]
+            times = self._bits(pending[2::4])
+            self._apply(slots[:n_events], slots[n_events:], times, np.array(pending[3::4], np.int8), settle)
+            self._n_events += n_events
+        elif settle:
+            self._apply(_NO_NODES, _NO_NODES, self._bits([]), _NO_OPS, settle)
+
+    def _bits(self, ticks: Any) -> NDArray[np.int64]:
+        if self._scale is None or self._scale.ttl is None:  # the kernels then never look at them
+            return read_only(np.zeros(len(ticks), np.int64))
+        return read_only(self._scale.bits(ticks))
+
+    def _slots(self, *columns: Any) -> list[NDArray[np.int32]]:
+        if self._ids.has_doubled:
+            self._flush(settle=True)  # sizes the node arrays, even after a run that was left half-way
+            self._ids.keep_only(queries.needed_nodes(self._graph, self._cores))
+        return [self._ids.slots(column) for column in columns]
+
+    def _check(self, batches: Iterable[Batch]) -> tuple[bool | None, Scale | None]:
+        """Raise for anything wrong in these batches. Returns the kind of ids and the scale that they would leave."""
+        textual, scale, now = self._ids.textual, self._scale, self._now
+        for batch in filter(len, batches):
+            textual = self._ids.check(batch.u, textual)
+            if batch.times is not None:
+                scale, now = self._rules.admit(batch.times, scale, now), batch.times.ticks[-1].item()
+            elif self._rules.need_times:
+                raise InputError("events need a time (column 't') when there is a ttl or a window")
+        return textual, scale
+
+    def _adopt(self, scale: Scale, times: Times) -> NDArray[Any]:
+        """Start the clock, or go from whole to fractional times, if that is due. Returns the times as ticks."""
+        ticks = times.ticks.astype(np.float64, copy=False) if scale.floats else times.ticks
+        if scale is not self._scale:
+            if scale.ttl is not None:
+                seen = set_time(self._graph, int(scale.bits([scale.ttl])[0]), scale.floats)["seen"]
+                seen[:] = scale.bits(ticks[:1] if self._scale is None else seen)
+            if self._scale is None:
+                self._now = ticks[0].item()
+                self._start, self._end = scale.window_around(self._now)
+            self._scale, self._horizon = scale, min(self._end, scale.limit)
+            self._tick_type = None if scale.dates else float if scale.floats else int
+        return ticks
+
+    def _take_batch(self, batch: Batch) -> Iterator[Snapshot]:
+        textual, scale = self._check([batch])
+        self._flush()
+        self._ids.textual = textual
+        if len(batch) == 0:
+            return
+        ticks = None if batch.times is None or scale is None else self._adopt(scale, batch.times)
+        if scale is None:
+            self._horizon = 0  # above the clock's minus infinity, which events without a time take
+        for first in range(0, len(batch), CHUNK):
+            chunk = slice(first, first + CHUNK)
+            u, v = self._slots(batch.u[chunk], batch.v[chunk])
+            yield from self._take_chunk(u, v, None if ticks is None else ticks[chunk], batch.ops[chunk])
+
+    def _take_chunk(
+        self, u: NDArray[np.int32], v: NDArray[np.int32], ticks: NDArray[Any] | None, ops: NDArray[np.int8]
+    ) -> Iterator[Snapshot]:
+        times, at = self._bits(ops if ticks is None else ticks), 0
+        while at < len(ops):
+            stop = len(ops)
+            if ticks is not None:
+                yield from self._close_windows_before(ticks[at].item())
+                if ticks[-1].item() >= self._end:
+                    stop = int(ticks.searchsorted(self._end))
+                self._now = ticks[stop - 1].item()
+            self._apply(u[at:stop], v[at:stop], times[at:stop], ops[at:stop], False)
+            self._n_events += stop - at
+            self._is_eventful, at = True, stop
+
+    def _expire(self, tick: Tick, settle: bool) -> Tick:
+        """Kill the edges that are due by ``tick``. Returns when the next one is."""
+        self._flush()
+        if self._scale is None or self._scale.ttl is None:
+            self._flush(settle)
+            return math.inf
+        before = counters(self._graph)[1]
+        n_edges, oldest = self._apply(_NO_NODES, _NO_NODES, self._bits([tick]), _NO_OPS, settle)
+        self._is_eventful |= n_edges < before
+        return self._scale.expiry(oldest) if n_edges else math.inf
+
+    def _close_windows_before(self, tick: Tick) -> Iterator[Snapshot]:
+        while (scale := self._scale) and self._end <= tick:
+            start, end, snapshot = self._start, self._end, None
+            next_expiry = self._expire(scale.just_before(end), settle=True)
+            if self._is_eventful:
+                snapshot = self._recorder.take("close", scale.time(start), scale.time(end), False)
+            # Skip the windows in which nothing happens. The clock is then at the start of the next that matters.
+            self._start, self._end = scale.window_around(min(tick, next_expiry))
+            self._now, self._horizon, self._is_eventful = self._start, min(self._end, scale.limit), False
+            if snapshot:
+                before = self._progress()
+                yield snapshot
+                if self._progress() != before:
+                    raise RuntimeError("the tracker was given events or time while its run() was under way")
+
+    def _progress(self) -> tuple[Tick, int]:
+        return self._now, self._n_events + len(self._pending)
+
+    def _take_now(self, occasion: Occasion) -> Snapshot:
+        self._flush(settle=True)
+        start = None if self._scale is None else self._scale.time(self._start)
+        partial = occasion == "glance" or self._rules.window is not None
+        return self._recorder.take(occasion, start, self.time, partial)
+
+    def _deliver(self) -> list[Snapshot]:
+        snapshots, self._undelivered = self._undelivered, []
+        return snapshots
+
+    def _start_from(self, graph: Any) -> None:
+        nodes, (codes,) = intake.canonical_edges([intake.edge_list(graph)])
+        if len(codes):
+            self._ids.textual = self._ids.check(nodes, None)
+            set_time(self._graph, int(self._rules.ttl is not None), False)  # any ttl, until the clock starts
+            (slots,) = self._slots(nodes)
+            for chunk in np.array_split(codes, len(codes) // CHUNK + 1):
+                ops = np.full(len(chunk), ADD, np.int8)
+                self._apply(slots[chunk // len(nodes)], slots[chunk % len(nodes)], self._bits(ops), ops, False)
+            self._is_eventful = True

@@ -1,0 +1,1 @@
+"""Events: their ids, times and batches, and where they come from."""

@@ -1,0 +1,156 @@
+"""Node ids to dense slots and back. An id is an integer, or a run of UTF-8 bytes.
+
+Snapshots share ``keys`` and ``text`` with the live table. That is safe because a slot in use is never overwritten
+in place: slots are freed only by ``keep_only``, which works on copies.
+"""
+
+import numpy as np
+
+from dyngraph.graph._index_kernels import SLOT_BITS, Index, insert, new_index, next_match, scramble
+from dyngraph.graph._lists_kernels import Stack, new_stack, pop, push
+from dyngraph.jit import Bytes, Int32s, Int64s, Struct, grown, hot, kernel, tiny
+
+LENGTH_BITS = 20
+MAX_LENGTH = (1 << LENGTH_BITS) - 1
+
+
+class Ids(Struct):
+    keys: Int64s  # by slot: the integer itself, or (start in text) << LENGTH_BITS | length
+    text: Bytes
+    text_used: int
+    textual: bool
+    index: Index
+    n_slots: int
+    free: Stack
+
+
+@kernel
+def new_ids() -> Ids:
+    ids = Ids()
+    ids.keys, ids.text, ids.n_slots = np.zeros(1, np.int64), np.zeros(0, np.uint8), 1
+    ids.index, ids.free = new_index(), new_stack()
+    return ids
+
+
+@kernel
+def _reserve(ids: Ids, n_bytes: int) -> None:
+    if ids.n_slots == len(ids.keys):
+        ids.keys = grown(ids.keys, ids.n_slots + 1)
+    if ids.text_used + n_bytes > len(ids.text):
+        ids.text = grown(ids.text, ids.text_used + n_bytes)
+
+
+@hot
+def _add(ids: Ids, hashed: int, key: int) -> int:
+    if ids.free.size:
+        slot = pop(ids.free)
+    else:
+        if ids.n_slots == len(ids.keys):
+            _reserve(ids, 0)
+        slot = ids.n_slots
+        ids.n_slots += 1
+    ids.keys[slot] = key
+    insert(ids.index, hashed, slot)
+    return slot
+
+
+@hot
+def _store_text(ids: Ids, text: Bytes, start: int, length: int) -> int:
+    if ids.text_used + length > len(ids.text):
+        _reserve(ids, length)
+    for k in range(length):
+        ids.text[ids.text_used + k] = text[start + k]
+    ids.text_used += length
+    return (ids.text_used - length) << LENGTH_BITS | length
+
+
+@tiny
+def _hash_text(text: Bytes, start: int, length: int) -> int:
+    folded = np.uint64(length)
+    for k in range(length):
+        folded = (folded ^ np.uint64(text[start + k])) * np.uint64(0x100000001B3)
+    return scramble(int(np.int64(folded)))
+
+
+@tiny
+def _compare_text(ids: Ids, key: int, text: Bytes, start: int, length: int) -> int:
+    """Negative, zero or positive. UTF-8 bytes sort as their code points do."""
+    own_start, own_length = key >> LENGTH_BITS, key & MAX_LENGTH
+    for k in range(min(length, own_length)):
+        if ids.text[own_start + k] != text[start + k]:
+            return -1 if ids.text[own_start + k] < text[start + k] else 1
+    return own_length - length
+
+
+@hot
+def _look_up(ids: Ids, values: Int64s, text: Bytes, add: bool, slots: Int32s) -> None:
+    textual = ids.textual
+    for i in range(len(slots)):
+        value = values[i]
+        length = values[i + 1] - value if textual else 0
+        hashed = at = _hash_text(text, value, length) if textual else scramble(value)
+        while True:
+            slot, at = next_match(ids.index, hashed, at)
+            key = ids.keys[slot]
+            if slot == 0 or (_compare_text(ids, key, text, value, length) == 0 if textual else key == value):
+                break
+        if slot == 0 and add:
+            slot = _add(ids, hashed, _store_text(ids, text, value, length) if textual else value)
+        slots[i] = slot
+
+
+@kernel
+def look_up(ids: Ids, values: Int64s, text: Bytes, textual: bool, add: bool) -> tuple[Int32s, int, int]:
+    """The slot of each id, or 0; then how many slots exist, and how many are in use.
+
+    ``values`` are the ids themselves or, if ``textual``, their offsets in ``text`` as Arrow lays them out.
+    """
+    ids.textual = textual
+    slots = np.zeros(len(values) - int(textual), np.int32)
+    _look_up(ids, values, text, add, slots)
+    return slots, ids.n_slots, ids.index.size
+
+
+@hot
+def precedes(ids: Ids, a: int, b: int) -> bool:
+    key, other = ids.keys[a], ids.keys[b]
+    if ids.textual:
+        return _compare_text(ids, key, ids.text, other >> LENGTH_BITS, other & MAX_LENGTH) < 0
+    return key < other
+
+
+@kernel
+def keep_only(ids: Ids, needed: Bytes) -> int:
+    """Forget every id whose slot is not ``needed``. Returns how many remain."""
+    entries, text = ids.index.entries, ids.text
+    ids.keys, ids.text, ids.text_used = ids.keys.copy(), np.zeros(ids.text_used, np.uint8), 0
+    ids.index.entries, ids.index.size = np.zeros(len(entries), np.int64), 0
+    for entry in entries:
+        slot = entry & SLOT_BITS
+        if needed[slot]:
+            insert(ids.index, entry >> 32, slot)
+            if ids.textual:
+                ids.keys[slot] = _store_text(ids, text, ids.keys[slot] >> LENGTH_BITS, ids.keys[slot] & MAX_LENGTH)
+    ids.free.size = 0
+    for slot in range(ids.n_slots - 1, 0, -1):
+        if not needed[slot]:
+            push(ids.free, slot)
+    return ids.index.size
+
+
+@kernel
+def tables(ids: Ids) -> tuple[Int64s, Bytes]:
+    return ids.keys, ids.text
+
+
+@kernel
+def gather_text(keys: Int64s, text: Bytes) -> tuple[Int64s, Bytes]:
+    """The offsets and bytes of an Arrow string array with these ids."""
+    offsets = np.zeros(len(keys) + 1, np.int64)
+    for i in range(len(keys)):
+        offsets[i + 1] = offsets[i] + (keys[i] & MAX_LENGTH)
+    gathered = np.zeros(offsets[-1], np.uint8)
+    for i in range(len(keys)):
+        for k in range(keys[i] & MAX_LENGTH):
+            gathered[offsets[i] + k] = text[(keys[i] >> LENGTH_BITS) + k]
+    return offsets, gathered

@@ -1,0 +1,69 @@
+"""Durations as users write them: ``3600``, ``"90d"``, ``"1h 30min"`` or a timedelta."""
+
+import math
+import numbers
+import re
+from dataclasses import dataclass
+from datetime import timedelta
+from fractions import Fraction
+from typing import TypeAlias
+
+import numpy as np
+
+from dyngraph.errors import InputError
+
+DurationLike: TypeAlias = int | float | str | timedelta | np.timedelta64
+
+_SPELLINGS = {
+    "ns nanosecond nanoseconds": Fraction(1, 10**9),
+    "us µs microsecond microseconds": Fraction(1, 10**6),
+    "ms millisecond milliseconds": Fraction(1, 10**3),
+    "s sec secs second seconds": Fraction(1),
+    "m min mins minute minutes": Fraction(60),
+    "h hr hrs hour hours": Fraction(3600),
+    "d day days": Fraction(86400),
+    "w week weeks": Fraction(604800),
+}
+_SECONDS = {unit: seconds for units, seconds in _SPELLINGS.items() for unit in units.split()}
+_NUMBER = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d{1,2})?"
+_TERM = rf"({_NUMBER})\s*([^\W\d]+)\s*"
+
+
+def seconds_in(unit: str) -> Fraction:
+    if unit == "M" or unit.lower() not in _SECONDS:  # a capital M is a month to many, and months vary
+        raise InputError(f"{unit!r} is not a unit of fixed length; use ns, us, ms, s, min, h, d or w, as in '30d'")
+    return _SECONDS[unit.lower()]
+
+
+@dataclass(frozen=True)
+class Duration:
+    """An exact, positive length of time: in seconds if it ``has_unit``, else in the stream's own numbers."""
+
+    length: Fraction
+    has_unit: bool
+
+    @classmethod
+    def parse(cls, value: DurationLike, name: str) -> "Duration":
+        duration = cls(*_measure(value, name))
+        if duration.length <= 0:
+            raise InputError(f"{name} is {value!r}, but must be above 0; leave it out for no {name}")
+        return duration
+
+
+def _measure(value: DurationLike, name: str) -> tuple[Fraction, bool]:
+    if isinstance(value, timedelta):
+        nanoseconds = value // timedelta(microseconds=1) * 1000 + getattr(value, "nanoseconds", 0)
+        return Fraction(nanoseconds, 10**9), True
+    if isinstance(value, np.timedelta64):
+        unit, step = np.datetime_data(value.dtype)
+        return int(value.astype(np.int64)) * step * seconds_in(unit), True
+    if isinstance(value, str):
+        text = value.strip()
+        if re.fullmatch(_NUMBER, text):
+            return Fraction(text), False
+        if re.fullmatch(f"(?:{_TERM})+", text):
+            terms = re.findall(_TERM, text)
+            return sum((Fraction(count) * seconds_in(unit) for count, unit in terms), Fraction(0)), True
+    elif isinstance(value, numbers.Real) and not isinstance(value, bool) and math.isfinite(value):
+        return Fraction(str(value)), False  # by way of text, so that 0.1 is a tenth
+    raise InputError(f"{name} is {value!r}, which is not a duration; give a number, a timedelta or text such as '7d'")

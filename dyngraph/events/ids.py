@@ -1,0 +1,117 @@
+"""Node ids: all integers or all strings outside, dense slots inside."""
+
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from dyngraph.errors import InputError
+from dyngraph.events import _ids_kernels as kernels
+from dyngraph.jit import read_only
+
+NodeId: TypeAlias = int | str
+
+_INTEGER_TYPES = frozenset({int, *(np.dtype(code).type for code in np.typecodes["AllInteger"])})
+_NO_TEXT = np.zeros(0, np.uint8)
+_RULE = "node ids must be all integers (of 64 bits) or all strings"
+
+
+def _id_column(values: Any) -> pa.Array:
+    try:
+        column = values if isinstance(values, pa.Array | pa.ChunkedArray) else pa.array(values)
+        kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+        if pa.types.is_integer(kind) or pa.types.is_null(kind) or len(column) == 0:
+            column = column.cast(pa.int64()) if len(column) else pa.array([], pa.int64())
+        elif kind in (pa.string(), pa.large_string(), pa.string_view()):
+            if pa.types.is_dictionary(column.type):  # Arrow cannot decode a dictionary of string views directly
+                column = column.cast(pa.dictionary(column.type.index_type, pa.large_string()))
+            column = column.cast(pa.large_string())
+        elif column.null_count == 0:
+            raise InputError(f"{_RULE}, not {kind} such as {column[0].as_py()!r}; convert them first")
+    except (pa.ArrowException, OverflowError, UnicodeError) as error:
+        raise InputError(f"{_RULE}: {error}") from None
+    if column.null_count:
+        raise InputError(f"event {pc.index(column.is_null(), True)} has a missing node id")
+    if column.type != pa.int64() and (longest := pc.max(pc.binary_length(column)).as_py()) > kernels.MAX_LENGTH:
+        raise InputError(f"a node id has {longest:,} bytes, and the limit is {kernels.MAX_LENGTH:,}")
+    if isinstance(column, pa.ChunkedArray):
+        return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    return column
+
+
+def id_columns(u: Any, v: Any) -> tuple[pa.Array, pa.Array]:
+    """Both as int64 or both as large strings."""
+    u, v = _id_column(u), _id_column(v)
+    if u.type != v.type:
+        raise InputError(f"{_RULE}, but an event joins {u[0].as_py()!r} and {v[0].as_py()!r}")
+    return u, v
+
+
+@dataclass(frozen=True)
+class Names:
+    """The ids of the slots that were in use at one moment. Later events do not change it."""
+
+    keys: NDArray[np.int64]
+    text: NDArray[np.uint8] | None
+
+    def take(self, slots: NDArray[Any]) -> pa.Array:
+        if self.text is None:
+            return pa.array(self.keys[slots])
+        offsets, text = kernels.gather_text(self.keys[slots], self.text)
+        return pa.LargeStringArray.from_buffers(len(slots), pa.py_buffer(offsets), pa.py_buffer(text))
+
+    def list(self, slots: NDArray[Any]) -> list[Any]:
+        return self.keys[slots].tolist() if self.text is None else self.take(slots).to_pylist()
+
+
+class NodeIds:
+    """Gives each id a slot, and takes back the slots that are no longer needed."""
+
+    def __init__(self) -> None:
+        self.state = kernels.new_ids()
+        self.textual: bool | None = None
+        self.n_slots = 1
+        self._n_known = self._n_kept = 0
+
+    def accepts(self, node: Any) -> bool:
+        """A quick yes for an id that is plainly valid here. A no leaves it to the checks of a batch."""
+        if self.textual:
+            return isinstance(node, str) and node.isprintable() and len(node) < kernels.MAX_LENGTH // 4
+        return type(node) in _INTEGER_TYPES and -(2**63) <= node < 2**63 and self.textual is not None
+
+    def check(self, column: pa.Array, textual: bool | None) -> bool:
+        """Whether these ids are strings. They must be of the same kind as those before, if ``textual`` is known."""
+        found = column.type != pa.int64()
+        if textual is not None and found != textual:
+            so_far = "strings" if textual else "integers"
+            raise InputError(f"{_RULE}: so far they were {so_far}, but now comes {column[0].as_py()!r}")
+        return found
+
+    def slots(self, ids: pa.Array | list[Any], *, add: bool = True) -> NDArray[np.int32]:
+        """Slots for checked ids. Without ``add``, 0 for those that have none."""
+        if self.textual:
+            column = pa.array(ids, pa.large_string()) if isinstance(ids, list) else ids
+            _, offsets, data = column.buffers()
+            values = np.frombuffer(offsets, np.int64, len(column) + 1, 8 * column.offset)
+            text = np.frombuffer(data, np.uint8)
+        else:
+            values, text = np.array(ids, np.int64) if isinstance(ids, list) else ids.to_numpy(), _NO_TEXT
+        slots, self.n_slots, self._n_known = kernels.look_up(
+            self.state, read_only(values), read_only(text), bool(self.textual), add
+        )
+        return slots
+
+    @property
+    def has_doubled(self) -> bool:
+        """Whether enough ids came since the last ``keep_only`` to pay for another."""
+        return self._n_known > self._n_kept + max(self._n_kept, self.n_slots // 4, 4096)
+
+    def keep_only(self, needed: NDArray[np.uint8]) -> None:
+        self._n_known = self._n_kept = kernels.keep_only(self.state, needed)
+
+    def names(self) -> Names:
+        keys, text = kernels.tables(self.state)
+        return Names(keys, text if self.textual else None)

@@ -1,0 +1,1 @@
+"""The live graph and the containers that it is built from."""

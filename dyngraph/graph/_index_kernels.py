@@ -1,0 +1,86 @@
+"""A hash index from keys to slots, with linear probing. The keys stay with their owner, who confirms each match.
+
+An entry is ``hash << 32 | slot``. Slots start at 1, so 0 is an empty entry. Entries can be moved without their keys,
+and a miss rarely reads one.
+"""
+
+import numpy as np
+
+from dyngraph.jit import Int64s, Struct, hot, kernel, tiny
+
+SLOT_BITS = 0xFFFFFFFF
+
+
+class Index(Struct):
+    entries: Int64s  # a power of two of them, at most half in use
+    size: int
+
+
+@kernel
+def new_index() -> Index:
+    index = Index()
+    index.entries = np.zeros(64, np.int64)
+    return index
+
+
+@tiny
+def scramble(key: int) -> int:
+    """31 well-mixed bits. Two rounds, since ids and node pairs often differ in a few regular bits only."""
+    mixed = np.uint64(np.int64(key)) * np.uint64(0x9E3779B97F4A7C15)
+    mixed = (mixed ^ (mixed >> np.uint64(32))) * np.uint64(0xD6E8FEB86659FD93)
+    return int(np.int64(mixed >> np.uint64(33)))
+
+
+@tiny
+def next_match(index: Index, hashed: int, at: int) -> tuple[int, int]:
+    """The next slot with this hash, or 0, and where to go on from. A search starts with ``at = hashed``."""
+    entries = index.entries
+    while True:
+        entry = entries[at & (len(entries) - 1)]
+        at += 1
+        if entry >> 32 == hashed or entry == 0:
+            return entry & SLOT_BITS, at
+
+
+@tiny
+def _place(entries: Int64s, entry: int) -> None:
+    last = len(entries) - 1
+    at = (entry >> 32) & last
+    while entries[at]:
+        at = (at + 1) & last
+    entries[at] = entry
+
+
+@kernel
+def _double(index: Index) -> None:
+    entries = np.zeros(2 * len(index.entries), np.int64)
+    for entry in index.entries:
+        if entry:
+            _place(entries, entry)
+    index.entries = entries
+
+
+@hot
+def insert(index: Index, hashed: int, slot: int) -> None:
+    index.size += 1
+    if 2 * index.size > len(index.entries):
+        _double(index)
+    _place(index.entries, hashed << 32 | int(slot))
+
+
+@hot
+def delete(index: Index, hashed: int, slot: int) -> None:
+    """Later entries close the gap, so that an index that has seen many keys is as quick as a new one."""
+    entries = index.entries
+    last = len(entries) - 1
+    gap = hashed & last
+    while entries[gap] & SLOT_BITS != slot:
+        gap = (gap + 1) & last
+    at = (gap + 1) & last
+    while entries[at]:
+        if (at - (entries[at] >> 32)) & last >= (at - gap) & last:
+            entries[gap] = entries[at]
+            gap = at
+        at = (at + 1) & last
+    entries[gap] = 0
+    index.size -= 1

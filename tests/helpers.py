@@ -1,0 +1,26 @@
+import numpy as np
+
+
+def described(snapshot):
+    """A snapshot in the form that the oracle gives."""
+    communities = {c.id: (c.core, c.periphery) for c in snapshot.communities}
+    edges = [tuple(row.values()) for row in snapshot.edges().to_pylist()]
+    assert (snapshot.n_edges, snapshot.n_nodes) == (len(edges), len({node for edge in edges for node in edge[:2]}))
+    return snapshot.start, snapshot.end, communities, snapshot.changes, edges
+
+
+def cores(tracker):
+    return {community.core for community in tracker.communities()}
+
+
+def random_stream(seed, n_nodes=14, n_events=300, removals=0.25, reach=None, hubs=0):
+    """Repeats, self-loops, ties and gaps. With ``reach``, edges join nearby nodes, which gives many small cores."""
+    rng = np.random.default_rng(seed)
+    u = rng.integers(n_nodes, size=n_events)
+    v = rng.integers(n_nodes, size=n_events) if reach is None else (u + rng.integers(reach + 1, size=n_events)) % n_nodes
+    if hubs:
+        v = np.where(rng.random(n_events) < 0.3, rng.integers(hubs, size=n_events), v)
+    t = np.cumsum(rng.choice([0, 1, 2, 60], size=n_events, p=[0.4, 0.5, 0.1 - 1 / n_events, 1 / n_events])) - 20
+    op = np.where(rng.random(n_events) < removals, -1, 1)
+    names = rng.permutation(n_nodes) * 7 - 30
+    return list(zip(names[u].tolist(), names[v].tolist(), t.tolist(), op.tolist(), strict=True))
