@@ -24,7 +24,7 @@ from dyngraph.graph._lists_kernels import (
     pop,
     push,
 )
-from dyngraph.jit import Bytes, Int32s, Struct, array_of, grown, hot, kernel, lowest_bit, record, tiny
+from dyngraph.jit import Bytes, Int64s, Struct, array_of, grown, hot, kernel, lowest_bit, record, tiny
 
 NONE = -1
 
@@ -37,12 +37,12 @@ SLOT = record(
     # Working space for the lifecycle and for count_overlaps
     shown_id=np.int64,
     place=np.int64,
+    first_pair=np.int64,
     has_heir=np.bool_,
     shared=np.int64,
     least_node=np.int64,
     overlap=np.int64,
 )
-BLOCK = record(word=np.int64, last_word=np.int64, n_words=np.int64)
 
 
 class Cores(Struct):
@@ -57,8 +57,11 @@ class Cores(Struct):
     last_id: int
 
     # A scratch set of slots: `gather` adds to it, and whoever reads it leaves it empty.
-    blocks: Annotated[NDArray[Any], array_of(BLOCK)]
-    gathered: Stack
+    words: Int64s  # by block
+    gathered: Stack  # the blocks whose word is not 0
+
+    # For count_overlaps
+    lanes: Int64s  # 8 a block; all 0 between calls
     hits: Stack
 
 
@@ -67,7 +70,7 @@ def new_cores() -> Cores:
     cores = Cores()
     cores.bits, cores.marked = new_wide_lists(), np.zeros(0, np.uint8)
     cores.members, cores.published = new_lists(), new_lists()
-    cores.slots, cores.blocks = np.zeros(0, SLOT), np.zeros(0, BLOCK)
+    cores.slots, cores.words, cores.lanes = np.zeros(0, SLOT), np.zeros(0, np.int64), np.zeros(0, np.int64)
     cores.free, cores.touched, cores.gathered, cores.hits = new_stack(), new_stack(), new_stack(), new_stack()
     return cores
 
@@ -83,8 +86,9 @@ def _reserve_slot(cores: Cores) -> None:
     cores.slots = grown(cores.slots, cores.n_slots + 1)
     cores.members.heads = grown(cores.members.heads, len(cores.slots))
     cores.published.heads = grown(cores.published.heads, len(cores.slots))
-    if 64 * len(cores.blocks) < len(cores.slots):
-        cores.blocks = grown(cores.blocks, len(cores.slots) // 64 + 1)
+    if 64 * len(cores.words) < len(cores.slots):
+        cores.words = grown(cores.words, len(cores.slots) // 64 + 1)
+        cores.lanes = grown(cores.lanes, 8 * len(cores.words))
 
 
 @tiny
@@ -225,28 +229,28 @@ def dissolve(cores: Cores, slot: int) -> None:
 
 @tiny
 def gather(cores: Cores, block: int, word: int) -> None:
-    if word and not cores.blocks[block].word:
+    if word and not cores.words[block]:
         push(cores.gathered, block)
-    cores.blocks[block].word |= word
+    cores.words[block] |= word
 
 
 @tiny
 def take_gathered(cores: Cores) -> tuple[int, int]:
     block = pop(cores.gathered)
-    word = cores.blocks[block].word
-    cores.blocks[block].word = 0
+    word = cores.words[block]
+    cores.words[block] = 0
     return block, word
 
 
-@hot
+@tiny
 def gather_all(cores: Cores, node: int) -> None:
     """Gather the cores that hold a node."""
-    pairs = items(cores.bits, node)
-    for at in range(0, len(pairs), 2):
-        gather(cores, pairs[at], pairs[at + 1])
+    head, pool = cores.bits.heads[node], cores.bits.pool
+    for at in range(head.start, head.start + head.size, 2):
+        gather(cores, pool[at], pool[at + 1])
 
 
-@tiny
+@hot
 def gather_shared(cores: Cores, a: int, b: int) -> None:
     """Gather the cores that hold both nodes, from the side of the one in fewer."""
     if n_blocks(cores, a) > n_blocks(cores, b):
@@ -254,42 +258,3 @@ def gather_shared(cores: Cores, a: int, b: int) -> None:
     head, pool = cores.bits.heads[a], cores.bits.pool
     for at in range(head.start, head.start + head.size, 2):
         gather(cores, pool[at], pool[at + 1] & word_of(cores, b, pool[at]))
-
-
-@tiny
-def _count_word(cores: Cores, block: int, word: int) -> None:
-    """Count runs of set bits rather than bits: near-equal cores differ in few bits from one node to the next."""
-    tally = cores.blocks[block]
-    flipped = word ^ tally.last_word
-    while flipped:
-        slot, flipped = take_lowest(block, flipped)
-        cores.slots[slot].overlap += -tally.n_words if word & bit_of(slot) else tally.n_words
-    tally.last_word = word
-    tally.n_words += 1
-
-
-@hot
-def count_overlaps(cores: Cores, nodes: Int32s, exhaustive: bool) -> None:
-    """List in ``hits`` the cores that hold any of ``nodes``, with the count as their slot's ``overlap``.
-
-    Unless ``exhaustive``, cores that share only a hub may be left out. A hub can be in nearly all of them.
-    """
-    while cores.hits.size:
-        cores.slots[pop(cores.hits)].overlap = 0
-    hub = NONE
-    for node in nodes:
-        pairs = items(cores.bits, node)
-        if hub == NONE and not exhaustive and len(pairs) > 2 * len(nodes):
-            hub = node
-            continue
-        for at in range(0, len(pairs), 2):
-            gather(cores, pairs[at], pairs[at + 1])
-            _count_word(cores, pairs[at], pairs[at + 1])
-    while cores.gathered.size:
-        block, word = take_gathered(cores)
-        if hub != NONE:
-            _count_word(cores, block, word & word_of(cores, hub, block))
-        _count_word(cores, block, 0)
-        while word:
-            slot, word = take_lowest(block, word)
-            push(cores.hits, slot)

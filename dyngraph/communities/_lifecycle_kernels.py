@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dyngraph.communities._cores_kernels import NONE, Cores, count_overlaps, holds, tidy
+from dyngraph.communities._cores_kernels import NONE, Cores, holds, tidy
+from dyngraph.communities._overlap_kernels import count_overlaps
 from dyngraph.events._ids_kernels import Ids, precedes
 from dyngraph.graph._lists_kernels import append, items
 from dyngraph.jit import Int32s, grown, hot, kernel, record, tiny
@@ -28,8 +29,8 @@ def _old_size(cores: Cores, slot: int) -> int:
 
 
 @tiny
-def _jaccard(cores: Cores, pair: Any) -> float:
-    return pair.shared / (_old_size(cores, pair.old) + cores.slots[pair.new].size - pair.shared)
+def _jaccard(cores: Cores, old: int, new: int, shared: int) -> float:
+    return shared / (_old_size(cores, old) + cores.slots[new].size - shared)
 
 
 @hot
@@ -52,47 +53,39 @@ def _sorts_first(cores: Cores, ids: Ids, a: int, b: int) -> bool:
     return precedes(ids, _least_node(cores, ids, a, b), _least_node(cores, ids, b, a))
 
 
-@tiny
-def _ranks_first(cores: Cores, ids: Ids, a: Any, b: Any) -> bool:
-    if a.old == NONE:
-        return _sorts_first(cores, ids, a.new, b.new)
-    if _jaccard(cores, a) != _jaccard(cores, b):
-        return _jaccard(cores, a) > _jaccard(cores, b)
-    return cores.slots[a.old].published_id < cores.slots[b.old].published_id
-
-
 @hot
-def _sort(cores: Cores, ids: Ids, pairs: NDArray[Any], spare: NDArray[Any]) -> None:
-    """Merge sort: best Jaccard index, then oldest id; pairs with no old core by their sorted node lists."""
+def _sort_by_nodes(cores: Cores, ids: Ids, slots: Int32s, spare: Int32s) -> None:
+    """A merge sort, since Numba's own sorts take no comparison."""
     width = 1
-    while width < len(pairs):
-        for start in range(0, len(pairs) - width, 2 * width):
-            left, middle, stop = start, start + width, min(start + 2 * width, len(pairs))
+    while width < len(slots):
+        for start in range(0, len(slots) - width, 2 * width):
+            left, middle, stop = start, start + width, min(start + 2 * width, len(slots))
             right = middle
             for at in range(start, stop):
-                if left == middle or (right < stop and _ranks_first(cores, ids, pairs[right], pairs[left])):
-                    spare[at] = pairs[right]
+                if left == middle or (right < stop and _sorts_first(cores, ids, slots[right], slots[left])):
+                    spare[at] = slots[right]
                     right += 1
                 else:
-                    spare[at] = pairs[left]
+                    spare[at] = slots[left]
                     left += 1
             for at in range(start, stop):
-                pairs[at] = spare[at]
+                slots[at] = spare[at]
         width *= 2
 
 
 @kernel
 def _related_pairs(cores: Cores, touched: Int32s) -> NDArray[Any]:
-    """Old touched cores with the present ones that share half of the smaller, or that continue them for now."""
+    """Old touched cores with the present ones that share half of the smaller, grouped by the old."""
     slots = cores.slots
     pairs, count = np.zeros(len(touched), PAIR), 0
     for old in touched:
+        slots[old].first_pair = count
         count_overlaps(cores, items(cores.published, old), False)
         if count + cores.hits.size > len(pairs):
             pairs = grown(pairs, count + cores.hits.size)
         for new in cores.hits.values[: cores.hits.size]:
             shared = slots[new].overlap
-            if slots[new].parent == old:
+            if slots[new].parent == old:  # for provisional ids, which pair by descent
                 slots[new].shared = shared
             if 2 * shared >= min(_old_size(cores, old), slots[new].size):
                 pairs[count].old, pairs[count].new, pairs[count].shared = old, new, shared
@@ -100,24 +93,44 @@ def _related_pairs(cores: Cores, touched: Int32s) -> NDArray[Any]:
     return pairs[:count]
 
 
+@tiny
+def _bid(cores: Cores, pair: Any) -> float:
+    """The pair's Jaccard index, or 0 if its new core has a better offer."""
+    new, offer = cores.slots[pair.new], _jaccard(cores, pair.old, pair.new, pair.shared)
+    if new.parent == NONE:
+        return offer
+    held = _jaccard(cores, new.parent, pair.new, new.shared) if new.touched else 2.0
+    is_older = cores.slots[pair.old].published_id < cores.slots[new.parent].published_id
+    return offer if offer > held or (offer == held and is_older) else 0.0
+
+
+@hot
+def _propose(cores: Cores, ids: Ids, pairs: NDArray[Any], old: int) -> int:
+    """Pair an old core with the best new one that will have it. Returns the old core that it displaces, or NONE."""
+    first = stop = cores.slots[old].first_pair
+    best_bid, best = 0.0, NONE
+    while stop < len(pairs) and pairs[stop].old == old:
+        best_bid = max(best_bid, _bid(cores, pairs[stop]))
+        stop += 1
+    if best_bid == 0:
+        return NONE
+    for at in range(first, stop):  # a second pass, since node lists are dear to compare
+        if _bid(cores, pairs[at]) == best_bid and (best == NONE or _sorts_first(cores, ids, pairs[at].new, pairs[best].new)):
+            best = at
+    new = cores.slots[pairs[best].new]
+    displaced, new.parent, new.shared = new.parent, old, pairs[best].shared
+    return displaced
+
+
 @hot
 def _pair_greedily(cores: Cores, ids: Ids, touched: Int32s, pairs: NDArray[Any]) -> None:
-    slots = cores.slots
+    """Proposals end in the pairs that going down the sorted list would take, with no sort."""
     for slot in touched:
-        slots[slot].parent = NONE
-    at = 0
-    while at < len(pairs):
-        # Node lists are dear to compare, so the sort left that last tie-break to the pairs that are still open.
-        first, best = pairs[at], NONE
-        while at < len(pairs) and not _ranks_first(cores, ids, first, pairs[at]):
-            new = pairs[at].new
-            is_open = not slots[first.old].has_heir and slots[new].parent == NONE
-            if is_open and (best == NONE or _sorts_first(cores, ids, new, pairs[best].new)):
-                best = at
-            at += 1
-        if best != NONE:
-            slots[first.old].has_heir = True
-            slots[pairs[best].new].parent, slots[pairs[best].new].shared = first.old, pairs[best].shared
+        cores.slots[slot].parent = NONE
+    for slot in touched:
+        old = int(slot)
+        while old != NONE:
+            old = _propose(cores, ids, pairs, old)
 
 
 @tiny
@@ -220,20 +233,19 @@ def match(cores: Cores, ids: Ids, closing: bool, publish: bool) -> tuple[NDArray
         slots[slot].has_heir, slots[slot].shared, slots[slot].least_node = False, 0, NONE
     pairs = _related_pairs(cores, touched)
     if closing:
-        _sort(cores, ids, pairs, np.zeros(len(pairs), PAIR))
         _pair_greedily(cores, ids, touched, pairs)
 
-    fresh, n_fresh = np.zeros(len(touched), PAIR), 0
+    fresh, n_fresh = np.zeros(len(touched), np.int32), 0
     for slot in touched:
         slots[slot].shown_id = current_id(cores, slot)
         if slots[slot].size and slots[slot].parent != NONE:
             slots[slots[slot].parent].has_heir = True
         elif slots[slot].size and closing:
-            fresh[n_fresh].old, fresh[n_fresh].new = NONE, slot
+            fresh[n_fresh] = slot
             n_fresh += 1
-    _sort(cores, ids, fresh[:n_fresh], np.zeros(n_fresh, PAIR))
+    _sort_by_nodes(cores, ids, fresh[:n_fresh], np.zeros(n_fresh, np.int32))
     for i in range(n_fresh):
-        slots[fresh[i].new].shown_id = cores.last_id + 1 + i
+        slots[fresh[i]].shown_id = cores.last_id + 1 + i
 
     changes = _describe(cores, touched, pairs)
     rows, members = list_cores(cores, touched)

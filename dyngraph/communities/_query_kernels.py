@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from dyngraph.communities._cores_kernels import (
     Cores,
     bit_of,
-    count_overlaps,
     dissolve,
     found,
     gather_all,
@@ -19,6 +18,7 @@ from dyngraph.communities._cores_kernels import (
     tidy,
 )
 from dyngraph.communities._lifecycle_kernels import current_id, list_cores
+from dyngraph.communities._overlap_kernels import count_overlaps
 from dyngraph.graph._lists_kernels import HEAD, Lists, Stack, append, items, new_lists, new_stack, push
 from dyngraph.graph._live_kernels import Graph, degree
 from dyngraph.jit import Bytes, Int32s, Int64s, hot, kernel

@@ -125,7 +125,8 @@ class TimeRules:
         return scale
 
     def _scale(self, times: Times) -> Scale:
-        ttl, window = (self._in_ticks(name, times.dates) for name in ("ttl", "window"))
+        ttl = self.ttl and self.ttl.in_ticks("ttl", times.dates, self.unit)
+        window = self.window and self.window.in_ticks("window", times.dates, self.unit)
         origin = Fraction(0)
         if self.origin is not None:
             origin = Fraction(str(self.origin.ticks[0]))
@@ -139,22 +140,18 @@ class TimeRules:
         has_unit = any(duration and duration.has_unit for duration in (self.ttl, self.window))
         if has_unit and not times.dates and self.unit is None:
             limit = min(limit, _TOO_LARGE_FOR_SECONDS)
-        if floats:
-            return Scale(False, False, True, ttl and float(ttl), window, origin, limit)  # type: ignore[arg-type]
-        if ttl and ttl >= 2**63:
+        if not floats and ttl and ttl >= 2**63:
             raise InputError("the ttl is longer than these times can count; leave it out for no ttl")
-        return Scale(times.dates, times.zoned, False, ttl and int(ttl), window and int(window), int(origin), limit)  # type: ignore[arg-type]
-
-    def _in_ticks(self, name: str, dates: bool) -> Fraction | None:
-        duration: Duration | None = getattr(self, name)
-        if duration is None:
-            return None
-        if not dates:
-            return duration.length / (self.unit or 1) if duration.has_unit else duration.length
-        if not duration.has_unit and self.unit is None:
-            length = f"{float(duration.length):.12g}"
-            raise InputError(f"the times are dates, so the {name} needs a unit, such as '{length}s' or '{length}d'")
-        return Fraction(math.ceil(duration.length * (1 if duration.has_unit else self.unit or 1) * 10**9))
+        tick_type, exact_type = (float, Fraction) if floats else (int, int)
+        return Scale(
+            times.dates,
+            times.zoned,
+            floats,
+            None if ttl is None else tick_type(ttl),
+            None if window is None else exact_type(window),
+            exact_type(origin),
+            limit,
+        )
 
 
 def _check_order(ticks: NDArray[Any], scale: Scale, now: Tick) -> None:

@@ -49,6 +49,15 @@ class Duration:
             raise InputError(f"{name} is {value!r}, but must be above 0; leave it out for no {name}")
         return duration
 
+    def in_ticks(self, name: str, dates: bool, unit: Fraction | None) -> Fraction:
+        """In nanoseconds for dates, else in the stream's numbers, which count ``unit`` seconds (by default one)."""
+        if not dates:
+            return self.length / (unit or 1) if self.has_unit else self.length
+        if not self.has_unit and unit is None:
+            length = f"{float(self.length):.12g}"
+            raise InputError(f"the times are dates, so the {name} needs a unit, such as '{length}s' or '{length}d'")
+        return Fraction(math.ceil(self.length * (1 if self.has_unit else unit or 1) * 10**9))
+
 
 def _measure(value: DurationLike, name: str) -> tuple[Fraction, bool]:
     if isinstance(value, timedelta):

@@ -79,11 +79,27 @@ def _sow(state: TilesState, u: int, v: int, slot: int) -> int:
 
 
 @hot
+def _meet(state: TilesState, a: int, b: int) -> int:
+    """Join the sides of two adjacent nodes, if they differ. Returns the cores in which they are now known to meet."""
+    visits, side, other = state.visits, _side_of(state, a), _side_of(state, b)
+    if side == other:
+        return -1
+    visits[other].side = side
+    _enqueue(state, side, visits[other].first, visits[other].last)
+    state.n_open -= 1
+    return visits[a].path & visits[b].path
+
+
+@hot
 def _search(state: TilesState, slot: int) -> int:
     """Grow the sides until one is left. Returns the cores that hold all the paths by which they met."""
     visits, sides = state.visits, state.sides
-    n_open, turn, connected = sides.size, 0, -1
-    while n_open > 1:
+    state.n_open, turn, connected = sides.size, 0, -1
+    for i in range(sides.size):  # seeds are often adjacent, and then no search is needed
+        for k in range(min(i, TURN)):
+            if find_edge(state.graph, sides.values[k], sides.values[i]):
+                connected &= _meet(state, sides.values[k], sides.values[i])
+    while state.n_open > 1:
         turn = turn + 1 if turn + 1 < sides.size else 0
         side = sides.values[turn]
         queue = visits[side]
@@ -99,19 +115,14 @@ def _search(state: TilesState, slot: int) -> int:
                 continue
             if not visits[node].side:
                 _visit(state, node, side, visit.path & word)
-                continue
-            other = _side_of(state, node)
-            if other != side:
-                visits[other].side = side
-                _enqueue(state, side, visits[other].first, visits[other].last)
-                connected &= visit.path & visits[node].path
-                n_open -= 1
+            elif visits[node].side != side:
+                connected &= _meet(state, queue.first, node)
         visit.scanned = stop
         if stop == len(neighbours):
             queue.first = visit.next
-            if not queue.first and n_open > 1:
+            if not queue.first and state.n_open > 1:
                 queue.part = found(state.cores)
-                n_open -= 1
+                state.n_open -= 1
                 connected = 0
     return connected
 

@@ -41,6 +41,7 @@ class TilesState(Struct):
 
     leavers: Stack
     sides: Stack
+    n_open: int  # sides that have neither met another nor been exhausted
     visited: Stack
 
 

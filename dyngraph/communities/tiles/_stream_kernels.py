@@ -11,7 +11,7 @@ from dyngraph.graph._live_kernels import find_edge, link, next_expired, sight, u
 from dyngraph.jit import Int32s, Int64s, hot, kernel
 
 # Absorbing costs about as much as there are cores, and each nested core left alone repeats every join.
-JOINS_PER_CORE_BEFORE_ABSORBING = 8
+JOINS_PER_CORE_BEFORE_ABSORBING = 32
 
 
 @hot

@@ -1,0 +1,119 @@
+"""Turn the cells of an event file into batches: ids as typed, times as numbers or dates."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dyngraph.errors import InputError
+from dyngraph.events.batch import ADD, OP_SPELLINGS, Batch, Times
+from dyngraph.events.columns import ROLES, Roles
+from dyngraph.io import Block, Table, is_number, to_numbers
+from dyngraph.io.dates import DateReader, formats_of
+from dyngraph.io.text import TextTable
+
+_ZERO, _MINUS = b"0-"
+
+
+def _exact_integers(cells: pa.Array) -> pa.Array | None:
+    """The cells as integers, if each would be written back just as it is: not ``007``, ``+7``, ``-0`` or ``0x7``."""
+    if not cells[0].as_py().lstrip("-").isdigit():  # a failing cast is slow
+        return None
+    try:
+        integers = cells.cast(pa.int64())
+    except pa.ArrowInvalid:
+        return None
+    offsets = np.frombuffer(cells.buffers()[1], np.int64, len(cells) + 1, 8 * cells.offset)
+    odd = np.flatnonzero(np.frombuffer(cells.buffers()[2], np.uint8).take(offsets[:-1]) <= _ZERO)
+    return integers if len(odd) == 0 or integers.take(odd).cast(cells.type).equals(cells.take(odd)) else None
+
+
+def _is_text(column: pa.Array) -> bool:
+    return column.type in (pa.string(), pa.large_string(), pa.string_view())
+
+
+class _Converter:
+    def __init__(self, table: Table, roles: Roles, time_format: str | None) -> None:
+        self.places = {role: at for at, role in enumerate(role for role in ROLES if role in roles)}
+        sample = table.sample(roles["t"])[:20] if "t" in roles else []
+        formats = [time_format] if time_format else []
+        if sample and not formats and not any(map(is_number, sample)):
+            formats = next(filter(None, map(formats_of, sample)), [])
+            if not formats:
+                raise InputError(
+                    f"{table.name}: the time {sample[0]!r} is neither a number nor a date in a form that we know; "
+                    "check --columns, or add --time-format, such as '%d.%m.%Y %H:%M'"
+                )
+        self.dates = DateReader(formats) if formats else None
+
+    def convert(self, block: Block) -> tuple[Block, Batch]:
+        """All but dates in text, which must be read in order."""
+        u, v = block.columns[:2]
+        for end in (u, v):
+            if end.null_count or (_is_text(end) and block.from_text and pc.min(pc.binary_length(end)).as_py() == 0):
+                block.require(pc.not_equal(end.cast(pa.large_string()), ""), end, "a node id is missing")
+        if block.from_text and (first := _exact_integers(u)) and (second := _exact_integers(v)):
+            u, v = first, second
+        elif not block.from_text and _is_text(u) != _is_text(v):
+            u, v = block.text(0), block.text(1)
+        times, ops = self._times(block), self._ops(block)
+        try:
+            return block, replace(Batch.of(u, v, times), ops=ops)
+        except InputError as error:
+            raise block.error(0, f"in this row or a later one, {error}") from None
+
+    def _times(self, block: Block) -> pa.Array | None:
+        if "t" not in self.places:
+            return None
+        column = block.columns[at := self.places["t"]]
+        if not _is_text(column) and (pa.types.is_temporal(column.type) or not self.dates):
+            ok = pc.is_finite(column) if pa.types.is_floating(column.type) else column.is_valid()
+            block.require(ok, column, "the time is {}, not a finite number or a date")
+            return column
+        if self.dates:
+            return None
+        cells = block.text(at)
+        if cells[0].as_py().lstrip("-").isdigit():
+            try:
+                return cells.cast(pa.int64())
+            except pa.ArrowInvalid:
+                pass
+        return pa.array(to_numbers(block, [at], "the time")[:, 0])
+
+    def _ops(self, block: Block) -> np.ndarray:
+        if "op" not in self.places:
+            return np.full(len(block), ADD, np.int8)
+        cells = block.text(self.places["op"])
+        spelling = pc.index_in(cells, pa.array(list(OP_SPELLINGS), cells.type))
+        block.require(spelling.is_valid(), cells, "the op is {}; use + or 1 to add an edge, and - or -1 to remove it")
+        return np.array(list(OP_SPELLINGS.values()), np.int8)[spelling.to_numpy()]
+
+
+def read_batches(table: Table, roles: Roles, time_format: str | None) -> Iterator[tuple[Block, Batch]]:
+    converter = _Converter(table, roles, time_format)
+    undecided: list[tuple[Block, Batch]] = []  # until some date shows which is the day and which the month
+    textual = False
+    for block, batch in table.map(converter.convert, [roles[role] for role in converter.places]):
+        textual |= batch.u.type != pa.int64()
+        if batch.times is not None or converter.dates is None:
+            yield block, batch
+            continue
+        undecided.append((block, batch))
+        if (latest := converter.dates.read(block, block.text(2))) is not None:
+            earlier = [converter.dates.read(block, block.text(2)) for block, _ in undecided[:-1]]
+            if all(dates is not None for dates in earlier):
+                for (block, batch), dates in zip(undecided, [*earlier, latest], strict=True):
+                    yield block, replace(batch, times=Times.of(dates))
+                undecided.clear()
+    if undecided and converter.dates:
+        block = undecided[0][0]
+        raise block.error(0, converter.dates.doubt(block.text(2)[0].as_py()))
+    if textual and "t" in roles and roles["t"] > 0 and isinstance(table, TextTable):
+        for line, cells in table.commented_rows:
+            if is_number(cells[roles["t"]]) or formats_of(cells[roles["t"]]):
+                raise InputError(
+                    f"{table.name}, line {line}: {cells[0]!r} may begin a comment or be a node id; "
+                    "add --comments '' if it is an id, or put a space after the mark if it is a comment"
+                )

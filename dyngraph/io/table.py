@@ -1,0 +1,100 @@
+"""The one table reader. It finds the rows; what the columns mean is for its callers to say."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
+
+import pyarrow as pa
+
+from dyngraph.errors import InputError
+from dyngraph.io.block import Block
+from dyngraph.io.source import PathLike, Source
+
+Result = TypeVar("Result")
+
+HEAD_ROWS = 2000
+COMMENTS = "#%"
+
+
+def plain_name(name: str) -> str:
+    """A column's name without case, spaces or punctuation."""
+    return re.sub(r"[\W_]+", "", name.lower())
+
+
+class Table(ABC):
+    """An open table, to be read once.
+
+    Attributes
+    ----------
+    head
+        The first rows as text, for deciding what the columns are. Until ``take_header``, a header is among them.
+    header
+        The columns' names, if they are known.
+    notes
+        What was skipped or assumed, for the user to see.
+    """
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.head: list[list[str]] = []
+        self.header: list[str] | None = None
+        self.notes: list[str] = []
+        self.width = 0
+
+    def take_header(self, is_header: Callable[[list[str]], object]) -> bool:  # noqa: B027
+        """Set aside the first row that ``is_header``, if it is near the top. Returns whether there is a header."""
+        return self.header is not None
+
+    def find(self, *names: str) -> int | None:
+        """The column with the first of these plain names that the header has."""
+        header = [plain_name(name) for name in self.header or []]
+        return next((header.index(name) for name in names if name in header), None)
+
+    def column_named(self, name: str) -> int:
+        header = self.header or []
+        found = header.index(name) if name in header else self.find(plain_name(name))
+        if found is None:
+            first_row = self.header or self.head[0]
+            raise InputError(f"{self.name} has no column {name!r}; its first row is {first_row}"[:600])
+        return found
+
+    def sample(self, column: int) -> list[str]:
+        return [row[column] if column < len(row) else "" for row in self.head]
+
+    @abstractmethod
+    def map(self, convert: Callable[[Block], Result], columns: Sequence[int], *, ragged: bool = False) -> Iterator[Result]:
+        """Convert each block of rows, in order and in constant memory. ``convert`` may run in other threads.
+
+        With ``ragged``, rows may have any number of cells, and missing ones are empty.
+        """
+
+    def read(self, columns: Sequence[int] | None = None, *, ragged: bool = False) -> Block:
+        """All rows at once."""
+        blocks = list(self.map(lambda block: block, range(self.width) if columns is None else columns, ragged=ragged))
+        if not blocks:
+            raise InputError(f"{self.name} has no rows of data")
+
+        def place(row: int) -> str:
+            for block in blocks:
+                if row < len(block):
+                    break
+                row -= len(block)
+            return block.place(row)
+
+        n_columns = len(blocks[0].columns)
+        return Block([pa.concat_arrays([block.text(i) for block in blocks]) for i in range(n_columns)], place)
+
+
+def open_table(path: PathLike, *, comments: str = COMMENTS) -> Table:
+    """Open delimited text, a spreadsheet, Parquet, Arrow or JSON Lines. ``comments`` are the marks that begin one."""
+    from dyngraph.io import text, typed
+
+    source = Source(path)
+    if source.suffix in typed.READERS:
+        return typed.TypedTable(source, typed.READERS[source.suffix](source))
+    chunks = typed.sheet_as_text(source) if source.suffix in typed.SHEETS else source.chunks()
+    first = next(chunks, b"")
+    if re.match(rb'\s*\{\s*"', first):
+        return typed.TypedTable(source, typed.json_lines(source, first, chunks))
+    return text.TextTable(source.name, first, chunks, tuple(comments))

@@ -1,0 +1,164 @@
+"""Delimited text. ``Dialect.rows`` defines how it is read; Arrow reads the chunks that are plain enough to agree."""
+
+import collections
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
+
+from dyngraph.errors import InputError
+from dyngraph.io.block import Block
+from dyngraph.io.dialect import FORMULA, SEPARATORS, SPACES, sniff
+from dyngraph.io.numbers import is_number
+from dyngraph.io.table import HEAD_ROWS, Result, Table
+
+MAX_TITLE_ROWS = 20
+_HEAD_BYTES = 1 << 16
+
+
+def _count_lines(chunk: bytes) -> int:
+    codes = np.frombuffer(chunk, np.uint8)
+    count = np.count_nonzero(codes == 10)
+    if b"\r" in chunk:
+        count += np.count_nonzero((codes[:-1] == 13) & (codes[1:] != 10)) + chunk.endswith(b"\r")
+    return int(count) + (not chunk.endswith((b"\n", b"\r")))
+
+
+class TextTable(Table):
+    def __init__(self, name: str, first: bytes, chunks: Iterator[bytes], comments: tuple[str, ...]) -> None:
+        super().__init__(name)
+        self._first, self._chunks = first, chunks
+        self._dialect, self.width = sniff(name, first, comments)
+        while next(self._dialect.rows(self._first, 1), None) is None:  # more comments than fit a chunk
+            if not (more := next(chunks, b"")):
+                raise InputError(f"{name} has no rows: it is empty, or all comments")
+            self._first += more
+            self._dialect, self.width = sniff(name, self._first, comments)
+        rows = list(itertools.islice(self._dialect.rows(self._first, 1), HEAD_ROWS))
+        self._lines, self.head = [line for line, _ in rows], [cells for _, cells in rows]
+        self._titles: list[list[str]] = []
+        self._skip_title(next((i for i, cells in enumerate(self.head[:MAX_TITLE_ROWS]) if not self._is_title(cells)), 0))
+        self._data_line = self._lines[0]
+        self.commented_rows: list[tuple[int, list[str]]] = []  # comments that have the shape of a row
+
+    def _is_title(self, cells: list[str]) -> bool:
+        filled = [cell for cell in cells if cell]
+        if self.width == 1 or all(map(is_number, filled)):  # a damaged first row must not pass for a title
+            return False
+        return len(filled) == 1 or (len(cells) != self.width and len(filled) != self.width)
+
+    def _skip_title(self, n_rows: int) -> None:
+        for line, cells in zip(self._lines[:n_rows], self.head, strict=False):
+            self.notes.append(f"{self.name}, line {line}: skipped {' '.join(cells).strip()!r:.60} as a title")
+            self._titles.append(cells)
+        del self._lines[:n_rows], self.head[:n_rows]
+
+    def take_header(self, is_header: Callable[[list[str]], object]) -> bool:
+        if self.header is not None:
+            return True
+        for i, cells in enumerate(self.head[:3]):
+            if is_header(cells):
+                self._skip_title(i)
+                self.header, self._data_line = self.head.pop(0), self._lines.pop(0) + 1
+                self._data_line += sum(cell.count("\n") for cell in cells)
+                return True
+            if any(map(is_number, cells)):
+                break
+        if self._titles and len(self._titles[-1]) == self.width - 1 > 1 and is_header(["", *self._titles[-1]]):
+            self.header = ["", *self._titles[-1]]  # R gives the column of row names no name
+            self.notes.pop()
+            return True
+        preamble = self._first[: self._offset_of(self._data_line)]
+        for _, cells in reversed(list(self._dialect.comment_rows(preamble, 1))):
+            names = " ".join(cells).split() if self._dialect.separator == SPACES else cells
+            names = [name.lstrip("".join(self._dialect.comments)).strip() for name in names]
+            names = names[1:] if len(names) > self.width and not names[0] else names
+            if len(names) == self.width and is_header(names):
+                self.header = names
+                return True
+        return False
+
+    def _offset_of(self, line: int) -> int:
+        lines = self._first[:_HEAD_BYTES].splitlines(keepends=True)
+        return sum(map(len, (lines if len(lines) > line else self._first.splitlines(keepends=True))[: line - 1]))
+
+    def map(self, convert: Callable[[Block], Result], columns: Sequence[int], *, ragged: bool = False) -> Iterator[Result]:
+        if max(columns) >= self.width and not ragged:
+            first_row = (self.head or [self.header])[0]
+            raise InputError(f"{self.name} has {self.width} columns, but {max(columns) + 1} are needed; it begins {first_row}")
+        start, line = self._offset_of(self._data_line), self._data_line
+        self._note_comments(self._first[:start], 1)
+
+        def work(chunk: bytes, line: int) -> list[Result]:
+            block = self._plain_block(chunk, line, columns) or self._any_block(chunk, line, columns, ragged)
+            return [convert(block)] if len(block) else []
+
+        n_threads = min(pa.cpu_count(), 4)
+        under_way: collections.deque[Future[list[Result]]] = collections.deque()
+        with ThreadPoolExecutor(n_threads) as pool:
+            for chunk in itertools.chain([self._first[start:]], self._chunks):
+                under_way.append(pool.submit(work, chunk, line))
+                line += _count_lines(chunk) if chunk else 0
+                if len(under_way) > n_threads:
+                    yield from under_way.popleft().result()
+            for future in under_way:
+                yield from future.result()
+
+    def _note_comments(self, chunk: bytes, line: int) -> None:
+        rows = self._dialect.comment_rows(chunk, line)
+        shaped = (row for row in rows if len(row[1]) == self.width and row[1][0][1:2].isalnum())
+        self.commented_rows += itertools.islice(shaped, max(10 - len(self.commented_rows), 0))
+
+    def _place(self, chunk: bytes, line: int) -> Callable[[int], str]:
+        return lambda row: f"{self.name}, line {next(itertools.islice(self._dialect.rows(chunk, line), row, None))[0]}"
+
+    def _plain_block(self, chunk: bytes, line: int, columns: Sequence[int]) -> Block | None:
+        separator, quoted = self._dialect.separator, b'"' in chunk
+        marks = [mark.encode() for mark in self._dialect.comments if mark.encode() in chunk]
+        if any(chunk.startswith(mark) or any(lead + mark in chunk for lead in (b"\n", b"\r", b" ")) for mark in marks):
+            return None
+        if b"\t" in chunk if separator == SPACES else quoted and f'{separator} "'.encode() in chunk:
+            return None
+        names = [str(column) for column in range(self.width)]
+        try:
+            table = csv.read_csv(
+                pa.py_buffer(chunk),
+                csv.ReadOptions(column_names=names, use_threads=False, block_size=len(chunk) + 1),
+                csv.ParseOptions(delimiter=separator, quote_char=quoted and '"'),
+                csv.ConvertOptions(
+                    column_types=dict.fromkeys(names, pa.large_string()),
+                    include_columns=[str(column) for column in columns],
+                    check_utf8=not (is_ascii := chunk.isascii()),
+                ),
+            )
+        except (pa.ArrowInvalid, KeyError):
+            return None
+        if quoted and len(table) != _count_lines(chunk):
+            return None
+        cells = [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns]
+        if not is_ascii or (separator != SPACES and b" " in chunk) or (separator != "\t" and b"\t" in chunk):
+            cells = [pc.utf8_trim_whitespace(column) for column in cells]
+        if b"'" in chunk:
+            cells = [pc.replace_substring_regex(column, f"^'({FORMULA})", r"\1") for column in cells]
+        # An empty cell may be an empty row, or a run of spaces.
+        if any(pc.min(pc.binary_length(column)).as_py() == 0 for column in (cells if separator == SPACES else cells[:1])):
+            return None
+        return Block(cells, self._place(chunk, line))
+
+    def _any_block(self, chunk: bytes, line: int, columns: Sequence[int], ragged: bool) -> Block:
+        self._note_comments(chunk, line)
+        rows, needed = [], max(columns) + 1
+        for number, cells in self._dialect.rows(chunk, line):
+            # Editors drop the separators of trailing empty cells. Between spaces there are no empty cells.
+            fewest = self.width if self._dialect.separator == SPACES else needed
+            if not ragged and (len(cells) < fewest or any(cells[self.width :])):
+                raise InputError(
+                    f"{self.name}, line {number}: expected {self.width} {SEPARATORS[self._dialect.separator]}-separated "
+                    f"columns like the other rows, but found {len(cells)}: {self._dialect.separator.join(cells)!r:.100}"
+                )
+            rows.append(cells + [""] * (needed - len(cells)))
+        return Block([pa.array([row[i] for row in rows], pa.large_string()) for i in columns], self._place(chunk, line))

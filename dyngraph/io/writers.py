@@ -1,0 +1,83 @@
+"""Write tables, a piece at a time, in the format that the file's name asks for."""
+
+import contextlib
+from pathlib import Path
+from typing import Any, Self
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
+
+from dyngraph.errors import InputError
+from dyngraph.io.dialect import FORMULA
+from dyngraph.io.source import PathLike
+
+_SEPARATORS = {".tsv": "\t", ".txt": "\t", ".csv": ","}
+_ROWS_PER_WRITE = 1 << 17
+
+
+class TableWriter:
+    """Parquet, Arrow, or tab- or comma-separated text (``.gz``, ``.bz2`` and ``.zst`` too). Write at least once."""
+
+    def __init__(self, path: PathLike) -> None:
+        self._path = path = Path(path)
+        self._suffix = (path.with_suffix("") if path.suffix in (".gz", ".bz2", ".zst") else path).suffix.lower()
+        if self._suffix not in _SEPARATORS and path.suffix not in (".parquet", ".arrow"):
+            raise InputError(f"the name {path.name} does not say a format; end it in .tsv, .csv, .parquet or .arrow")
+        self._files, self._sink = contextlib.ExitStack(), None
+        self._waiting: list[pa.Table] = []
+        self._n_waiting = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        with self._files:
+            if error_type is None:
+                self._flush()
+
+    def write(self, table: pa.Table) -> None:
+        self._waiting.append(table)
+        self._n_waiting += len(table) + 100  # a piece costs memory even if it is empty
+        if self._n_waiting >= _ROWS_PER_WRITE:
+            self._flush()
+
+    def _flush(self) -> None:
+        if self._waiting:
+            table = pa.concat_tables(self._waiting)
+            self._waiting, self._n_waiting = [], 0
+            sink = self._sink = self._sink or self._open(table.schema)
+            if self._suffix in _SEPARATORS:
+                _write_text(table, sink, _SEPARATORS[self._suffix])
+            else:
+                sink.write_table(table)
+
+    def _open(self, schema: pa.Schema) -> Any:
+        if self._suffix == ".parquet":
+            from pyarrow import parquet
+
+            return self._files.enter_context(parquet.ParquetWriter(self._path, schema))
+        if self._suffix == ".arrow":
+            return self._files.enter_context(pa.ipc.new_file(self._path, schema))
+        sink = self._files.enter_context(pa.output_stream(self._path))
+        header = pa.table({str(i): [name] for i, name in enumerate(schema.names)})
+        _write_text(header, sink, _SEPARATORS[self._suffix])
+        return sink
+
+
+def _write_text(table: pa.Table, sink: Any, separator: str) -> None:
+    columns, needs_quotes = [], False
+    for column in table.columns:
+        if column.type in (pa.string(), pa.large_string()):
+            distinct = pc.unique(column)
+            if pc.any(pc.match_substring_regex(distinct, f"^{FORMULA}")).as_py():
+                column = pc.replace_substring_regex(column, f"^({FORMULA})", r"'\1")
+            needs_quotes |= bool(pc.any(pc.match_substring_regex(distinct, f'^[#%]|["\r\n{separator}]')).as_py())
+        columns.append(column)
+    options = csv.WriteOptions(include_header=False, delimiter=separator, quoting_style="needed" if needs_quotes else "none")
+    csv.write_csv(pa.table(columns, names=table.column_names), sink, options)
+
+
+def write_table(path: PathLike, table: pa.Table) -> None:
+    with TableWriter(path) as writer:
+        writer.write(table)
