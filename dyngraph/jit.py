@@ -1,4 +1,4 @@
-"""How the project compiles: two decorators and a mutable struct. All use of Numba's internals is in this file.
+"""How the project compiles: a few decorators and a mutable struct. All use of Numba's internals is in this file.
 
 ``@kernel`` code may allocate. ``@hot`` code may not, and in return counts no references: Numba would otherwise pay
 two atomic operations for each array read from a struct, several times the work of the loops themselves. So in
@@ -181,7 +181,32 @@ def _lowest_bit_uncompiled(word: int) -> int:
     return (int(word) & -int(word)).bit_length() - 1
 
 
+@intrinsic
+def _load_word(typing_context: Any, data: Any, at: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = builder.gep(context.make_array(data)(context, builder, args[0]).data, [args[1]])
+        return builder.load(builder.bitcast(address, ir.IntType(64).as_pointer()), align=1)
+
+    return types.uint64(data, types.int64), generate
+
+
+@tiny
+def _word_at(data: Bytes, at: int, count: int) -> Any:
+    """From one to eight bytes as a little-endian word."""
+    if at + 8 <= len(data):
+        return _load_word(data, at) & (~np.uint64(0) >> np.uint64(64 - 8 * count))
+    word = np.uint64(0)
+    for k in range(count):
+        word |= np.uint64(data[at + k]) << np.uint64(8 * k)
+    return word
+
+
+def _word_at_uncompiled(data: Bytes, at: int, count: int) -> Any:
+    return np.uint64(int.from_bytes(data[at : at + count].tobytes(), "little"))
+
+
 lowest_bit = _lowest_bit_uncompiled if numba.config.DISABLE_JIT else _lowest_bit
+word_at = _word_at_uncompiled if numba.config.DISABLE_JIT else _word_at
 
 
 @kernel
@@ -196,6 +221,6 @@ def grown(array: NDArray[Any], size: int) -> NDArray[Any]:
 def read_only(array: NDArray[Any]) -> NDArray[Any]:
     """Arrow's arrays are read-only. Passing every input so spares a second compilation for the writable ones."""
     if array.flags.writeable or not array.flags.aligned:
-        array = np.require(array, requirements="CA").view()
+        array = np.require(array, requirements=["C", "A"]).view()
         array.setflags(write=False)
     return array

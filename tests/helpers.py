@@ -17,7 +17,11 @@ def random_stream(seed, n_nodes=14, n_events=300, removals=0.25, reach=None, hub
     """Repeats, self-loops, ties and gaps. With ``reach``, edges join nearby nodes, which gives many small cores."""
     rng = np.random.default_rng(seed)
     u = rng.integers(n_nodes, size=n_events)
-    v = rng.integers(n_nodes, size=n_events) if reach is None else (u + rng.integers(reach + 1, size=n_events)) % n_nodes
+    v = (
+        rng.integers(n_nodes, size=n_events)
+        if reach is None
+        else (u + rng.integers(reach + 1, size=n_events)) % n_nodes
+    )
     if hubs:
         v = np.where(rng.random(n_events) < 0.3, rng.integers(hubs, size=n_events), v)
     t = np.cumsum(rng.choice([0, 1, 2, 60], size=n_events, p=[0.4, 0.5, 0.1 - 1 / n_events, 1 / n_events])) - 20

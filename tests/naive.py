@@ -76,7 +76,9 @@ class NaiveTiles:
             cores.sort(key=lambda c: (len(c), sorted(c)))
             for i, small in enumerate(cores):
                 others = cores[:i] + cores[i + 1 :]
-                targets = [c for c in others if len(c) >= len(small) and len(c & small) / len(small) >= self.merge_overlap]
+                targets = [
+                    c for c in others if len(c) >= len(small) and len(c & small) / len(small) >= self.merge_overlap
+                ]
                 if targets:
                     target = min(targets, key=lambda c: (-len(c), sorted(c)))
                     others.remove(target)
@@ -95,7 +97,9 @@ class NaiveTiles:
         for i, core in pairs:
             if i not in ids.values() and core not in ids:
                 ids[core] = i
-                changes += [("growth", i, None)] * bool(core - old[i]) + [("contraction", i, None)] * bool(old[i] - core)
+                changes += [("growth", i, None)] * bool(core - old[i]) + [("contraction", i, None)] * bool(
+                    old[i] - core
+                )
         for core in sorted(self.cores - set(ids), key=sorted):
             self.last_id += 1
             ids[core] = self.last_id

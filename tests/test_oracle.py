@@ -91,7 +91,10 @@ def test_fractional_times_match_the_oracle_also_after_whole_ones(seed):
 def test_recycled_node_ids_leave_no_trace(textual):
     """Ids drift, so that slots are reused many times while old snapshots and published cores still refer to them."""
     name = str if textual else int
-    events = [(name(u + i // 4 * 7), name(v + i // 4 * 7), i, op) for i, (u, v, _, op) in enumerate(random_stream(0, 4, 9000, 0))]
+    events = [
+        (name(u + i // 4 * 7), name(v + i // 4 * 7), i, op)
+        for i, (u, v, _, op) in enumerate(random_stream(0, 4, 9000, 0))
+    ]
     events += [(name(10**6 + i), name(-i), 9000, -1) for i in range(9000)] + [(name(1), name(2), 9100, 1)]
     fast = dg.Tiles(ttl=30, window=20)
     snapshots = [s for start in range(0, len(events), 500) for s in fast.update(events[start : start + 500])]

@@ -24,13 +24,15 @@ from dyngraph.graph._lists_kernels import (
     pop,
     push,
 )
-from dyngraph.jit import Bytes, Int64s, Struct, array_of, grown, hot, kernel, lowest_bit, record, tiny
+from dyngraph.jit import Bytes, Int32s, Int64s, Struct, array_of, grown, hot, kernel, lowest_bit, record, tiny, view
 
 NONE = -1
 
 SLOT = record(
     size=np.int64,  # 0 in a free slot
     published_id=np.int64,  # of the core that had this slot when the last window closed; 0 for none
+    published_start=np.int64,  # of its members, in the history
+    published_size=np.int64,
     parent=np.int64,  # the slot of the published core that this one continues, or NONE
     touched=np.bool_,  # it may differ from the published core in this slot
     suspect=np.bool_,  # it may lie inside another core
@@ -49,7 +51,7 @@ class Cores(Struct):
     bits: WideLists  # by node
     marked: Bytes  # by node; all 0 between calls
     members: Lists  # by slot
-    published: Lists  # by slot
+    history: Int32s  # the journal's log of members
     slots: Annotated[NDArray[Any], array_of(SLOT)]
     n_slots: int
     free: Stack
@@ -69,7 +71,7 @@ class Cores(Struct):
 def new_cores() -> Cores:
     cores = Cores()
     cores.bits, cores.marked = new_wide_lists(), np.zeros(0, np.uint8)
-    cores.members, cores.published = new_lists(), new_lists()
+    cores.members, cores.history = new_lists(), np.zeros(0, np.int32)
     cores.slots, cores.words, cores.lanes = np.zeros(0, SLOT), np.zeros(0, np.int64), np.zeros(0, np.int64)
     cores.free, cores.touched, cores.gathered, cores.hits = new_stack(), new_stack(), new_stack(), new_stack()
     return cores
@@ -85,7 +87,6 @@ def reserve_nodes(cores: Cores, n_nodes: int) -> None:
 def _reserve_slot(cores: Cores) -> None:
     cores.slots = grown(cores.slots, cores.n_slots + 1)
     cores.members.heads = grown(cores.members.heads, len(cores.slots))
-    cores.published.heads = grown(cores.published.heads, len(cores.slots))
     if 64 * len(cores.words) < len(cores.slots):
         cores.words = grown(cores.words, len(cores.slots) // 64 + 1)
         cores.lanes = grown(cores.lanes, 8 * len(cores.words))
@@ -101,6 +102,12 @@ def take_lowest(block: int, word: int) -> tuple[int, int]:
     """The lowest slot in a word, and the word without it."""
     bit = lowest_bit(word)
     return 64 * block + bit, word ^ bit_of(bit)
+
+
+@view
+def published(cores: Cores, slot: int) -> Int32s:
+    core = cores.slots[slot]
+    return cores.history[core.published_start : core.published_start + core.published_size]
 
 
 @tiny

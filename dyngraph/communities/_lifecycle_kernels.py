@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dyngraph.communities._cores_kernels import NONE, Cores, holds, tidy
+from dyngraph.communities._cores_kernels import NONE, Cores, holds, published, tidy
 from dyngraph.communities._overlap_kernels import count_overlaps
 from dyngraph.events._ids_kernels import Ids, precedes
-from dyngraph.graph._lists_kernels import append, items
+from dyngraph.graph._lists_kernels import items
 from dyngraph.jit import Int32s, grown, hot, kernel, record, tiny
 
 KINDS = ("birth", "split", "growth", "contraction", "merge", "death")
@@ -20,12 +20,11 @@ BIRTH, SPLIT, GROWTH, CONTRACTION, MERGE, DEATH = range(len(KINDS))
 
 PAIR = record(old=np.int64, new=np.int64, shared=np.int64)
 CHANGE = record(community=np.int64, kind=np.int64, other=np.int64)  # other is 0 for none
-CORE_ROW = record(slot=np.int64, id=np.int64, size=np.int64)
 
 
 @tiny
 def _old_size(cores: Cores, slot: int) -> int:
-    return cores.published.heads[slot].size
+    return cores.slots[slot].published_size
 
 
 @tiny
@@ -80,7 +79,7 @@ def _related_pairs(cores: Cores, touched: Int32s) -> NDArray[Any]:
     pairs, count = np.zeros(len(touched), PAIR), 0
     for old in touched:
         slots[old].first_pair = count
-        count_overlaps(cores, items(cores.published, old), False)
+        count_overlaps(cores, published(cores, old), False)
         if count + cores.hits.size > len(pairs):
             pairs = grown(pairs, count + cores.hits.size)
         for new in cores.hits.values[: cores.hits.size]:
@@ -115,7 +114,9 @@ def _propose(cores: Cores, ids: Ids, pairs: NDArray[Any], old: int) -> int:
     if best_bid == 0:
         return NONE
     for at in range(first, stop):  # a second pass, since node lists are dear to compare
-        if _bid(cores, pairs[at]) == best_bid and (best == NONE or _sorts_first(cores, ids, pairs[at].new, pairs[best].new)):
+        if _bid(cores, pairs[at]) == best_bid and (
+            best == NONE or _sorts_first(cores, ids, pairs[at].new, pairs[best].new)
+        ):
             best = at
     new = cores.slots[pairs[best].new]
     displaced, new.parent, new.shared = new.parent, old, pairs[best].shared
@@ -193,39 +194,10 @@ def _describe(cores: Cores, touched: Int32s, pairs: NDArray[Any]) -> NDArray[Any
 
 
 @kernel
-def list_cores(cores: Cores, slots: Int32s) -> tuple[NDArray[Any], Int32s]:
-    """A row for each slot, and their members end to end."""
-    rows, total = np.zeros(len(slots), CORE_ROW), 0
-    for i in range(len(slots)):
-        tidy(cores, slots[i])
-        rows[i].slot, rows[i].id, rows[i].size = slots[i], current_id(cores, slots[i]), cores.slots[slots[i]].size
-        total += rows[i].size
-    members, at = np.empty(total, np.int32), 0
-    for slot in slots:
-        for node in items(cores.members, slot):
-            members[at] = node
-            at += 1
-    return rows, members
-
-
-@hot
-def _publish(cores: Cores, touched: Int32s) -> None:
-    for slot in touched:
-        core = cores.slots[slot]
-        core.published_id, core.parent, core.touched = core.shown_id if core.size else 0, slot, False
-        cores.last_id = max(cores.last_id, core.published_id)
-        cores.published.heads[slot].size = 0
-        for node in items(cores.members, slot):
-            append(cores.published, slot, node)
-    cores.touched.size = 0
-
-
-@kernel
-def match(cores: Cores, ids: Ids, closing: bool, publish: bool) -> tuple[NDArray[Any], Int32s, NDArray[Any]]:
-    """The touched cores (as from ``list_cores``) and the changes since the last close.
+def match(cores: Cores, ids: Ids, closing: bool) -> NDArray[Any]:
+    """Give each touched core a ``shown_id``, and return the changes since the last close.
 
     With ``closing``, ids are given by the rules; without, they are the provisional ones.
-    With ``publish``, the next match starts from here.
     """
     touched, slots = cores.touched.values[: cores.touched.size], cores.slots
     for slot in touched:
@@ -247,10 +219,4 @@ def match(cores: Cores, ids: Ids, closing: bool, publish: bool) -> tuple[NDArray
     for i in range(n_fresh):
         slots[fresh[i]].shown_id = cores.last_id + 1 + i
 
-    changes = _describe(cores, touched, pairs)
-    rows, members = list_cores(cores, touched)
-    for row in rows:
-        row.id = slots[row.slot].shown_id
-    if publish:
-        _publish(cores, touched)
-    return rows, members, changes
+    return _describe(cores, touched, pairs)

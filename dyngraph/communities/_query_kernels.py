@@ -13,11 +13,13 @@ from dyngraph.communities._cores_kernels import (
     gather_all,
     holds,
     join,
+    published,
     take_gathered,
     take_lowest,
     tidy,
 )
-from dyngraph.communities._lifecycle_kernels import current_id, list_cores
+from dyngraph.communities._journal_kernels import CORE_ROW
+from dyngraph.communities._lifecycle_kernels import current_id
 from dyngraph.communities._overlap_kernels import count_overlaps
 from dyngraph.graph._lists_kernels import HEAD, Lists, Stack, append, items, new_lists, new_stack, push
 from dyngraph.graph._live_kernels import Graph, degree
@@ -42,11 +44,10 @@ def _add_periphery(neighbours: Lists, core: Int32s, marked: Bytes, periphery: St
 
 @kernel
 def _peripheries(neighbours: Lists, rows: NDArray[Any], members: Int32s, marked: Bytes) -> tuple[Int64s, Int32s]:
-    offsets, nodes, start = np.zeros(len(rows) + 1, np.int64), new_stack(), 0
+    offsets, nodes = np.zeros(len(rows) + 1, np.int64), new_stack()
     for i in range(len(rows)):
-        _add_periphery(neighbours, members[start : start + rows[i].size], marked, nodes)
+        _add_periphery(neighbours, members[rows[i].start : rows[i].start + rows[i].size], marked, nodes)
         offsets[i + 1] = nodes.size
-        start += rows[i].size
     return offsets, nodes.values[: nodes.size]
 
 
@@ -63,12 +64,30 @@ def frozen_peripheries(edges: NDArray[Any], rows: NDArray[Any], members: Int32s,
 
 @kernel
 def live_communities(graph: Graph, cores: Cores) -> tuple[NDArray[Any], Int32s, tuple[Int64s, Int32s]]:
-    alive = new_stack()
+    rows, count, members = np.zeros(cores.n_slots - cores.free.size, CORE_ROW), 0, new_stack()
     for slot in range(cores.n_slots):
         if cores.slots[slot].size:
-            push(alive, slot)
-    rows, members = list_cores(cores, alive.values[: alive.size])
-    return rows, members, _peripheries(graph.neighbours, rows, members, graph.marked)
+            tidy(cores, slot)
+            rows[count].id, rows[count].start, rows[count].size = (
+                current_id(cores, slot),
+                members.size,
+                cores.slots[slot].size,
+            )
+            count += 1
+            for node in items(cores.members, slot):
+                push(members, node)
+    return rows, members.values, _peripheries(graph.neighbours, rows, members.values, graph.marked)
+
+
+@kernel
+def membership_codes(ranks: Int64s, starts: Int64s, sizes: Int64s, members: Int32s, places: Int64s) -> Int64s:
+    """``rank << 32 | place`` for each member of each group, for the caller to sort."""
+    codes, at = np.empty(sizes.sum(), np.int64), 0
+    for i in range(len(ranks)):
+        for node in members[starts[i] : starts[i] + sizes[i]]:
+            codes[at] = ranks[i] << 32 | places[node]
+            at += 1
+    return codes
 
 
 @kernel
@@ -87,13 +106,13 @@ def memberships(graph: Graph, cores: Cores, node: int) -> list[tuple[int, bool]]
 
 
 @kernel
-def needed_nodes(graph: Graph, cores: Cores) -> Bytes:
+def needed_nodes(graph: Graph, cores: Cores, n_slots: int) -> Bytes:
     """Nodes that have an edge, or that the next window's matching will meet in a published core."""
-    needed = np.zeros(len(graph.marked), np.uint8)
-    for node in range(len(needed)):
+    needed = np.zeros(n_slots, np.uint8)
+    for node in range(min(n_slots, len(graph.marked))):
         needed[node] = degree(graph, node) > 0
     for slot in range(cores.n_slots):
-        for node in items(cores.published, slot):
+        for node in published(cores, slot):
             needed[node] = 1
     return needed
 
@@ -118,7 +137,7 @@ def overlaps(cores: Cores, slot: int, exhaustive: bool) -> tuple[Int32s, Int64s]
 
 @kernel
 def rewrite(cores: Cores, slot: int, members: Int32s) -> int:
-    """Dissolve the core in ``slot`` (unless negative), and found one of ``members`` (unless empty). Returns its slot."""
+    """Dissolve the core in ``slot``, if any, and found one of ``members``, if any. Returns its slot."""
     if slot >= 0:
         dissolve(cores, slot)
     if len(members):

@@ -49,16 +49,19 @@ class Scale:
             epoch = _NAIVE_EPOCH if time.tzinfo is None else _EPOCH
             return (time - epoch) // _MICROSECOND * 1000 + getattr(time, "nanosecond", 0)
         if type(time) is int or (isinstance(time, np.integer) and not isinstance(time, np.timedelta64)):
-            return int(time) if not self.floats else float(time) if abs(time) <= _EXACT_IN_FLOAT else math.nan
+            return int(time) if not self.floats else float(time) if abs(int(time)) <= _EXACT_IN_FLOAT else math.nan
         return float(time) if self.floats and isinstance(time, float | np.floating) else math.nan
 
     def bits(self, ticks: Any) -> NDArray[np.int64]:
         """Ticks as kernels take them."""
         return np.asarray(ticks, np.float64 if self.floats else np.int64).view(np.int64)
 
+    def bits_of(self, tick: Tick) -> int:
+        return int(np.float64(tick).view(np.int64)) if self.floats else int(tick)
+
     def expiry(self, seen_bits: int) -> Tick:
         assert self.ttl is not None
-        return (float(np.int64(seen_bits).view(np.float64)) if self.floats else int(seen_bits)) + self.ttl
+        return (float(np.int64(seen_bits).view(np.float64)) if self.floats else seen_bits) + self.ttl
 
     def just_before(self, tick: Tick) -> Tick:
         return math.nextafter(tick, -math.inf) if self.floats else tick - 1
@@ -125,8 +128,8 @@ class TimeRules:
         return scale
 
     def _scale(self, times: Times) -> Scale:
-        ttl = self.ttl and self.ttl.in_ticks("ttl", times.dates, self.unit)
-        window = self.window and self.window.in_ticks("window", times.dates, self.unit)
+        ttl = self.ttl.in_ticks("ttl", times.dates, self.unit) if self.ttl else None
+        window = self.window.in_ticks("window", times.dates, self.unit) if self.window else None
         origin = Fraction(0)
         if self.origin is not None:
             origin = Fraction(str(self.origin.ticks[0]))

@@ -10,7 +10,15 @@ from numpy.typing import NDArray
 from dyngraph.events.ids import Names
 
 Role = Literal["core", "periphery"]
-Groups = tuple[NDArray[np.int64], NDArray[np.int32]]  # offsets, and node slots end to end
+Peripheries = tuple[NDArray[np.int64], NDArray[np.int32]]  # offsets, and node slots end to end
+
+
+class Groups(NamedTuple):
+    """Group i is ``slots[starts[i] : starts[i] + sizes[i]]``."""
+
+    starts: NDArray[np.int64]
+    sizes: NDArray[np.int64]
+    slots: NDArray[np.int32]
 
 
 class Change(NamedTuple):
@@ -28,15 +36,20 @@ class Listing:
     """The communities of one moment, as node slots. Peripheries may be given as a function, to call if needed."""
 
     def __init__(
-        self, names: Names, rows: NDArray[Any], members: NDArray[np.int32], peripheries: Groups | Callable[[], Groups]
+        self,
+        names: Names,
+        rows: NDArray[Any],
+        members: NDArray[np.int32],
+        peripheries: Peripheries | Callable[[], Peripheries],
     ) -> None:
         self.names, self.ids = names, rows["id"]
-        self.cores: Groups = np.concatenate([[0], np.cumsum(rows["size"])]), members
+        self.cores = Groups(rows["start"].copy(), rows["size"].copy(), members)
         self._peripheries = peripheries
 
     @cached_property
     def peripheries(self) -> Groups:
-        return self._peripheries() if callable(self._peripheries) else self._peripheries
+        offsets, slots = self._peripheries() if callable(self._peripheries) else self._peripheries
+        return Groups(offsets[:-1], offsets[1:] - offsets[:-1], slots)
 
     def communities(self) -> list["Community"]:
         return [Community(self, row) for row in np.argsort(self.ids).tolist()]
@@ -71,8 +84,8 @@ class Community:
         return self._nodes(self._listing.peripheries)
 
     def _nodes(self, groups: Groups) -> frozenset[Any]:
-        offsets, slots = groups
-        return frozenset(self._listing.names.list(slots[offsets[self._row] : offsets[self._row + 1]]))
+        start = groups.starts[self._row]
+        return frozenset(self._listing.names.list(groups.slots[start : start + groups.sizes[self._row]]))
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Community):

@@ -2,14 +2,13 @@
 
 from typing import Literal
 
+from dyngraph.communities import _journal_kernels as kernels
 from dyngraph.communities._cores_kernels import Cores
-from dyngraph.communities._lifecycle_kernels import match
 from dyngraph.communities.clock import Time
-from dyngraph.communities.journal import Delta, Journal
 from dyngraph.communities.merging import Merger
 from dyngraph.communities.snapshot import Snapshot
 from dyngraph.events.ids import NodeIds
-from dyngraph.graph._live_kernels import Graph, counters, take_changed_edges
+from dyngraph.graph._live_kernels import Graph
 
 # A glance shows provisional ids. A preview shows what a close would, and like a glance it leaves no trace.
 Occasion = Literal["close", "preview", "glance"]
@@ -17,21 +16,20 @@ Occasion = Literal["close", "preview", "glance"]
 
 class Recorder:
     def __init__(self, ids: NodeIds, graph: Graph, cores: Cores, merge_overlap: float) -> None:
-        self._ids, self._graph, self._cores, self._merge_overlap = ids, graph, cores, merge_overlap
-        self._edge_journal, self._core_journal = Journal(), Journal()
+        self._ids, self._cores, self._merge_overlap = ids, cores, merge_overlap
+        self._journal = kernels.new_journal(ids.state, graph, cores)
+        self._n_restarts = -1
 
     def take(self, occasion: Occasion, start: Time | None, end: Time | None, partial: bool) -> Snapshot:
         names, merger = self._ids.names(), None
-        if occasion != "glance" and self._merge_overlap < 1:
+        if self._merge_overlap < 1 and occasion != "glance":
             merger = Merger(self._cores, names, self._merge_overlap)
             merger.merge()
-        rows, members, changes = match(self._cores, self._ids.state, occasion != "glance", occasion == "close")
+        taken = kernels.take(self._journal, occasion != "glance", occasion == "close")
+        n_restarts = taken[0]
+        if n_restarts != self._n_restarts:
+            self._n_restarts, self._logs = n_restarts, kernels.logs(self._journal)
         if merger and occasion == "preview":
             merger.undo()
-            match(self._cores, self._ids.state, True, False)  # gives the restored cores their provisional ids back
-
-        record = self._core_journal.commit if occasion == "close" else self._core_journal.preview
-        cores = record(Delta(rows, members))
-        edges = self._edge_journal.commit(Delta(take_changed_edges(self._graph)))
-        n_nodes, n_edges = counters(self._graph)[:2]
-        return Snapshot(start, end, partial, n_nodes, n_edges, names, edges, cores, changes)
+            kernels.take(self._journal, True, False)  # gives the restored cores their provisional ids back
+        return Snapshot(start, end, partial, names, self._logs, *taken[1:])

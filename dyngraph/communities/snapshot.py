@@ -1,6 +1,5 @@
 """The graph and its communities at one moment, and their exports."""
 
-from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
@@ -9,25 +8,27 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from dyngraph.communities._journal_kernels import current_rows
 from dyngraph.communities._lifecycle_kernels import KINDS
-from dyngraph.communities._query_kernels import frozen_peripheries
+from dyngraph.communities._query_kernels import frozen_peripheries, membership_codes
 from dyngraph.communities.clock import Time
-from dyngraph.communities.community import Change, Community, Groups, Listing
-from dyngraph.communities.journal import Version
+from dyngraph.communities.community import Change, Community, Listing, Peripheries
 from dyngraph.events.ids import Names
 
 if TYPE_CHECKING:
     import networkx as nx
     from scipy import sparse
 
+    from dyngraph.io import PathLike
+
 ROLES = ("core", "periphery")
+_ROLE_NAMES = pa.array(ROLES)
 
 
-def _peripheries(edges: Version, rows: NDArray[Any], members: NDArray[np.int32], n_slots: int) -> Groups:
-    return frozen_peripheries(edges.read().rows, rows, members, n_slots)
+def _peripheries(edge_log: NDArray[Any], rows: NDArray[Any], members: NDArray[np.int32], n_slots: int) -> Peripheries:
+    return frozen_peripheries(current_rows(edge_log), rows, members, n_slots)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Snapshot:
     """The live graph and its communities at the end of a window. Later events do not change it.
 
@@ -50,15 +51,35 @@ class Snapshot:
     n_nodes: int
     n_edges: int
     _names: Names
-    _edges: Version
-    _cores: Version
+    _logs: tuple[NDArray[Any], NDArray[Any], NDArray[np.int32]]  # of edges, cores and members
+    _n_edge_rows: int
+    _n_core_rows: int
     _changes: NDArray[Any]
+
+    def __init__(
+        self,
+        start: Time | None,
+        end: Time | None,
+        partial: bool,
+        names: Names,
+        logs: tuple[NDArray[Any], NDArray[Any], NDArray[np.int32]],
+        n_nodes: int,
+        n_edges: int,
+        n_edge_rows: int,
+        n_core_rows: int,
+        changes: NDArray[Any],
+    ) -> None:
+        vars(self).update(start=start, end=end, partial=partial, n_nodes=n_nodes, n_edges=n_edges, _changes=changes)
+        vars(self).update(_names=names, _logs=logs, _n_edge_rows=n_edge_rows, _n_core_rows=n_core_rows)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"a snapshot is frozen, so {name} cannot be set")
 
     @cached_property
     def _listing(self) -> Listing:
-        rows, members = self._cores.read()
-        assert members is not None
-        peripheries = partial(_peripheries, self._edges, rows, members, len(self._names.keys))
+        edge_log, core_log, members = self._logs
+        rows = current_rows(core_log[: self._n_core_rows])
+        peripheries = partial(_peripheries, edge_log[: self._n_edge_rows], rows, members, len(self._names.keys))
         return Listing(self._names, rows, members, peripheries)
 
     @property
@@ -79,7 +100,7 @@ class Snapshot:
     @cached_property
     def _graph(self) -> tuple[NDArray[Any], pa.Array, NDArray[np.int64]]:
         """The edges, the sorted node ids, and each node slot's place among them."""
-        edges = self._edges.read().rows
+        edges = current_rows(self._logs[0][: self._n_edge_rows])
         places = np.zeros(len(self._names.keys), np.int64)
         places[edges["u"]] = places[edges["v"]] = 1
         slots = np.flatnonzero(places)
@@ -96,9 +117,27 @@ class Snapshot:
     @property
     def n_unassigned(self) -> int:
         """How many nodes are in no core and no periphery."""
-        assigned = np.zeros(len(self._names.keys), bool)
-        assigned[self._listing.cores[1]] = assigned[self._listing.peripheries[1]] = True
+        edges, in_core = self._graph[0], self._in_core
+        assigned = np.zeros(len(in_core), bool)  # a core node is the neighbour of another
+        assigned[edges["u"][in_core[edges["v"]]]] = assigned[edges["v"][in_core[edges["u"]]]] = True
         return self.n_nodes - int(assigned.sum())
+
+    @property
+    def n_core_nodes(self) -> int:
+        """How many nodes are in some core."""
+        return int(self._in_core.sum())
+
+    @cached_property
+    def _in_core(self) -> NDArray[np.bool_]:
+        in_core = np.zeros(len(self._names.keys), bool)
+        in_core[membership_codes(0 * self._listing.ids, *self._listing.cores, np.arange(len(in_core)))] = True
+        return in_core
+
+    def sizes(self) -> pa.Table:
+        """A row for each ``community``, with the sizes of its ``core`` and ``periphery``."""
+        listing, order = self._listing, self._listing.ids.argsort()
+        columns = listing.ids, listing.cores.sizes, listing.peripheries.sizes
+        return pa.table([column[order] for column in columns], names=["community", *ROLES])
 
     def edges(self) -> pa.Table:
         """Columns ``u``, ``v`` (with u < v) and ``weight``, the interactions since the edge's birth."""
@@ -108,14 +147,17 @@ class Snapshot:
         order = np.argsort(low * len(nodes) + high)
         return pa.table({"u": nodes.take(low[order]), "v": nodes.take(high[order]), "weight": edges["size"][order]})
 
+    def _codes(self, periphery: bool) -> NDArray[np.int64]:
+        listing, places = self._listing, self._graph[2]
+        ranks = listing.ids.argsort().argsort()
+        roles = [listing.cores, listing.peripheries] if periphery else [listing.cores]
+        return np.concatenate(
+            [membership_codes(2 * ranks + role, *groups, places) for role, groups in enumerate(roles)]
+        )
+
     def _memberships(self, periphery: bool) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.int64]]:
         """Sorted triples: the community's place by id, the role, and the node's place."""
-        listing, places = self._listing, self._graph[2]
-        ranks = np.argsort(np.argsort(listing.ids))
-        roles = [listing.cores, listing.peripheries] if periphery else [listing.cores]
-        codes = np.concatenate(
-            [np.repeat(2 * ranks + role, np.diff(offsets)) << 32 | places[slots] for role, (offsets, slots) in enumerate(roles)]
-        )
+        codes = self._codes(periphery)
         codes.sort()
         return codes >> 33, codes >> 32 & 1, codes & 0xFFFFFFFF
 
@@ -126,7 +168,7 @@ class Snapshot:
             {
                 "community": np.sort(self._listing.ids)[communities],
                 "node": self._graph[1].take(nodes),
-                "role": pa.array(ROLES).take(roles),
+                "role": _ROLE_NAMES.take(roles),
             }
         )
 
@@ -148,6 +190,28 @@ class Snapshot:
         for community, node, role in zip(*self.to_arrow().to_pydict().values(), strict=True):
             graph.nodes[node][role].append(community)
         return graph
+
+    def write_graphml(self, path: "PathLike") -> None:
+        """For Cytoscape and Gephi, which take no lists: a node's ids are joined by commas.
+
+        For colouring, ``community`` is the oldest core that holds the node (or 0), and ``role`` its closest role.
+        """
+        import networkx as nx
+
+        from dyngraph.io import whole_file
+
+        graph = self.to_networkx()
+        for _, node in graph.nodes(data=True):
+            node["community"] = min(node["core"], default=0)
+            node["role"] = next((role for role in ROLES if node[role]), "none")
+            node.update({role: ",".join(map(str, node[role])) for role in ROLES})
+        with whole_file(path) as file:
+            nx.write_graphml(graph, file)
+
+    def _repr_html_(self) -> str:
+        from dyngraph.report.notebook import snapshot_html
+
+        return snapshot_html(repr(self)[1:-1], self)
 
     def __repr__(self) -> str:
         span = "" if self.end is None else f" {self.start} to {self.end}" + " (partial)" * self.partial

@@ -24,8 +24,21 @@ from dyngraph.graph._live_kernels import counters, new_graph, set_time
 from dyngraph.jit import read_only
 
 CHUNK = 1 << 15  # events per call into the kernels; between calls, ids are recycled and Ctrl-C is heard
-_NO_NODES, _NO_OPS = np.zeros(0, np.int32), np.zeros(0, np.int8)
 _OPS: dict[Any, int] = {ADD: ADD, REMOVE: REMOVE, **OP_SPELLINGS}
+
+
+class Slotted(NamedTuple):
+    """Events as kernels take them."""
+
+    u: NDArray[np.int32]
+    v: NDArray[np.int32]
+    times: NDArray[np.int64]
+    ops: NDArray[np.int8]
+
+
+_NO_EVENTS = Slotted(
+    np.zeros(0, np.int32), np.zeros(0, np.int32), read_only(np.zeros(0, np.int64)), np.zeros(0, np.int8)
+)
 
 
 class Counts(NamedTuple):
@@ -101,12 +114,10 @@ class Tracker(ABC):
     def _set_up_rule(self) -> None: ...
 
     @abstractmethod
-    def _apply(
-        self, u: NDArray[np.int32], v: NDArray[np.int32], times: NDArray[np.int64], ops: NDArray[np.int8], settle: bool
-    ) -> tuple[int, int]:
-        """Apply events, then expire edges up to a further time if there is one; ``settle`` the cores for showing.
+    def _apply(self, events: Slotted, start: int, stop: int, until: int, settle: bool) -> tuple[int, int, int]:
+        """Apply some of the events, kill the edges due by ``until``, and perhaps ``settle`` the cores for showing.
 
-        Returns the number of live edges and the time of the oldest.
+        Returns the number of edges that expired, the number that live, and the time of the oldest.
         """
 
     def add_edge(self, u: NodeId, v: NodeId, t: TimeLike | None = None) -> list[Snapshot]:
@@ -140,9 +151,10 @@ class Tracker(ABC):
             scale = self._rules.admit(times, self._scale, self._now)
             self._flush()
             tick = self._adopt(scale, times)[0].item()
+        self._flush()
         self._undelivered.extend(self._close_windows_before(tick))
         self._now = tick
-        self._expire(tick, settle=False)
+        self._run_until(tick)
         return self._deliver()
 
     def run(self, events: Any) -> Iterator[Snapshot]:
@@ -202,13 +214,18 @@ class Tracker(ABC):
         at = "" if self.time is None else f" at {self.time}"
         return f"<{type(self).__name__}({settings}){at}: {n_nodes:,} nodes, {n_edges:,} edges>"
 
+    def _repr_html_(self) -> str:
+        from dyngraph.report.notebook import snapshot_html
+
+        return snapshot_html(repr(self)[1:-1], self.snapshot())
+
     def _tick(self, t: Any) -> Tick:
         if t is None:
             return math.nan if self._rules.need_times else self._now
         return math.nan if self._scale is None else self._scale.tick(t)
 
     def _take_event(self, u: Any, v: Any, t: Any = None, op: Any = ADD) -> list[Snapshot]:
-        tick = t if type(t) is self._tick_type else self._tick(t)
+        tick: Tick = t if type(t) is self._tick_type else self._tick(t)
         accepts = self._ids.accepts
         if not (self._now <= tick < self._horizon and accepts(u) and accepts(v) and op in _OPS):
             return self.update(Batch.of_rows([(u, v, t, op)]))
@@ -219,15 +236,26 @@ class Tracker(ABC):
         return self._deliver() if self._undelivered else []
 
     def _flush(self, settle: bool = False) -> None:
-        pending = self._pending
+        pending, events = self._pending, _NO_EVENTS
         if pending:
             self._pending, n_events = [], len(pending) // 4
-            slots = self._slots(pending[0::4] + pending[1::4])[0]
-            times = self._bits(pending[2::4])
-            self._apply(slots[:n_events], slots[n_events:], times, np.array(pending[3::4], np.int8), settle)
-            self._n_events += n_events
-        elif settle:
-            self._apply(_NO_NODES, _NO_NODES, self._bits([]), _NO_OPS, settle)
+            (slots,) = self._slots(pending[0::4] + pending[1::4])
+            events = Slotted(
+                slots[:n_events], slots[n_events:], self._bits(pending[2::4]), np.array(pending[3::4], np.int8)
+            )
+        if pending or settle:
+            self._run_until(self._now, events, 0, len(events.ops), settle)
+
+    def _run_until(
+        self, tick: Tick, events: Slotted = _NO_EVENTS, start: int = 0, stop: int = 0, settle: bool = False
+    ) -> Tick:
+        """Apply some events and let time pass. Returns when the next edge expires."""
+        scale = self._scale if self._rules.ttl else None
+        n_expired, n_edges, oldest = self._apply(events, start, stop, scale.bits_of(tick) if scale else 0, settle)
+        if n_expired or stop > start:
+            self._is_eventful = True
+            self._n_events += stop - start
+        return scale.expiry(oldest) if scale and n_edges else math.inf
 
     def _bits(self, ticks: Any) -> NDArray[np.int64]:
         if self._scale is None or self._scale.ttl is None:  # the kernels then never look at them
@@ -236,8 +264,7 @@ class Tracker(ABC):
 
     def _slots(self, *columns: Any) -> list[NDArray[np.int32]]:
         if self._ids.has_doubled:
-            self._flush(settle=True)  # sizes the node arrays, even after a run that was left half-way
-            self._ids.keep_only(queries.needed_nodes(self._graph, self._cores))
+            self._ids.keep_only(queries.needed_nodes(self._graph, self._cores, self._ids.n_slots))
         return [self._ids.slots(column) for column in columns]
 
     def _check(self, batches: Iterable[Batch]) -> tuple[bool | None, Scale | None]:
@@ -256,7 +283,7 @@ class Tracker(ABC):
         ticks = times.ticks.astype(np.float64, copy=False) if scale.floats else times.ticks
         if scale is not self._scale:
             if scale.ttl is not None:
-                seen = set_time(self._graph, int(scale.bits([scale.ttl])[0]), scale.floats)["seen"]
+                seen = set_time(self._graph, scale.bits_of(scale.ttl), scale.floats)["seen"]
                 seen[:] = scale.bits(ticks[:1] if self._scale is None else seen)
             if self._scale is None:
                 self._now = ticks[0].item()
@@ -277,40 +304,31 @@ class Tracker(ABC):
         for first in range(0, len(batch), CHUNK):
             chunk = slice(first, first + CHUNK)
             u, v = self._slots(batch.u[chunk], batch.v[chunk])
-            yield from self._take_chunk(u, v, None if ticks is None else ticks[chunk], batch.ops[chunk])
+            ops = batch.ops[chunk]
+            events = Slotted(u, v, self._bits(ops if ticks is None else ticks[chunk]), ops)
+            if ticks is None:
+                self._run_until(self._now, events, 0, len(ops))
+            else:
+                yield from self._take_chunk(events, ticks[chunk])
 
-    def _take_chunk(
-        self, u: NDArray[np.int32], v: NDArray[np.int32], ticks: NDArray[Any] | None, ops: NDArray[np.int8]
+    def _take_chunk(self, events: Slotted, ticks: NDArray[Any]) -> Iterator[Snapshot]:
+        start, last = 0, ticks.item(-1)
+        while last >= self._end:
+            stop = int(ticks.searchsorted(self._end))
+            yield from self._close_windows_before(ticks.item(stop), events, start, stop)
+            start = stop
+        self._now = last
+        self._run_until(last, events, start, len(ticks))
+
+    def _close_windows_before(
+        self, tick: Tick, events: Slotted = _NO_EVENTS, first: int = 0, stop: int = 0
     ) -> Iterator[Snapshot]:
-        times, at = self._bits(ops if ticks is None else ticks), 0
-        while at < len(ops):
-            stop = len(ops)
-            if ticks is not None:
-                yield from self._close_windows_before(ticks[at].item())
-                if ticks[-1].item() >= self._end:
-                    stop = int(ticks.searchsorted(self._end))
-                self._now = ticks[stop - 1].item()
-            self._apply(u[at:stop], v[at:stop], times[at:stop], ops[at:stop], False)
-            self._n_events += stop - at
-            self._is_eventful, at = True, stop
-
-    def _expire(self, tick: Tick, settle: bool) -> Tick:
-        """Kill the edges that are due by ``tick``. Returns when the next one is."""
-        self._flush()
-        if self._scale is None or self._scale.ttl is None:
-            self._flush(settle)
-            return math.inf
-        before = counters(self._graph)[1]
-        n_edges, oldest = self._apply(_NO_NODES, _NO_NODES, self._bits([tick]), _NO_OPS, settle)
-        self._is_eventful |= n_edges < before
-        return self._scale.expiry(oldest) if n_edges else math.inf
-
-    def _close_windows_before(self, tick: Tick) -> Iterator[Snapshot]:
-        while (scale := self._scale) and self._end <= tick:
-            start, end, snapshot = self._start, self._end, None
-            next_expiry = self._expire(scale.just_before(end), settle=True)
+        """The given events are the open window's last."""
+        while (scale := self._scale) and (end := self._end) <= tick:
+            next_expiry = self._run_until(scale.just_before(end), events, first, stop, True)
+            first, snapshot = stop, None
             if self._is_eventful:
-                snapshot = self._recorder.take("close", scale.time(start), scale.time(end), False)
+                snapshot = self._recorder.take("close", scale.time(self._start), scale.time(end), False)
             # Skip the windows in which nothing happens. The clock is then at the start of the next that matters.
             self._start, self._end = scale.window_around(min(tick, next_expiry))
             self._now, self._horizon, self._is_eventful = self._start, min(self._end, scale.limit), False
@@ -341,5 +359,6 @@ class Tracker(ABC):
             (slots,) = self._slots(nodes)
             for chunk in np.array_split(codes, len(codes) // CHUNK + 1):
                 ops = np.full(len(chunk), ADD, np.int8)
-                self._apply(slots[chunk // len(nodes)], slots[chunk % len(nodes)], self._bits(ops), ops, False)
+                events = Slotted(slots[chunk // len(nodes)], slots[chunk % len(nodes)], self._bits(ops), ops)
+                self._apply(events, 0, len(chunk), 0, False)
             self._is_eventful = True

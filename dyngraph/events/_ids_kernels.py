@@ -8,7 +8,7 @@ import numpy as np
 
 from dyngraph.graph._index_kernels import SLOT_BITS, Index, insert, new_index, next_match, scramble
 from dyngraph.graph._lists_kernels import Stack, new_stack, pop, push
-from dyngraph.jit import Bytes, Int32s, Int64s, Struct, grown, hot, kernel, tiny
+from dyngraph.jit import Bytes, Int32s, Int64s, Struct, grown, hot, kernel, tiny, word_at
 
 LENGTH_BITS = 20
 MAX_LENGTH = (1 << LENGTH_BITS) - 1
@@ -67,19 +67,21 @@ def _store_text(ids: Ids, text: Bytes, start: int, length: int) -> int:
 @tiny
 def _hash_text(text: Bytes, start: int, length: int) -> int:
     folded = np.uint64(length)
-    for k in range(length):
-        folded = (folded ^ np.uint64(text[start + k])) * np.uint64(0x100000001B3)
+    for k in range(0, length, 8):
+        folded = (folded ^ word_at(text, start + k, min(length - k, 8))) * np.uint64(0xFF51AFD7ED558CCD)
+        folded ^= folded >> np.uint64(29)
     return scramble(int(np.int64(folded)))
 
 
 @tiny
-def _compare_text(ids: Ids, key: int, text: Bytes, start: int, length: int) -> int:
-    """Negative, zero or positive. UTF-8 bytes sort as their code points do."""
-    own_start, own_length = key >> LENGTH_BITS, key & MAX_LENGTH
-    for k in range(min(length, own_length)):
-        if ids.text[own_start + k] != text[start + k]:
-            return -1 if ids.text[own_start + k] < text[start + k] else 1
-    return own_length - length
+def _has_text(ids: Ids, key: int, text: Bytes, start: int, length: int) -> bool:
+    if key & MAX_LENGTH != length:
+        return False
+    for k in range(0, length, 8):
+        count = min(length - k, 8)
+        if word_at(ids.text, (key >> LENGTH_BITS) + k, count) != word_at(text, start + k, count):
+            return False
+    return True
 
 
 @hot
@@ -92,7 +94,7 @@ def _look_up(ids: Ids, values: Int64s, text: Bytes, add: bool, slots: Int32s) ->
         while True:
             slot, at = next_match(ids.index, hashed, at)
             key = ids.keys[slot]
-            if slot == 0 or (_compare_text(ids, key, text, value, length) == 0 if textual else key == value):
+            if slot == 0 or (_has_text(ids, key, text, value, length) if textual else key == value):
                 break
         if slot == 0 and add:
             slot = _add(ids, hashed, _store_text(ids, text, value, length) if textual else value)
@@ -115,7 +117,11 @@ def look_up(ids: Ids, values: Int64s, text: Bytes, textual: bool, add: bool) -> 
 def precedes(ids: Ids, a: int, b: int) -> bool:
     key, other = ids.keys[a], ids.keys[b]
     if ids.textual:
-        return _compare_text(ids, key, ids.text, other >> LENGTH_BITS, other & MAX_LENGTH) < 0
+        for k in range(min(key & MAX_LENGTH, other & MAX_LENGTH)):  # UTF-8 bytes sort as their code points do
+            mine, theirs = ids.text[(key >> LENGTH_BITS) + k], ids.text[(other >> LENGTH_BITS) + k]
+            if mine != theirs:
+                return mine < theirs
+        return key & MAX_LENGTH < other & MAX_LENGTH
     return key < other
 
 

@@ -101,7 +101,9 @@ class Batch:
 
     @classmethod
     def of(cls, u: Any, v: Any, t: Any = None, op: Any = None) -> "Batch":
-        lengths = {name: len(column) for name, column in {"u": u, "v": v, "t": t, "op": op}.items() if column is not None}
+        lengths = {
+            name: len(column) for name, column in {"u": u, "v": v, "t": t, "op": op}.items() if column is not None
+        }
         if len(set(lengths.values())) > 1:
             raise InputError(f"the columns of a batch must be equally long, but their lengths are {lengths}")
         ops = np.full(len(u), ADD, np.int8) if op is None else _ops(op)

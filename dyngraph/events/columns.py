@@ -28,7 +28,9 @@ def _ends_in(header: Sequence[str]) -> tuple[int, int] | None:
         if first in names and second in names:
             return names.index(first), names.index(second)
     for at, name in enumerate(names):  # node1 and node2, protein_a and protein_b
-        found = re.fullmatch(r"((?:official|systematic)?(?:node|vertex|protein|gene|interactor|user|person|id|orf|symbol))([1a])", name)
+        found = re.fullmatch(
+            r"((?:official|systematic)?(?:node|vertex|protein|gene|interactor|user|person|id|orf|symbol))([1a])", name
+        )
         if found and (partner := found[1] + {"1": "2", "a": "b"}[found[2]]) in names:
             return at, names.index(partner)
     return None
@@ -59,6 +61,16 @@ def take_edge_header(table: Table, *more_names: str) -> None:
     if not table.take_header(is_known) and numeric and len(table.head) > 1:
         first = table.head[0]
         table.take_header(lambda row: row is first and not any(map(_is_time, row)))
+
+
+def edge_columns(table: Table) -> tuple[int, int]:
+    """The columns of a static edge list that hold the two nodes: by the header's names, or else the first two."""
+    take_edge_header(table)
+    if table.width < 2:
+        raise InputError(f"{table.name} needs two columns of ids, but its first row is {table.head[0]}")
+    if table.width == 3 and table.head and set(table.sample(1)) <= {"pp", "pd"}:  # Cytoscape's SIF
+        return 0, 2
+    return _ends_in(table.header or []) or (0, 1)
 
 
 def find_roles(table: Table, spec: ColumnSpec | None) -> Roles:
@@ -143,7 +155,8 @@ def _guessed_roles(table: Table) -> Roles | None:
     if not table.head:
         return None
     columns = {at: _Column(table.sample(at)) for at in range(table.width) if any(table.sample(at))}
-    roles = {"op": at for at, column in columns.items() if column.distinct <= {"+", "-"}}
+    signs = [at for at, column in columns.items() if column.distinct <= {"+", "-"}]
+    roles = {"op": signs[0]} if signs else {}
     places = [at for at in columns if at not in roles.values()]
     if len(places) <= 2:
         return roles | {"u": places[0], "v": places[1]} if len(places) == 2 else None

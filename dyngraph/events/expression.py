@@ -66,7 +66,7 @@ def expression_events(
     if not np.isfinite(k):
         raise InputError(f"k is {k}, but must be a finite number")
     nodes, (edges,) = canonical_edges([edge_list(network)])
-    genes, values = _mean_by_gene(*_ids_and_values(expression))
+    genes, values = mean_by_id(*_ids_and_values(expression))
     rows = pc.index_in(nodes, genes) if nodes.type == genes.type else pa.nulls(len(nodes), pa.int32())
     if rows.null_count == len(nodes):
         raise InputError(
@@ -87,7 +87,7 @@ def expression_events(
     return events
 
 
-def _ids_and_values(expression: Any) -> tuple[pa.Array, Matrix]:
+def _ids_and_values(expression: Any) -> tuple[Any, Matrix]:
     if isinstance(expression, tuple) and len(expression) == 2:
         ids, values = expression
     elif hasattr(expression, "iloc") and expression.iloc[:, 0].dtype.kind in "fiu":
@@ -104,13 +104,17 @@ def _ids_and_values(expression: Any) -> tuple[pa.Array, Matrix]:
     except (ValueError, TypeError) as error:
         raise InputError(f"expression needs the same number of numeric values for each gene: {error}") from None
     if matrix.ndim != 2 or len(matrix) != len(ids) or matrix.size == 0:
-        raise InputError(f"expression needs a row of values for each of its {len(ids)} ids, but has shape {matrix.shape}")
+        raise InputError(
+            f"expression needs a row of values for each of its {len(ids)} ids, but has shape {matrix.shape}"
+        )
     if np.isinf(matrix).any():
         raise InputError("expression has an infinite value; write a missing one as NaN")
-    return id_columns(ids, ids)[0], matrix
+    return ids, matrix
 
 
-def _mean_by_gene(ids: pa.Array, values: Matrix) -> tuple[pa.Array, Matrix]:
+def mean_by_id(ids: Any, values: Matrix) -> tuple[pa.Array, Matrix]:
+    """The distinct ids, sorted, and the mean of each one's rows, skipping NaN."""
+    ids = id_columns(ids, ids)[0]
     genes = pc.unique(ids).sort()
     gene_of_row = pc.index_in(ids, genes).to_numpy()
     order = np.lexsort([*values.T, gene_of_row])  # sums then round alike, whatever the order of the rows

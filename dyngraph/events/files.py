@@ -18,7 +18,7 @@ from dyngraph.events.cells import read_batches
 from dyngraph.events.columns import ColumnSpec, Roles, find_roles
 from dyngraph.events.durations import Duration, DurationLike, seconds_in
 from dyngraph.events.spool import Spool
-from dyngraph.events.steps import graph_events
+from dyngraph.events.steps import StepEvents, graph_events
 from dyngraph.io import Block, PathLike, Table, open_table
 from dyngraph.io.table import COMMENTS
 
@@ -29,6 +29,7 @@ class FileEvents(EventStream):
     def __init__(self, batches: Iterable[Batch], n_events: int, paths: list[str], notes: list[str]) -> None:
         super().__init__(batches, n_events)
         self.paths, self.notes = paths, notes
+        self.is_steps = isinstance(batches, StepEvents)
 
 
 def read_events(
@@ -132,7 +133,7 @@ def _how_read(table: Table, roles: Roles) -> list[str]:
 class _OrderCheck:
     def __init__(self, lateness: DurationLike | None, time_unit: str | None) -> None:
         self._given, self._unit = lateness, None if time_unit is None else seconds_in(time_unit)
-        self._lateness = None if lateness in (None, 0, "0") else Duration.parse(lateness, "lateness")  # type: ignore[arg-type]
+        self._lateness = None if lateness in (None, 0, "0") else Duration.parse(lateness, "lateness")
         self._latest: Any = None
 
     def __call__(self, block: Block, times: Times) -> None:

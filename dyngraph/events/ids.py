@@ -75,6 +75,7 @@ class NodeIds:
         self.textual: bool | None = None
         self.n_slots = 1
         self._n_known = self._n_kept = 0
+        self._names: Names | None = None
 
     def accepts(self, node: Any) -> bool:
         """A quick yes for an id that is plainly valid here. A no leaves it to the checks of a batch."""
@@ -102,6 +103,7 @@ class NodeIds:
         slots, self.n_slots, self._n_known = kernels.look_up(
             self.state, read_only(values), read_only(text), bool(self.textual), add
         )
+        self._names = None
         return slots
 
     @property
@@ -111,7 +113,10 @@ class NodeIds:
 
     def keep_only(self, needed: NDArray[np.uint8]) -> None:
         self._n_known = self._n_kept = kernels.keep_only(self.state, needed)
+        self._names = None
 
     def names(self) -> Names:
-        keys, text = kernels.tables(self.state)
-        return Names(keys, text if self.textual else None)
+        if self._names is None:
+            keys, text = kernels.tables(self.state)
+            self._names = Names(keys, text if self.textual else None)
+        return self._names

@@ -37,7 +37,9 @@ class Spool:
                 self._types[field.name] = field.type
         if batch.times is not None:
             ticks = batch.times.ticks
-            self.is_sorted &= bool((ticks[1:] >= ticks[:-1]).all() and (self._latest is None or ticks[0] >= self._latest))
+            self.is_sorted &= bool(
+                (ticks[1:] >= ticks[:-1]).all() and (self._latest is None or ticks[0] >= self._latest)
+            )
             self._earliest.append(ticks[0] if self.is_sorted else ticks.min())
             self._latest = ticks[-1]
         self.n_events += len(batch)

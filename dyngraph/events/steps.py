@@ -24,10 +24,15 @@ class StepEvents(EventStream):
     def __init__(self, nodes: pa.Array, graphs: Sequence[NDArray[np.int64]], times: Times) -> None:
         batches, rows, before = [], [], np.zeros(0, np.int64)
         for tick, alive in zip(times.ticks, graphs, strict=True):
-            dead, born = np.setdiff1d(before, alive, assume_unique=True), np.setdiff1d(alive, before, assume_unique=True)
+            dead, born = (
+                np.setdiff1d(before, alive, assume_unique=True),
+                np.setdiff1d(alive, before, assume_unique=True),
+            )
             u, v = np.divmod(np.concatenate([dead, born]), max(len(nodes), 1))
             ops = np.repeat(np.array([REMOVE, ADD], np.int8), [len(dead), len(born)])
-            batches.append(Batch(nodes.take(u), nodes.take(v), Times(np.full(len(u), tick), times.dates, times.zoned), ops))
+            batches.append(
+                Batch(nodes.take(u), nodes.take(v), Times(np.full(len(u), tick), times.dates, times.zoned), ops)
+            )
             rows.append((len(np.unique(np.divmod(alive, max(len(nodes), 1)))), len(alive), len(born), len(dead)))
             before = alive
         super().__init__(batches, sum(map(len, batches)))

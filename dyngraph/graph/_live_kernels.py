@@ -23,7 +23,6 @@ EDGE = record(
     seen=np.int64,
     weight=np.int64,  # 0 in a dead edge
 )
-EDGE_ROW = record(slot=np.int32, u=np.int32, v=np.int32, size=np.int64)  # size is the weight
 
 # Scanning a neighbour list costs about this many times less, per node, than probing the edge index.
 PROBE_COST = 8
@@ -226,16 +225,3 @@ def set_time(graph: Graph, ttl: int, float_time: bool) -> NDArray[Any]:
 @kernel
 def counters(graph: Graph) -> tuple[int, int, int, int, int]:
     return graph.n_nodes, graph.index.size, graph.n_births, graph.n_self_loops, graph.n_absent_removals
-
-
-@kernel
-def take_changed_edges(graph: Graph) -> NDArray[Any]:
-    """The present state of each edge slot that changed since the last call."""
-    rows = np.zeros(graph.changed.size, EDGE_ROW)
-    slots, edges, is_changed = graph.changed.values, graph.edges, graph.is_changed
-    for i in range(len(rows)):
-        row, edge = rows[i], edges[slots[i]]
-        row.slot, row.u, row.v, row.size = slots[i], edge.u, edge.v, edge.weight
-        is_changed[slots[i]] = 0
-    graph.changed.size = 0
-    return rows

@@ -1,13 +1,14 @@
 """Files in and out: the one table reader, and output that appears whole or not at all."""
 
 from dyngraph.io.block import Block
-from dyngraph.io.numbers import is_number, to_numbers
+from dyngraph.io.numbers import MISSING, is_number, to_numbers
 from dyngraph.io.output import OutputFolder, whole_file
 from dyngraph.io.source import PathLike, Source
 from dyngraph.io.table import Table, open_table, plain_name
 from dyngraph.io.writers import TableWriter, write_table
 
 __all__ = [
+    "MISSING",
     "Block",
     "OutputFolder",
     "PathLike",

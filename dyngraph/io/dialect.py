@@ -49,13 +49,17 @@ class Dialect:
                 number += len(taken)
                 taken.clear()
         except csv.Error as error:
-            raise InputError(f"{self.name}, line {number}: a quote is not closed, or a cell is huge ({error})") from None
+            raise InputError(
+                f"{self.name}, line {number}: a quote is not closed, or a cell is huge ({error})"
+            ) from None
 
     def _decode(self, line: bytes, number: int) -> str:
         try:
             return line.decode()
         except UnicodeDecodeError:
-            raise InputError(f"{self.name}, line {number} is not UTF-8 like those before; save the file as UTF-8") from None
+            raise InputError(
+                f"{self.name}, line {number} is not UTF-8 like those before; save the file as UTF-8"
+            ) from None
 
     def comment_rows(self, chunk: bytes, first_line: int) -> Iterator[tuple[int, list[str]]]:
         """The comment lines, cut into cells as rows are."""

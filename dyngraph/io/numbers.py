@@ -31,7 +31,11 @@ def to_numbers(block: Block, columns: list[int], what: str, *, missing_ok: bool 
     except pa.ArrowInvalid:
         values = _with_points(rows, stacked, what).cast(pa.float64())
     matrix = values.to_numpy(zero_copy_only=False)
-    rows.require(pa.array(~np.isinf(matrix) if missing_ok else np.isfinite(matrix)), stacked, f"{what} is {{}}, not a finite number")
+    rows.require(
+        pa.array(~np.isinf(matrix) if missing_ok else np.isfinite(matrix)),
+        stacked,
+        f"{what} is {{}}, not a finite number",
+    )
     return matrix.reshape(len(columns), len(block)).T
 
 

@@ -94,7 +94,7 @@ class OutputFolder:
         (self / RUN_FILE).write_text(json.dumps(self.record, indent=2, default=str) + "\n", encoding="utf-8")
         for name in [*names, RUN_FILE]:
             Path(self._staging.name, name).replace(self.path / name)
-        others = sorted({file.name for file in self.path.glob("[!.]*")} - {*names, RUN_FILE})
+        others = sorted({file.name for file in self.path.glob("[!.]*") if file.is_file()} - {*names, RUN_FILE})
         if others:
             shown = ", ".join(others[:4]) + (f" and {len(others) - 4} more" if len(others) > 4 else "")
             logging.getLogger("dyngraph").info(f"{self.path} also holds files that are not from this run: {shown}")

@@ -52,7 +52,9 @@ class Source:
         names = [str(file) for file in files if not file.name.startswith(".")]  # macOS adds hidden twins
         if self._member in names or (self._member is None and len(names) == 1):
             return self._member or names[0]
-        raise InputError(f"{self.path} holds {names}; name one of them, as in '{self.path}/{names[0] if names else 'file'}'")
+        raise InputError(
+            f"{self.path} holds {names}; name one of them, as in '{self.path}/{names[0] if names else 'file'}'"
+        )
 
     @contextlib.contextmanager
     def naming_errors(self) -> Iterator[None]:

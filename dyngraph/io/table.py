@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from dyngraph.errors import InputError
 from dyngraph.io.block import Block
+from dyngraph.io.numbers import MISSING, is_number
 from dyngraph.io.source import PathLike, Source
 
 Result = TypeVar("Result")
@@ -42,9 +43,13 @@ class Table(ABC):
         self.notes: list[str] = []
         self.width = 0
 
-    def take_header(self, is_header: Callable[[list[str]], object]) -> bool:  # noqa: B027
+    def take_header(self, is_header: Callable[[list[str]], object]) -> bool:
         """Set aside the first row that ``is_header``, if it is near the top. Returns whether there is a header."""
         return self.header is not None
+
+    def preamble(self) -> list[list[str]]:
+        """The comments above the rows, cut into cells."""
+        return []
 
     def find(self, *names: str) -> int | None:
         """The column with the first of these plain names that the header has."""
@@ -59,11 +64,18 @@ class Table(ABC):
             raise InputError(f"{self.name} has no column {name!r}; its first row is {first_row}"[:600])
         return found
 
+    def numeric_columns(self) -> list[int]:
+        """Those whose first cells, missing ones aside, are mostly numbers."""
+        cells = ([cell for cell in self.sample(at)[:200] if cell.lower() not in MISSING] for at in range(self.width))
+        return [at for at, filled in enumerate(cells) if sum(map(is_number, filled)) > len(filled) / 2]
+
     def sample(self, column: int) -> list[str]:
         return [row[column] if column < len(row) else "" for row in self.head]
 
     @abstractmethod
-    def map(self, convert: Callable[[Block], Result], columns: Sequence[int], *, ragged: bool = False) -> Iterator[Result]:
+    def map(
+        self, convert: Callable[[Block], Result], columns: Sequence[int], *, ragged: bool = False
+    ) -> Iterator[Result]:
         """Convert each block of rows, in order and in constant memory. ``convert`` may run in other threads.
 
         With ``ragged``, rows may have any number of cells, and missing ones are empty.

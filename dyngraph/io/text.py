@@ -41,7 +41,9 @@ class TextTable(Table):
         rows = list(itertools.islice(self._dialect.rows(self._first, 1), HEAD_ROWS))
         self._lines, self.head = [line for line, _ in rows], [cells for _, cells in rows]
         self._titles: list[list[str]] = []
-        self._skip_title(next((i for i, cells in enumerate(self.head[:MAX_TITLE_ROWS]) if not self._is_title(cells)), 0))
+        self._skip_title(
+            next((i for i, cells in enumerate(self.head[:MAX_TITLE_ROWS]) if not self._is_title(cells)), 0)
+        )
         self._data_line = self._lines[0]
         self.commented_rows: list[tuple[int, list[str]]] = []  # comments that have the shape of a row
 
@@ -72,8 +74,7 @@ class TextTable(Table):
             self.header = ["", *self._titles[-1]]  # R gives the column of row names no name
             self.notes.pop()
             return True
-        preamble = self._first[: self._offset_of(self._data_line)]
-        for _, cells in reversed(list(self._dialect.comment_rows(preamble, 1))):
+        for cells in reversed(self.preamble()):
             names = " ".join(cells).split() if self._dialect.separator == SPACES else cells
             names = [name.lstrip("".join(self._dialect.comments)).strip() for name in names]
             names = names[1:] if len(names) > self.width and not names[0] else names
@@ -82,14 +83,21 @@ class TextTable(Table):
                 return True
         return False
 
+    def preamble(self) -> list[list[str]]:
+        return [cells for _, cells in self._dialect.comment_rows(self._first[: self._offset_of(self._data_line)], 1)]
+
     def _offset_of(self, line: int) -> int:
         lines = self._first[:_HEAD_BYTES].splitlines(keepends=True)
         return sum(map(len, (lines if len(lines) > line else self._first.splitlines(keepends=True))[: line - 1]))
 
-    def map(self, convert: Callable[[Block], Result], columns: Sequence[int], *, ragged: bool = False) -> Iterator[Result]:
+    def map(
+        self, convert: Callable[[Block], Result], columns: Sequence[int], *, ragged: bool = False
+    ) -> Iterator[Result]:
         if max(columns) >= self.width and not ragged:
-            first_row = (self.head or [self.header])[0]
-            raise InputError(f"{self.name} has {self.width} columns, but {max(columns) + 1} are needed; it begins {first_row}")
+            first_row = self.head[0] if self.head else self.header
+            raise InputError(
+                f"{self.name} has {self.width} columns, but {max(columns) + 1} are needed; it begins {first_row}"
+            )
         start, line = self._offset_of(self._data_line), self._data_line
         self._note_comments(self._first[:start], 1)
 
@@ -145,7 +153,9 @@ class TextTable(Table):
         if b"'" in chunk:
             cells = [pc.replace_substring_regex(column, f"^'({FORMULA})", r"\1") for column in cells]
         # An empty cell may be an empty row, or a run of spaces.
-        if any(pc.min(pc.binary_length(column)).as_py() == 0 for column in (cells if separator == SPACES else cells[:1])):
+        if any(
+            pc.min(pc.binary_length(column)).as_py() == 0 for column in (cells if separator == SPACES else cells[:1])
+        ):
             return None
         return Block(cells, self._place(chunk, line))
 
@@ -156,9 +166,10 @@ class TextTable(Table):
             # Editors drop the separators of trailing empty cells. Between spaces there are no empty cells.
             fewest = self.width if self._dialect.separator == SPACES else needed
             if not ragged and (len(cells) < fewest or any(cells[self.width :])):
+                separator = self._dialect.separator
                 raise InputError(
-                    f"{self.name}, line {number}: expected {self.width} {SEPARATORS[self._dialect.separator]}-separated "
-                    f"columns like the other rows, but found {len(cells)}: {self._dialect.separator.join(cells)!r:.100}"
+                    f"{self.name}, line {number}: expected {self.width} {SEPARATORS[separator]}-separated columns "
+                    f"like the other rows, but found {len(cells)}: {separator.join(cells)!r:.100}"
                 )
             rows.append(cells + [""] * (needed - len(cells)))
         return Block([pa.array([row[i] for row in rows], pa.large_string()) for i in columns], self._place(chunk, line))

@@ -45,7 +45,13 @@ def _arrow_stream(source: Source) -> Pieces:
         yield from _numbered(iter(reader), reader.schema)
 
 
-READERS = {".parquet": _parquet, ".pq": _parquet, ".arrow": _arrow_file, ".feather": _arrow_file, ".arrows": _arrow_stream}
+READERS = {
+    ".parquet": _parquet,
+    ".pq": _parquet,
+    ".arrow": _arrow_file,
+    ".feather": _arrow_file,
+    ".arrows": _arrow_stream,
+}
 
 
 def json_lines(source: Source, first: bytes, chunks: Iterator[bytes]) -> Pieces:
@@ -95,7 +101,9 @@ class TypedTable(Table):
         self.header, self.width = first[0].schema.names, first[0].num_columns
         self.head = [list(row) for row in zip(*map(_as_text, first[0].slice(0, HEAD_ROWS).columns), strict=True)]
 
-    def map(self, convert: Callable[[Block], Result], columns: Sequence[int], *, ragged: bool = False) -> Iterator[Result]:
+    def map(
+        self, convert: Callable[[Block], Result], columns: Sequence[int], *, ragged: bool = False
+    ) -> Iterator[Result]:
         assert self.header is not None
         if max(columns) >= self.width:
             raise InputError(f"{self.name} has only the columns {self.header}, but {max(columns) + 1} are needed")

@@ -48,7 +48,7 @@ class TableWriter:
             self._waiting, self._n_waiting = [], 0
             sink = self._sink = self._sink or self._open(table.schema)
             if self._suffix in _SEPARATORS:
-                _write_text(table, sink, _SEPARATORS[self._suffix])
+                write_text(table, sink, _SEPARATORS[self._suffix])
             else:
                 sink.write_table(table)
 
@@ -61,11 +61,11 @@ class TableWriter:
             return self._files.enter_context(pa.ipc.new_file(self._path, schema))
         sink = self._files.enter_context(pa.output_stream(self._path))
         header = pa.table({str(i): [name] for i, name in enumerate(schema.names)})
-        _write_text(header, sink, _SEPARATORS[self._suffix])
+        write_text(header, sink, _SEPARATORS[self._suffix])
         return sink
 
 
-def _write_text(table: pa.Table, sink: Any, separator: str) -> None:
+def write_text(table: pa.Table, sink: Any, separator: str) -> None:
     columns, needs_quotes = [], False
     for column in table.columns:
         if column.type in (pa.string(), pa.large_string()):
@@ -74,7 +74,9 @@ def _write_text(table: pa.Table, sink: Any, separator: str) -> None:
                 column = pc.replace_substring_regex(column, f"^({FORMULA})", r"'\1")
             needs_quotes |= bool(pc.any(pc.match_substring_regex(distinct, f'^[#%]|["\r\n{separator}]')).as_py())
         columns.append(column)
-    options = csv.WriteOptions(include_header=False, delimiter=separator, quoting_style="needed" if needs_quotes else "none")
+    options = csv.WriteOptions(
+        include_header=False, delimiter=separator, quoting_style="needed" if needs_quotes else "none"
+    )
     csv.write_csv(pa.table(columns, names=table.column_names), sink, options)
 
 

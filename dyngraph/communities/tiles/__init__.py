@@ -1,11 +1,8 @@
 """TILES: overlapping communities, kept up to date edge by edge."""
 
-import numpy as np
-from numpy.typing import NDArray
-
 from dyngraph.communities.tiles._state_kernels import new_state
 from dyngraph.communities.tiles._stream_kernels import apply
-from dyngraph.communities.tracker import Tracker
+from dyngraph.communities.tracker import Slotted, Tracker
 
 
 class Tiles(Tracker):
@@ -33,7 +30,5 @@ class Tiles(Tracker):
     def _set_up_rule(self) -> None:
         self._state = new_state(self._graph, self._cores)
 
-    def _apply(
-        self, u: NDArray[np.int32], v: NDArray[np.int32], times: NDArray[np.int64], ops: NDArray[np.int8], settle: bool
-    ) -> tuple[int, int]:
-        return apply(self._state, self._ids.n_slots, u, v, times, ops, settle)
+    def _apply(self, events: Slotted, start: int, stop: int, until: int, settle: bool) -> tuple[int, int, int]:
+        return apply(self._state, self._ids.n_slots, *events, start, stop, until, settle)

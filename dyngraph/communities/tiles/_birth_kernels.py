@@ -1,6 +1,15 @@
 """The birth rule: an edge that closes triangles extends every core that it reaches, or founds one."""
 
-from dyngraph.communities._cores_kernels import bit_of, found, gather_all, gather_shared, join, n_blocks, take_gathered, word_of
+from dyngraph.communities._cores_kernels import (
+    bit_of,
+    found,
+    gather_all,
+    gather_shared,
+    join,
+    n_blocks,
+    take_gathered,
+    word_of,
+)
 from dyngraph.communities.tiles._state_kernels import TilesState
 from dyngraph.graph._lists_kernels import push
 from dyngraph.graph._live_kernels import find_common

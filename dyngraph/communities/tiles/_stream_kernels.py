@@ -15,14 +15,16 @@ JOINS_PER_CORE_BEFORE_ABSORBING = 32
 
 
 @hot
-def _apply(state: TilesState, us: Int32s, vs: Int32s, times: Int64s, ops: NDArray[np.int8]) -> None:
+def _apply(state: TilesState, us: Int32s, vs: Int32s, times: Int64s, ops: NDArray[np.int8], until: int) -> int:
     graph, cores = state.graph, state.cores
-    i = 0
-    while i < len(times):  # a turn kills an expired edge if there is one, and else takes an event
-        doomed = next_expired(graph, times[i])
-        if not doomed:
-            if i == len(us):
-                break
+    i = n_expired = 0
+    while True:  # a turn kills an expired edge if there is one, and else takes an event
+        doomed = next_expired(graph, times[i] if i < len(times) else until)
+        if doomed:
+            n_expired += 1
+        elif i == len(times):
+            return n_expired
+        else:
             u, v = us[i], vs[i]
             slot = find_edge(graph, u, v)
             if u == v:
@@ -45,16 +47,22 @@ def _apply(state: TilesState, us: Int32s, vs: Int32s, times: Int64s, ops: NDArra
 
 @kernel
 def apply(
-    state: TilesState, n_nodes: int, us: Int32s, vs: Int32s, times: Int64s, ops: NDArray[np.int8], settle: bool
-) -> tuple[int, int]:
-    """Apply events over ``n_nodes`` node slots. One time more than events moves the clock on after them.
-
-    With ``settle``, the cores are then fit to be shown. Returns the number of live edges and the oldest one's time.
-    """
+    state: TilesState,
+    n_nodes: int,
+    us: Int32s,
+    vs: Int32s,
+    times: Int64s,
+    ops: NDArray[np.int8],
+    start: int,
+    stop: int,
+    until: int,
+    settle: bool,
+) -> tuple[int, int, int]:
+    """See ``Tracker._apply``."""
     if n_nodes > len(state.nodes):
         reserve_nodes(state, n_nodes)
-    _apply(state, us, vs, times, ops)
+    n_expired = _apply(state, us[start:stop], vs[start:stop], times[start:stop], ops[start:stop], until)
     if settle:
         absorb(state)
     edges = state.graph.edges
-    return state.graph.index.size, edges[edges[0].newer].seen
+    return n_expired, state.graph.index.size, edges[edges[0].newer].seen

@@ -1,0 +1,15 @@
+"""The ``dyngraph`` command. Each subcommand imports what it needs when it runs, so that ``--help`` is quick."""
+
+from collections.abc import Sequence
+
+from dyngraph.cli.console import as_command, new_app
+from dyngraph.cli.run import report, run
+
+app = new_app("Track communities in a stream of interactions.")
+for command in (run, report):
+    app.command()(command)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    with as_command():
+        app(arguments, prog_name="dyngraph")

@@ -1,0 +1,146 @@
+"""Frozen versions of the graph and the cores, at the cost of what changed.
+
+Both are logs of rows, in which a later row for a slot replaces an earlier one. A log is only ever appended to, so a
+snapshot is just its length at one moment. A full log is left to the snapshots that share it, and a new one starts
+from the present state. So a log is at most a few times as long as what it describes.
+"""
+
+from typing import Annotated, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dyngraph.communities._cores_kernels import Cores
+from dyngraph.communities._lifecycle_kernels import match
+from dyngraph.events._ids_kernels import Ids
+from dyngraph.graph._lists_kernels import items
+from dyngraph.graph._live_kernels import Graph
+from dyngraph.jit import Int32s, Struct, array_of, hot, kernel, record, tiny
+
+EDGE_ROW = record(slot=np.int32, u=np.int32, v=np.int32, size=np.int64)  # size is the weight; 0 empties the slot
+CORE_ROW = record(slot=np.int64, id=np.int64, start=np.int64, size=np.int64)  # where its members stand
+_SPARE_ROWS = 1024
+
+
+class Journal(Struct):
+    ids: Ids
+    graph: Graph
+    cores: Cores  # holds the log of members, since the published cores stand in it
+    edge_rows: Annotated[NDArray[Any], array_of(EDGE_ROW)]
+    n_edge_rows: int
+    core_rows: Annotated[NDArray[Any], array_of(CORE_ROW)]
+    n_core_rows: int
+    n_members: int
+    n_restarts: int
+
+
+@kernel
+def new_journal(ids: Ids, graph: Graph, cores: Cores) -> Journal:
+    journal = Journal()
+    journal.ids, journal.graph, journal.cores = ids, graph, cores
+    journal.edge_rows, journal.core_rows = np.zeros(0, EDGE_ROW), np.zeros(0, CORE_ROW)
+    return journal
+
+
+@kernel
+def logs(journal: Journal) -> tuple[NDArray[Any], NDArray[Any], Int32s]:
+    return journal.edge_rows, journal.core_rows, journal.cores.history
+
+
+@hot
+def _log_edges(journal: Journal, everything: bool) -> None:
+    graph = journal.graph
+    for i in range(graph.n_slots if everything else graph.changed.size):
+        slot = i if everything else graph.changed.values[i]
+        graph.is_changed[slot] = 0
+        edge = graph.edges[slot]
+        if edge.weight or not everything:
+            row = journal.edge_rows[journal.n_edge_rows]
+            row.slot, row.u, row.v, row.size = slot, edge.u, edge.v, edge.weight
+            journal.n_edge_rows += 1
+    graph.changed.size = 0
+
+
+@tiny
+def _log_core(journal: Journal, slot: int, community: int, members: Int32s) -> int:
+    """Returns where the members now stand."""
+    row, start = journal.core_rows[journal.n_core_rows], journal.n_members
+    row.slot, row.id, row.start, row.size = slot, community, start, len(members)
+    place = journal.cores.history[start:]
+    for k in range(len(members)):
+        place[k] = members[k]
+    journal.n_core_rows += 1
+    journal.n_members += len(members)
+    return start
+
+
+@kernel
+def _restart_cores(journal: Journal, n_coming: int) -> None:
+    cores, history = journal.cores, journal.cores.history
+    n_members = n_coming
+    for slot in range(cores.n_slots):
+        n_members += cores.slots[slot].published_size
+    journal.core_rows = np.empty(3 * cores.n_slots + _SPARE_ROWS, CORE_ROW)
+    cores.history = np.empty(3 * n_members + 16 * _SPARE_ROWS, np.int32)
+    journal.n_core_rows = journal.n_members = 0
+    journal.n_restarts += 1
+    for slot in range(cores.n_slots):
+        core = cores.slots[slot]
+        if core.published_size:
+            members = history[core.published_start : core.published_start + core.published_size]
+            core.published_start = _log_core(journal, slot, core.published_id, members)
+
+
+@hot
+def _log_cores(journal: Journal, publish: bool) -> None:
+    """Unpublished rows do no harm to later snapshots: their slots stay touched, and so will be logged again."""
+    cores = journal.cores
+    touched, n_members = cores.touched.values[: cores.touched.size], 0
+    for slot in touched:
+        n_members += cores.slots[slot].size
+    if journal.n_core_rows + len(touched) > len(journal.core_rows) or journal.n_members + n_members > len(
+        cores.history
+    ):
+        _restart_cores(journal, n_members)
+    for slot in touched:
+        core = cores.slots[slot]
+        start = _log_core(journal, slot, core.shown_id, items(cores.members, slot))
+        if publish:
+            core.published_start, core.published_size = start, core.size
+            core.published_id, core.parent, core.touched = core.shown_id if core.size else 0, slot, False
+            cores.last_id = max(cores.last_id, core.published_id)
+    if publish:
+        cores.touched.size = 0
+
+
+@kernel
+def take(journal: Journal, closing: bool, publish: bool) -> tuple[int, int, int, int, int, NDArray[Any]]:
+    """Log the present. With ``closing``, ids are given by the rules; with ``publish``, the next match starts here.
+
+    Returns the number of restarts, the numbers of nodes and edges, the lengths of the logs, and the changes.
+    """
+    graph = journal.graph
+    changes = match(journal.cores, journal.ids, closing)
+    _log_cores(journal, publish)
+    is_full = journal.n_edge_rows + graph.changed.size > len(journal.edge_rows)
+    if is_full:
+        journal.edge_rows = np.empty(2 * graph.index.size + graph.n_slots // 8 + _SPARE_ROWS, EDGE_ROW)
+        journal.n_edge_rows = 0
+        journal.n_restarts += 1
+    _log_edges(journal, is_full)
+    return journal.n_restarts, graph.n_nodes, graph.index.size, journal.n_edge_rows, journal.n_core_rows, changes
+
+
+@kernel
+def current_rows(log: NDArray[Any]) -> NDArray[Any]:
+    """The last row of each slot that is not empty."""
+    n_slots = 0
+    for row in log:
+        n_slots = max(n_slots, row.slot + 1)
+    seen, rows, count = np.zeros(n_slots, np.uint8), np.empty(min(len(log), n_slots), log.dtype), 0
+    for i in range(len(log) - 1, -1, -1):
+        if not seen[log[i].slot] and log[i].size:
+            rows[count] = log[i]
+            count += 1
+        seen[log[i].slot] = 1
+    return rows[:count]

@@ -1,0 +1,1 @@
+"""The folder of tables that a tracker's run leaves."""

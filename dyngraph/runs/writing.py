@@ -1,0 +1,72 @@
+"""Write snapshots as they come, in constant memory."""
+
+import contextlib
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from dyngraph.communities.snapshot import Snapshot
+from dyngraph.io import OutputFolder, TableWriter
+from dyngraph.io.writers import write_text
+
+TABLES = ("windows", "communities", "memberships", "changes", "edges")
+_CHANGES = pa.schema({"kind": pa.string(), "community": pa.int64(), "other": pa.int64()})
+
+
+def _tables(snapshot: Snapshot, periphery: bool) -> dict[str, pa.Table]:
+    sizes = snapshot.sizes()
+    window = {
+        "start": snapshot.start,
+        "end": snapshot.end,
+        "partial": snapshot.partial,
+        "n_nodes": snapshot.n_nodes,
+        "n_edges": snapshot.n_edges,
+        "n_communities": len(sizes),
+        "n_core_nodes": snapshot.n_core_nodes,
+        "n_unassigned": snapshot.n_unassigned,
+    }
+    return {
+        "windows": pa.Table.from_pylist([window]),
+        "communities": sizes,
+        "memberships": snapshot.to_arrow(periphery=periphery),
+        "changes": pa.Table.from_pylist([change._asdict() for change in snapshot.changes], _CHANGES),
+        "edges": snapshot.edges(),
+    }
+
+
+def write_run(
+    snapshots: Iterable[Snapshot], folder: OutputFolder, format: str, periphery: bool
+) -> tuple[int, Snapshot | None]:
+    """Returns the number of windows, and the last one."""
+    ending, window, snapshot = "tsv" if format == "tsv" else "parquet", -1, None
+    with contextlib.ExitStack() as stack:
+        writers = {name: stack.enter_context(TableWriter(folder / f"{name}.{ending}")) for name in TABLES}
+        for window, snapshot in enumerate(snapshots):
+            tables = _tables(snapshot, periphery)
+            for name, table in tables.items():
+                writers[name].write(table.add_column(0, "window", pa.array(np.full(len(table), window))))
+            if window == 0:  # text has no types, so reading back needs them
+                types = {
+                    name: {field.name: str(field.type) for field in table.schema} for name, table in tables.items()
+                }
+                folder.record["tables"] = {f"{name}.{ending}": {"window": "int64"} | types[name] for name in TABLES}
+            if format == "tiles":
+                _write_as_tiles(snapshot, tables["edges"], folder, window)
+    return window + 1, snapshot
+
+
+def _write_as_tiles(snapshot: Snapshot, edges: pa.Table, folder: OutputFolder, window: int) -> None:
+    """The four files that the TILES authors' program writes for a window."""
+    lists: dict[str, dict[Any, list[Any]]] = {"merge": defaultdict(list), "split": defaultdict(list)}
+    for kind, community, other in snapshot.changes:
+        if kind in lists:
+            lists[kind][other].append(community)
+    cores = {community.id: sorted(community.core) for community in snapshot.communities}
+    for name, rows in {"strong-communities": cores, "merging": lists["merge"], "splitting": lists["split"]}.items():
+        with pa.output_stream(folder / f"{name}-{window}.gz") as file:
+            file.write("".join(f"{community}\t{members}\n" for community, members in sorted(rows.items())).encode())
+    with pa.output_stream(folder / f"graph-{window}.gz") as file:
+        write_text(edges, file, "\t")

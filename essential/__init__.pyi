@@ -1,0 +1,12 @@
+from .data.dataset import Dataset as Dataset
+from .data.labels import Labels as Labels
+from .data.labels import read_labels as read_labels
+from .data.named import Files as Files
+from .data.named import fetch as fetch
+from .data.synthetic import write_synthetic as write_synthetic
+from .evaluation.folds import Evaluation as Evaluation
+from .evaluation.folds import cross_validate as cross_validate
+from .features.communities import snapshots as snapshots
+from .models.base import Model as Model
+from .models.ecdep import ECDEP as ECDEP
+from .models.selection import SvmRfe as SvmRfe

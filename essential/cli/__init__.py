@@ -1,0 +1,21 @@
+"""The ``essential`` command. Each subcommand imports what it needs when it runs, so that ``--help`` is quick."""
+
+from collections.abc import Sequence
+
+from dyngraph.cli.console import as_command, new_app
+from essential.cli.commands import demo, evaluate, events, predict
+from essential.cli.inputs import with_inputs
+from essential.extras import require_extra
+
+app = new_app("Predict essential proteins from an interaction network, expression and localization.")
+app.command()(demo)
+app.command()(with_inputs(predict))
+app.command()(with_inputs(evaluate))
+app.command()(
+    with_inputs(events, without=("labels", "min_screens", "localization", "ontology", "features", "observe_every"))
+)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    with as_command(), require_extra():
+        app(arguments, prog_name="essential")

@@ -1,0 +1,104 @@
+"""The options that name a command's input files, declared once for all commands."""
+
+import dataclasses
+import functools
+import inspect
+from collections.abc import Callable, Collection
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+import essential as es
+from dyngraph import InputError
+
+
+class Scale(StrEnum):
+    auto = "auto"
+    none = "none"
+
+
+def _input(text: str) -> Any:
+    return Option(help=text, rich_help_panel="Inputs")
+
+
+def _reading(text: str) -> Any:
+    return Option(help=text, rich_help_panel="Reading the inputs")
+
+
+def _dynamic(text: str, *flags: str) -> Any:
+    return Option(*flags, help=text, rich_help_panel="The dynamic network")
+
+
+@dataclasses.dataclass
+class Inputs:
+    dataset: Annotated[str | None, _input("Public data to download: yeast-krogan, yeast-dip or yeast-biogrid.")] = None
+    ppi: Annotated[Path | None, _input("The network: an edge list, BioGRID, PSI-MITAB or STRING.")] = None
+    labels: Annotated[list[Path] | None, _input("A list of essential proteins, a table, DEG or OGEE. Repeatable.")] = (
+        None
+    )
+    expression: Annotated[Path | None, _input("A table of genes by time, or a GEO series matrix.")] = None
+    localization: Annotated[Path | None, _input("COMPARTMENTS, GAF, or a table of proteins and terms.")] = None
+    features: Annotated[list[Path] | None, _input("Any table of numbers by protein. Repeatable.")] = None
+    aliases: Annotated[list[Path] | None, _input("A table with several ids for each protein. Repeatable.")] = None
+    organism: Annotated[str | None, _reading("A name or taxonomy id, for files with several species.")] = None
+    min_score: Annotated[float | None, _reading("The cut-off for a STRING network; by default 400.")] = None
+    min_screens: Annotated[int, _reading("How many screens must find a protein essential.")] = 1
+    probes: Annotated[Path | None, _reading("A GEO platform table or probe map, for expression by probe.")] = None
+    expression_columns: Annotated[str | None, _reading("Names or numbers in time order, such as 1-12,25-36.")] = None
+    replicates: Annotated[int, _reading("Average each run of this many adjacent expression columns.")] = 1
+    ontology: Annotated[Path | None, _reading("An OBO file, to add the broader localization terms.")] = None
+    cycles: Annotated[int | None, _dynamic("How many times the series repeats; by default 1.")] = None
+    scale: Annotated[Scale, _dynamic("auto frees the rule of the unit; none takes values as given.")] = Scale.auto
+    k: Annotated[float, _dynamic("The multiple of sigma in the activity threshold.")] = 3.0
+    static_first: Annotated[bool, _dynamic("Begin with the whole network.", "--static-first")] = False
+    observe_every: Annotated[int, _dynamic("Steps in an observation window.")] = 1
+
+    def __post_init__(self) -> None:
+        self.name: str | None = None
+        self.credits: list[str] = []
+        if self.dataset is not None:
+            self.fill_from(es.fetch(self.dataset))
+
+    def fill_from(self, files: "es.Files") -> None:
+        """Whatever was given by hand stays, and an option that belongs to a replaced file goes with it."""
+        replaced = {"cycles": self.expression, "ontology": self.localization, "name": self.ppi}
+        for name, value in (files.inputs | {"labels": [files.labels]}).items():
+            if getattr(self, name) is None and replaced.get(name) is None:
+                setattr(self, name, value)
+        self.credits = files.credits
+
+    @property
+    def paths(self) -> list[Path]:
+        values = (value if isinstance(value, list) else [value] for value in vars(self).values())
+        return [path for listed in values for path in listed if isinstance(path, Path)]
+
+    def read(self) -> "es.Dataset":
+        if self.ppi is None:
+            raise InputError("a network is needed: give --ppi, or --dataset yeast-dip for public data")
+        options = {name: value for name, value in vars(self).items() if value is not None}
+        options |= {"label_aliases": self.labels or (), "scale": None if self.scale == Scale.none else "auto"}
+        return es.Dataset.read(
+            **{name: options[name] for name in inspect.signature(es.Dataset.read).parameters if name in options}
+        )
+
+    def read_labelled(self) -> tuple["es.Dataset", "es.Labels"]:
+        if self.ppi is not None and not self.labels:
+            raise InputError("labels are needed: give --labels with a list of essential proteins, or a table")
+        data = self.read()
+        return data, es.read_labels(self.labels or [], data, min_screens=self.min_screens)
+
+
+def with_inputs(command: Callable[..., None], without: Collection[str] = ()) -> Callable[..., None]:
+    """Spread a command's first parameter into the options of ``Inputs``, for Typer to see."""
+    options = [option for name, option in inspect.signature(Inputs).parameters.items() if name not in without]
+    own = list(inspect.signature(command).parameters.values())[1:]
+
+    @functools.wraps(command)
+    def spread(**values: Any) -> None:
+        command(Inputs(**{option.name: values.pop(option.name) for option in options}), **values)
+
+    spread.__signature__ = inspect.Signature([*own, *options])  # type: ignore[attr-defined]
+    spread.__annotations__ = {option.name: option.annotation for option in (*own, *options)}
+    return spread

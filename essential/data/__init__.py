@@ -1,0 +1,1 @@
+"""Reading the inputs, and matching their ids to the network's."""

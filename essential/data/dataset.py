@@ -1,0 +1,233 @@
+"""One organism's inputs, matched to its network. A dataset holds no labels."""
+
+import logging
+import os
+import warnings
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import ArrayLike, NDArray
+
+import dyngraph as dg
+from dyngraph.io import PathLike
+from essential.data.aliases import read_aliases
+from essential.data.ids import AMBIGUOUS, Coverage, Matcher, Names, key
+from essential.data.label_files import read_label_file
+from essential.data.localization import Localization, Ontology, by_protein, read_annotations
+from essential.data.measurements import Measurements, probes_to_genes, read_measurements
+from essential.data.network import read_network
+
+Value = TypeVar("Value")
+Paths = PathLike | Sequence[PathLike]
+
+
+@dataclass(frozen=True)
+class Dynamics:
+    """How expression becomes a dynamic network, and how often that is observed. See ``dg.expression_events``."""
+
+    cycles: int = 1
+    scale: Literal["auto"] | None = "auto"
+    k: float = 3.0
+    static_first: bool = False
+    observe_every: int = 1
+
+
+@dataclass(eq=False, repr=False)
+class Dataset:
+    """A network, and what else is known of its proteins. Make one with ``Dataset.read``.
+
+    Attributes
+    ----------
+    proteins
+        Sorted ids. Every matrix here has a row for each.
+    edges
+        Pairs of places in ``proteins``.
+    expression
+        Cycles end to end, with NaN where a value is missing; or None.
+    events
+        The dynamic network, or None if there is no expression.
+    features
+        Further columns by name, with NaN where a value is missing.
+    coverage, notes
+        How each input fits the network, and what was left out.
+    """
+
+    name: str
+    proteins: NDArray[np.str_]
+    edges: NDArray[np.int64]
+    matcher: Matcher
+    organism: str | None = None
+    dynamics: Dynamics = field(default_factory=Dynamics)
+    expression: NDArray[np.float64] | None = None
+    events: dg.ExpressionEvents | None = None
+    localization: Localization | None = None
+    features: dict[str, NDArray[np.float64]] = field(default_factory=dict)
+    coverage: list[Coverage] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    _computed: dict[Hashable, Any] = field(default_factory=dict, init=False)
+
+    @classmethod
+    def read(
+        cls,
+        ppi: PathLike,
+        expression: PathLike | None = None,
+        localization: PathLike | None = None,
+        cycles: int = 1,
+        *,
+        features: Paths = (),
+        aliases: Paths = (),
+        label_aliases: Paths = (),
+        organism: str | None = None,
+        min_score: float | None = None,
+        probes: PathLike | None = None,
+        expression_columns: str | Sequence[str | int] | None = None,
+        replicates: int = 1,
+        ontology: PathLike | None = None,
+        scale: Literal["auto"] | None = "auto",
+        k: float = 3.0,
+        static_first: bool = False,
+        observe_every: int = 1,
+        name: str | None = None,
+    ) -> "Dataset":
+        """Read the files, and match their ids to the network's. docs/biology-files.md describes the formats.
+
+        Parameters
+        ----------
+        features
+            Tables of numbers by protein.
+        aliases
+            Tables in which a row has several names for one protein.
+        label_aliases
+            Label files whose id columns are to serve as aliases. Only those that have both classes do.
+        organism
+            A name or NCBI taxonomy id, for files with several species.
+        min_score
+            The cut-off for a STRING network; by default 400.
+        probes
+            A GEO platform table or a probe map, for expression by probe.
+        expression_columns
+            The columns to take, in time order: names, or numbers and ranges such as ``"1-12,25-36"``.
+        replicates
+            Average each run of this many adjacent columns.
+        ontology
+            An OBO file. Each localization term then implies the broader ones.
+        cycles, scale, k, static_first
+            As for ``dg.expression_events``.
+        observe_every
+            The number of steps in an observation window.
+        """
+        for option, value, needed, given in (
+            ("probes", probes, "expression", expression),
+            ("ontology", ontology, "localization", localization),
+        ):
+            if value is not None and given is None:
+                raise dg.InputError(f"--{option} was given, but no --{needed} for it to apply to")
+        if observe_every < 1:
+            raise dg.InputError(f"observe_every is {observe_every}, but must be at least 1")
+        network = read_network(ppi, organism=organism, min_score=min_score)
+        annotations = None if localization is None else read_annotations(localization)
+        series = None if expression is None else read_measurements(expression, expression_columns)
+        if series and probes:
+            probes_to_genes(series, probes)
+        tables = [read_measurements(path) for path in _listed(features)]
+
+        alias_files = [network.aliases, *map(read_aliases, _listed(aliases))]
+        alias_files += [read_label_file(path, organism).aliases for path in _listed(label_aliases)]
+        matcher = Matcher(network.proteins, alias_files)
+
+        dynamics = Dynamics(cycles, scale, k, static_first, observe_every)
+        data = cls(name or os.fspath(ppi), np.array(network.proteins), network.edges, matcher, organism, dynamics)
+        data.notes = [f"{ppi}: {len(data):,} proteins, {len(data.edges):,} interactions", *network.notes]
+        if series:
+            data._add_expression(replace(series, values=_mean_of_replicates(series, replicates)))
+        if annotations:
+            places = data._match(annotations.rows, annotations.name, annotations.notes)
+            data.localization = by_protein(annotations, places, len(data), Ontology(ontology) if ontology else None)
+        for table in tables:
+            values = _mean_by_protein(data._match(table.rows, table.name, table.notes), table.values, len(data))
+            data.features |= {f"{table.name}: {column}": values[:, at] for at, column in enumerate(table.columns)}
+        for line in (*data.notes, *data.coverage):
+            logging.getLogger("dyngraph").info(line)
+        return data
+
+    def _match(self, rows: list[Names], name: str, notes: list[str], hint: str = "") -> NDArray[np.int64]:
+        places, coverage = self.matcher.match(rows, name, hint)
+        self.coverage.append(coverage)
+        self.notes += notes
+        return places
+
+    def _add_expression(self, series: Measurements) -> None:
+        hint = "Its rows are probes; add --probes with the platform's table" * series.is_by_probe
+        places = self._match(series.rows, series.name, series.notes, hint)
+        self.expression = _mean_by_protein(places, series.values, len(self))
+        # Genes outside the network stay, so that the scale is that of the whole experiment.
+        genes = [
+            str(self.proteins[at]) if at >= 0 else "\0" + key("".join(row.official[:1]))
+            for at, row in zip(places, series.rows, strict=True)
+        ]
+        rule = self.dynamics
+        self.events = dg.expression_events(
+            self.edge_table(), (genes, series.values), rule.cycles, rule.scale, k=rule.k, static_first=rule.static_first
+        )
+
+    def edge_table(self) -> pa.Table:
+        """The network, as columns ``u`` and ``v`` of protein ids."""
+        ids = pa.array(self.proteins.tolist(), pa.large_string())
+        return pa.table({"u": ids.take(self.edges[:, 0]), "v": ids.take(self.edges[:, 1])})
+
+    def places(self, proteins: ArrayLike) -> NDArray[np.int64]:
+        """The rows of some proteins, given by id or alias."""
+        names = np.asarray(proteins)
+        if names.ndim != 1 and names.shape[1:] != (1,):
+            raise dg.InputError(f"X must be a sequence of protein ids, but has shape {names.shape}")
+        places = np.array([self.matcher.find(Names((str(name),))) for name in names.ravel()], np.int64)
+        if (places < 0).any():
+            problem = (
+                "is an alias of several proteins" if places[places < 0][0] == AMBIGUOUS else "is not in the network"
+            )
+            raise dg.InputError(
+                f"{str(names.ravel()[places < 0][0])!r} {problem}, whose ids are like {self.proteins[:3].tolist()}"
+            )
+        return places
+
+    def computed(self, function: Callable[..., Value], *arguments: Hashable) -> Value:
+        """``function(self, *arguments)``, worked out once and then shared by every model on this dataset."""
+        if (function, arguments) not in self._computed:
+            self._computed[function, arguments] = function(self, *arguments)
+        return self._computed[function, arguments]
+
+    def __deepcopy__(self, memo: object) -> "Dataset":
+        return self  # scikit-learn's clone copies a model's parameters, but clones are to share the features
+
+    def __len__(self) -> int:
+        return len(self.proteins)
+
+    def __repr__(self) -> str:
+        parts = [f"{len(self):,} proteins", f"{len(self.edges):,} interactions"]
+        parts += [f"{self.expression.shape[1]} expression columns"] if self.expression is not None else []
+        parts += [f"{len(self.localization.terms):,} localization terms"] if self.localization else []
+        parts += [f"{len(self.features)} features"] if self.features else []
+        return f"<Dataset {self.name}: {', '.join(parts)}>"
+
+
+def _listed(paths: Paths) -> Sequence[PathLike]:
+    return [paths] if isinstance(paths, str | os.PathLike) else paths
+
+
+def _mean_of_replicates(series: Measurements, replicates: int) -> NDArray[np.float64]:
+    if replicates < 1 or len(series.columns) % replicates:
+        raise dg.InputError(
+            f"the {len(series.columns)} columns of {series.name} do not make groups of {replicates} replicates"
+        )
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # of a group that is all missing
+        return np.nanmean(series.values.reshape(len(series.values), -1, replicates), axis=2)
+
+
+def _mean_by_protein(places: NDArray[np.int64], values: NDArray[np.float64], n_proteins: int) -> NDArray[np.float64]:
+    means = np.full((n_proteins, values.shape[1]), np.nan)
+    found, rows = dg.mean_by_id(places[places >= 0], values[places >= 0])
+    means[found.to_numpy()] = rows
+    return means

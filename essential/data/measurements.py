@@ -1,0 +1,126 @@
+"""Tables of numbers by protein: expression series, GEO series matrices, and any other features."""
+
+import itertools
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dyngraph import InputError
+from dyngraph.io import MISSING, PathLike, Table, is_number, open_table, plain_name, to_numbers
+from essential.data.aliases import id_columns, names_ids, names_in
+from essential.data.ids import Names, key
+
+
+@dataclass
+class Measurements:
+    name: str
+    rows: list[Names]
+    columns: list[str]
+    values: NDArray[np.float64]  # NaN where missing
+    notes: list[str]
+    is_by_probe: bool
+
+
+def _take_header(table: Table) -> None:
+    numeric = [at for at in table.numeric_columns() if at > 0]
+    first = table.head[0] if table.head else []
+
+    def is_header(row: list[str]) -> bool:
+        cells = [row[at] for at in numeric if at < len(row)]
+        if not row[0] or names_ids(row[0]) or any(cell.lower() not in MISSING for cell in cells if not is_number(cell)):
+            # One bad cell in a first row of numbers is damage, to be reported; not a name.
+            return not row[0] or names_ids(row[0]) or sum(map(is_number, cells)) <= len(cells) / 2
+        times = [float(cell) for cell in cells if re.fullmatch(r"\d+(\.5)?", cell)]  # 0, 10, 20, ... above fractions
+        has_fractions = any(not cell.isdigit() for other in table.head[1:4] for cell in other[1:])
+        return row is first and len(cells) == len(times) > 2 and times == sorted(set(times)) and has_fractions
+
+    table.take_header(is_header)
+
+
+def read_measurements(path: PathLike, columns: str | Sequence[str | int] | None = None) -> Measurements:
+    """``columns`` chooses and orders the columns of values: by name, or by number from 1, as in ``"1-12,25-36"``."""
+    table = open_table(path, comments="#%!")
+    _take_header(table)
+    header = table.header or []
+    numeric = set(table.numeric_columns())
+    holds_values = [
+        at
+        for at in range(1, table.width)
+        if not (header and names_ids(header[at]))
+        # A sample with no values at all still holds its place in time. A trailing separator makes no column.
+        and (
+            at in numeric
+            or (
+                all(cell.lower() in MISSING for cell in table.sample(at))
+                and any([*header[at : at + 1], *table.sample(at)])
+            )
+        )
+    ]
+    if not holds_values:
+        start = (table.head or [header])[0][:6]
+        raise InputError(f"{table.name} needs ids in its first column and numbers beside them, but begins {start}")
+    names = [header[at] if header else str(number) for number, at in enumerate(holds_values, 1)]
+    titles = next((row[1:] for row in table.preamble() if row[0] == "!Sample_title"), [])
+    chosen = range(len(names)) if columns is None else _choose(columns, [names, titles], table.name)
+
+    others = [at for at in range(table.width) if at not in holds_values]
+    official = [0, *(at for at in id_columns(table, others)[0] if at and header and names_ids(header[at]))]
+    ignored = [
+        header[at] if header else f"number {at + 1}" for at in others if at not in official and any(table.sample(at))
+    ]
+    notes = table.notes + [f"{table.name}: left out the columns {ignored}, which hold no numbers"] * bool(ignored)
+    block = table.read([*official, *(holds_values[at] for at in dict.fromkeys(chosen))])
+    values = to_numbers(block, list(range(len(official), len(block.columns))), "a value", missing_ok=True)
+    rows = names_in(block, range(len(official)))
+    return Measurements(table.name, rows, [names[at] for at in chosen], values, notes, table.find("idref") == 0)
+
+
+def _choose(columns: str | Sequence[str | int], namings: list[list[str]], file: str) -> list[int]:
+    chosen: list[int] = []
+    count = len(namings[0])
+    for word in (str(word).strip() for word in (columns.split(",") if isinstance(columns, str) else columns)):
+        named = [at for names in namings for at, name in enumerate(names) if key(name) == key(word)]
+        span = re.fullmatch(r"(\d+)(?:-(\d+))?", word)
+        if named:
+            chosen += dict.fromkeys(named)
+        elif span and 1 <= int(span[1]) <= int(span[2] or span[1]) <= count:
+            chosen += range(int(span[1]) - 1, int(span[2] or span[1]))
+        else:
+            raise InputError(
+                f"{file} has no column {word!r}; give numbers from 1 to {count}, or names such as {namings[0][:4]}"
+            )
+    if len(set(chosen)) < len(chosen):
+        raise InputError(f"the choice {columns!r} takes a column of {file} twice")
+    return chosen
+
+
+def probes_to_genes(measurements: Measurements, path: PathLike) -> None:
+    """Rename rows by a GEO platform table or a two-column map. A probe for no gene, or for several, is dropped."""
+    table = open_table(path, comments="#!^")
+    table.take_header(lambda row: names_ids(row[0]))
+    usual = ("orf", "platformorf", "genesymbol", "symbol", "geneid", "entrezgeneid")
+    header = [plain_name(name) for name in table.header or []]
+    columns = [1] if table.width <= 2 else [header.index(name) for name in usual if name in header]
+    if not columns:
+        raise InputError(f"{table.name} needs two columns (probe, gene), or one called Gene symbol, Gene ID or ORF")
+    block = table.read([0, *columns], ragged=table.width > 2)
+    genes: dict[str, set[Names]] = {}
+    for probe, *cells in zip(*(column.to_pylist() for column in block.columns), strict=True):
+        names = tuple(cell for cell in cells if cell.lower() not in (*MISSING, "---"))
+        if names and not any("///" in name for name in names):
+            genes.setdefault(key(probe), set()).add(Names(names))
+    found = [genes.get(key(row.official[0]), set()) if row.official else set() for row in measurements.rows]
+    keep = np.array([len(names) == 1 for names in found])
+    if not keep.any():
+        raise InputError(
+            f"{table.name} names a gene for no row of {measurements.name}: it has probes such as {list(genes)[:3]}, "
+            f"and the rows are {[name for row in measurements.rows[:3] for name in row.official]}"
+        )
+    measurements.rows = [min(names) for names in itertools.compress(found, keep)]
+    measurements.values, measurements.is_by_probe = measurements.values[keep], False
+    measurements.notes += [f"{measurements.name}: left out {(~keep).sum():,} probes with no one gene"] * bool(
+        (~keep).any()
+    )

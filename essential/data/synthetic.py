@@ -1,0 +1,49 @@
+"""A made-up organism, for trying the pipeline offline. Results on it say nothing about real ones."""
+
+import itertools
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from dyngraph.io import PathLike, write_table
+from essential.data.named import Files
+
+N_STEPS, N_CYCLES, N_COMPARTMENTS = 12, 3, 24
+
+
+def write_synthetic(folder: PathLike, *, n_proteins: int = 1200, seed: int = 0) -> Files:
+    """Write a network of complexes whose members peak together, share a compartment, and tend to share their fate."""
+    rng, folder = np.random.default_rng(seed), Path(folder)
+    proteins = np.array([f"SYN{number:04}" for number in range(n_proteins)])
+    n_complexes = n_proteins // 16
+    in_complex = rng.random(n_proteins) < 0.6
+    group = np.where(in_complex, rng.integers(n_complexes, size=n_proteins), n_complexes + np.arange(n_proteins))
+    n_groups = n_complexes + n_proteins
+
+    pairs = [pair for at in range(n_complexes) for pair in itertools.combinations(np.flatnonzero(group == at), 2)]
+    edges = np.array(pairs)[rng.random(len(pairs)) < 0.6]
+    edges = np.vstack([edges, np.column_stack([np.arange(n_proteins), rng.integers(n_proteins, size=n_proteins)])])
+
+    phase = rng.uniform(0, 2 * np.pi, n_groups)[group]
+    wave = np.cos(2 * np.pi * np.arange(N_STEPS * N_CYCLES) / N_STEPS - phase[:, None])
+    levels = np.exp(rng.normal(2, 1, (n_proteins, 1)) + 0.6 * wave + rng.normal(0, 0.2, wave.shape)).round(3)
+
+    home = rng.integers(N_COMPARTMENTS, size=n_groups)[group]
+    terms = np.concatenate([home, rng.integers(N_COMPARTMENTS, size=n_proteins)])
+    is_vital = (rng.random(n_groups) < np.where(np.arange(n_groups) < n_complexes, 0.25, 0.03))[group]
+    essential = rng.random(n_proteins) < np.where(is_vital, 0.8, 0.04) + 0.25 * (home < 3)
+    known = rng.random(n_proteins) < 0.9
+
+    tables = {
+        "ppi": {"protein1": proteins[edges[:, 0]], "protein2": proteins[edges[:, 1]]},
+        "expression": {"protein": proteins, **{f"t{step}": column for step, column in enumerate(levels.T)}},
+        "localization": {"protein": np.tile(proteins, 2), "term": [f"synthetic compartment {term}" for term in terms]},
+        "labels": {"protein": proteins[known], "essential": essential[known].astype(int)},
+    }
+    folder.mkdir(parents=True, exist_ok=True)
+    paths = {role: folder / f"synthetic-{role}.tsv" for role in tables}
+    for role, columns in tables.items():
+        write_table(paths[role], pa.table(columns))
+    labels = paths.pop("labels")
+    return Files({**paths, "cycles": N_CYCLES, "name": "a synthetic organism"}, labels, [])

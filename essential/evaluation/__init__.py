@@ -1,0 +1,1 @@
+"""Cross-validation, its metrics and its report."""

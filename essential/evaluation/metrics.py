@@ -1,0 +1,46 @@
+"""How good some scores and calls are."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn import metrics
+
+TITLES = {
+    "auc": "AUC",
+    "ap": "AP",
+    "f1": "F1",
+    "mcc": "MCC",
+    "accuracy": "Accuracy",
+    "precision": "Precision",
+    "recall": "Recall",
+}
+
+
+def ranking_metrics(y: NDArray[np.int64], scores: NDArray[np.float64]) -> dict[str, float]:
+    return {"auc": float(metrics.roc_auc_score(y, scores)), "ap": float(metrics.average_precision_score(y, scores))}
+
+
+def all_metrics(y: NDArray[np.int64], scores: NDArray[np.float64], calls: NDArray[np.bool_]) -> dict[str, float]:
+    precision, recall, f1, _ = metrics.precision_recall_fscore_support(y, calls, average="binary", zero_division=0)
+    of_calls = {
+        "f1": f1,
+        "mcc": metrics.matthews_corrcoef(y, calls),
+        "accuracy": metrics.accuracy_score(y, calls),
+        "precision": precision,
+        "recall": recall,
+    }
+    return ranking_metrics(y, scores) | {name: float(value) for name, value in of_calls.items()}
+
+
+def spelled(values: dict[str, Any], name: str) -> str:
+    """A metric's mean, with its spread over folds if there are several."""
+    spread = values[f"{name}_sd"]
+    return f"{values[name]:.3f}" + ("" if spread is None else f" ± {spread:.3f}")
+
+
+def summary(by_model: dict[str, dict[str, Any]]) -> str:
+    rows = [["Model", *TITLES.values()]]
+    rows += [[model, *(spelled(values, name) for name in TITLES)] for model, values in by_model.items()]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

@@ -1,0 +1,53 @@
+"""The page that ``essential predict`` and ``evaluate`` write."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn import calibration, metrics
+
+from dyngraph.report import render
+from essential.data.labels import Labels
+from essential.evaluation.evidence import evidence
+from essential.evaluation.folds import Evaluation
+from essential.evaluation.metrics import TITLES, spelled
+
+N_CURVES, N_POINTS = 8, 300
+
+
+def _line(name: str, x: NDArray[Any], y: NDArray[Any]) -> dict[str, Any]:
+    kept = np.unique(np.linspace(0, len(x) - 1, N_POINTS).round().astype(int))
+    return {"name": name, "x": x[kept].round(4).tolist(), "y": y[kept].round(4).tolist()}
+
+
+def _curves(results: dict[str, Evaluation]) -> dict[str, list[dict[str, Any]]]:
+    """Of all held-out scores together."""
+    curves: dict[str, list[dict[str, Any]]] = {"roc": [], "precision": [], "calibration": []}
+    for name, result in list(results.items())[:N_CURVES]:
+        y, scores = result.y[result.fold >= 0], result.scores[result.fold >= 0]
+        precision, recall, _ = metrics.precision_recall_curve(y, scores)
+        curves["roc"].append(_line(name, *metrics.roc_curve(y, scores)[:2]))
+        curves["precision"].append(_line(name, recall[:-1], precision[:-1]))
+        curves["calibration"].append(
+            _line(name, *calibration.calibration_curve(y, scores, n_bins=10, strategy="quantile")[::-1])
+        )
+    return curves
+
+
+def report_page(results: dict[str, Evaluation], labels: Labels, credits: Sequence[str] = ()) -> str:
+    """The ranking is that of the first model."""
+    first, result = next(iter(results.items()))
+    dataset = result.data
+    data = {
+        "steps": dataset.events.steps.to_pydict() if dataset.events else None,
+        "curves": _curves(results),
+        "prevalence": float(labels.y.mean()),
+        "proteins": dataset.proteins.tolist(),
+        "order": np.argsort(-result.scores, kind="stable").tolist(),
+        "scores": result.scores.round(4).tolist(),
+        "labels": result.y.tolist(),
+        **evidence(dataset, result.y),
+    }
+    values = {"dataset": dataset, "labels": labels, "results": results, "first": first, "credits": credits}
+    return render("report.html", __package__, **values, titles=TITLES, spelled=spelled, n_curves=N_CURVES, data=data)

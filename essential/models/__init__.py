@@ -1,0 +1,1 @@
+"""Classifiers over protein ids."""

@@ -1,0 +1,59 @@
+"""What all models share: protein ids as X, and labels that arrive through ``fit`` alone."""
+
+from abc import ABC, abstractmethod
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from dyngraph import InputError
+from essential.data.dataset import Dataset
+
+Places = NDArray[np.int64]
+
+
+class Model(ClassifierMixin, BaseEstimator, ABC):
+    """A scikit-learn classifier of the proteins of one dataset.
+
+    Attributes
+    ----------
+    threshold_
+        The score from which ``predict`` says essential. It comes from the training data only.
+    """
+
+    data: Dataset
+    random_state: int | None
+    threshold_: float
+
+    def prepare(self) -> None:
+        """Compute the features that need no labels now, so that clones in other processes need not."""
+
+    @abstractmethod
+    def _fit(self, places: Places, y: NDArray[np.int64]) -> None: ...
+
+    @abstractmethod
+    def _score(self, places: Places) -> NDArray[np.float64]: ...
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Learn from protein ids and their labels, 1 for essential and 0 for not."""
+        places, labels = self.data.places(X), np.asarray(y)
+        if labels.shape != places.shape or not np.isin(labels, (0, 1)).all():
+            raise InputError(f"y needs a 0 or a 1 for each of the {len(places)} proteins, but is {labels!r:.80}")
+        if len(np.unique(labels)) < 2:
+            raise InputError("y has one class only; training needs both essential and non-essential proteins")
+        order = np.argsort(places, kind="stable")  # so that the order in which they were listed leaves no trace
+        self.threshold_ = float(labels.mean())
+        self._fit(places[order], labels[order].astype(np.int64))
+        self.classes_ = np.array([0, 1])
+        return self
+
+    def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
+        """A row for each protein: the probability that it is not essential, and that it is."""
+        check_is_fitted(self, "classes_")
+        scores = self._score(self.data.places(X))
+        return np.column_stack([1 - scores, scores])
+
+    def predict(self, X: ArrayLike) -> NDArray[np.int64]:
+        return (self.predict_proba(X)[:, 1] >= self.threshold_).astype(np.int64)

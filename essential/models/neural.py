@@ -1,0 +1,142 @@
+"""The one training loop: branches of layers, one for each input, joined into one output unit."""
+
+import contextlib
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from scipy.special import expit
+from torch import nn
+from torch.nn.utils import parameters_to_vector
+from torch.optim.swa_utils import update_bn
+
+from dyngraph import InputError
+from essential.models.base import Model, Places
+from essential.models.sampler import Sampler
+
+_SCORING_BATCH = 2048
+
+
+class Branch(NamedTuple):
+    values: NDArray[Any]  # a row for each protein of the dataset
+    layers: nn.Module
+
+
+def dense(*widths: int, normalized: int | None = None) -> nn.Sequential:
+    """Linear layers with ReLU through these widths, and batch norm after the hidden layer of the given number."""
+    layers: list[nn.Module] = []
+    for number in range(1, len(widths)):
+        layers += [nn.Linear(widths[number - 1], widths[number]), nn.ReLU()]
+        layers += [nn.BatchNorm1d(widths[number])] * (number == normalized)
+    return nn.Sequential(*layers)
+
+
+class _Network(nn.Module):
+    def __init__(self, branches: Sequence[Branch], trunk: Callable[[int], nn.Module]) -> None:
+        super().__init__()
+        self.inputs = [torch.as_tensor(branch.values) for branch in branches]
+        self.branches = nn.ModuleList(branch.layers for branch in branches)
+        self.trunk: nn.Module = nn.Identity()
+        with torch.no_grad():  # the widths follow from what the layers give
+            self.trunk = trunk(self.eval().hidden(torch.zeros(1, dtype=torch.long)).shape[1])
+            self.output = nn.Linear(self.eval().hidden(torch.zeros(1, dtype=torch.long)).shape[1], 1)
+
+    def move_to(self, device: torch.device) -> None:
+        self.inputs = [values.to(device) for values in self.inputs]
+        self.to(device)
+
+    def hidden(self, places: torch.Tensor) -> torch.Tensor:
+        parts = [layers(values[places]) for layers, values in zip(self.branches, self.inputs, strict=True)]
+        return self.trunk(torch.cat(parts, dim=1))
+
+    def forward(self, places: torch.Tensor) -> torch.Tensor:
+        return self.output(self.hidden(places))[:, 0]
+
+
+def choose_device(name: str) -> torch.device:
+    try:
+        device = torch.device(("cuda" if torch.cuda.is_available() else "cpu") if name == "auto" else name)
+        torch.zeros(1, device=device)
+    except (RuntimeError, AssertionError) as error:
+        raise InputError(f"the device {name!r} cannot be used ({str(error).splitlines()[0]}); try 'cpu'") from None
+    return device
+
+
+@contextlib.contextmanager
+def _repeatable(seed: int, device: torch.device) -> Iterator[None]:
+    """One thread, so that sums round alike on any machine; layers this small gain nothing from more."""
+    n_threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    gpus = [device] if device.type == "cuda" else []
+    try:
+        with torch.random.fork_rng(gpus), torch.backends.cudnn.flags(enabled=True, deterministic=True):
+            torch.default_generator.manual_seed(seed)
+            for gpu in gpus:
+                with torch.cuda.device(gpu):
+                    torch.cuda.manual_seed(seed)
+            yield
+    finally:
+        torch.set_num_threads(n_threads)
+
+
+class NeuralModel(Model):
+    """A subclass declares its branches. Scores are corrected from the sampled class ratio to the real one."""
+
+    epochs: int
+    batch_size: int
+    learning_rate: float
+    ratio: float | None
+    average: bool
+    device: str
+    resample: bool = True
+    _optimizer: Callable[..., torch.optim.Optimizer]
+
+    @abstractmethod
+    def _branches(self, places: Places, y: NDArray[np.int64]) -> list[Branch]:
+        """Fresh layers for each input. Whatever is chosen by labels is chosen here, from the training ones."""
+
+    def _trunk(self, width: int) -> nn.Module:
+        return nn.Identity()
+
+    def _fit(self, places: Places, y: NDArray[np.int64]) -> None:
+        device, rng = choose_device(self.device), np.random.default_rng(self.random_state)
+        sampler = Sampler(y, self.ratio, self.resample)
+        with _repeatable(int(rng.integers(2**63)), device):
+            network = _Network(self._branches(places, y), self._trunk)
+            network.move_to(device)
+            self._train(network, torch.as_tensor(places, device=device), y, list(sampler.epochs(self.epochs, rng)))
+            network.eval()
+            with torch.no_grad():
+                everyone = torch.arange(len(self.data), device=device).split(_SCORING_BATCH)
+                hidden = torch.cat([network.hidden(batch) for batch in everyone])
+                log_odds = network.output(hidden)[:, 0]
+        # Every protein is scored now, so that a score never depends on which others are asked for with it.
+        self.hidden_ = hidden.cpu().numpy()
+        self.scores_ = expit(log_odds.cpu().numpy().astype(np.float64) + sampler.correction)
+
+    def _train(self, network: _Network, proteins: torch.Tensor, y: NDArray[np.int64], epochs: list[Places]) -> None:
+        targets = torch.as_tensor(y, dtype=torch.float32, device=proteins.device)
+        optimizer = self._optimizer(network.parameters(), lr=self.learning_rate, foreach=True)
+        mean_weights = torch.zeros_like(parameters_to_vector(network.parameters()))
+        network.train()
+        for epoch in epochs:
+            # Batches of even size: batch norm cannot learn from a last one of a single protein.
+            n_batches = max(len(epoch) // max(self.batch_size, 2), 1)
+            batches = torch.as_tensor(epoch, device=proteins.device).tensor_split(n_batches)
+            for batch in batches:
+                optimizer.zero_grad()
+                nn.functional.binary_cross_entropy_with_logits(network(proteins[batch]), targets[batch]).backward()
+                optimizer.step()
+            mean_weights += parameters_to_vector(network.parameters()).detach() / len(epochs)
+        if self.average:
+            with torch.no_grad():
+                sizes = [weights.numel() for weights in network.parameters()]
+                for weights, mean in zip(network.parameters(), mean_weights.split(sizes), strict=True):
+                    weights.copy_(mean.view_as(weights))
+            update_bn([proteins[batch] for batch in batches], network)
+
+    def _score(self, places: Places) -> NDArray[np.float64]:
+        return self.scores_[places]
