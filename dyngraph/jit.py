@@ -31,7 +31,7 @@ Int64s = Annotated[NDArray[np.int64], types.int64[::1]]
 
 
 def record(**fields: type) -> np.dtype[Any]:
-    """A dtype whose fields read as attributes, compiled or not."""
+    """A dtype whose fields read as attributes, compiled or not. Avoid the names of NumPy's own, such as ``size``."""
     return np.dtype((np.record, np.dtype(list(fields.items()), align=True)))
 
 

@@ -29,7 +29,7 @@ from dyngraph.jit import Bytes, Int32s, Int64s, Struct, array_of, grown, hot, ke
 NONE = -1
 
 SLOT = record(
-    size=np.int64,  # 0 in a free slot
+    length=np.int64,  # 0 in a free slot
     published_id=np.int64,  # of the core that had this slot when the last window closed; 0 for none
     published_start=np.int64,  # of its members, in the history
     published_size=np.int64,
@@ -112,14 +112,14 @@ def published(cores: Cores, slot: int) -> Int32s:
 
 @tiny
 def n_blocks(cores: Cores, node: int) -> int:
-    return cores.bits.heads[node].size >> 1
+    return cores.bits.heads[node].length >> 1
 
 
 @tiny
 def _seek(cores: Cores, node: int, block: int) -> int:
     """Where in the pool this block of the node stands, or would stand."""
     head, pool = cores.bits.heads[node], cores.bits.pool
-    at, count = head.start, head.size >> 1
+    at, count = head.start, head.length >> 1
     while count > 1:
         half = count >> 1
         at += 2 * half if pool[at + 2 * half - 2] < block else 0
@@ -130,7 +130,7 @@ def _seek(cores: Cores, node: int, block: int) -> int:
 @tiny
 def word_of(cores: Cores, node: int, block: int) -> int:
     head, pool, at = cores.bits.heads[node], cores.bits.pool, _seek(cores, node, block)
-    return pool[at + 1] if at < head.start + head.size and pool[at] == block else 0
+    return pool[at + 1] if at < head.start + head.length and pool[at] == block else 0
 
 
 @tiny
@@ -143,15 +143,15 @@ def _set_word(cores: Cores, node: int, block: int, word: int) -> None:
     bits = cores.bits
     head = bits.heads[node]
     place = _seek(cores, node, block) - head.start
-    if place == head.size or bits.pool[head.start + place] != block:
+    if place == head.length or bits.pool[head.start + place] != block:
         append(bits, node, 0)
         append(bits, node, 0)
-        for at in range(head.start + head.size - 1, head.start + place + 1, -1):
+        for at in range(head.start + head.length - 1, head.start + place + 1, -1):
             bits.pool[at] = bits.pool[at - 2]
     bits.pool[head.start + place], bits.pool[head.start + place + 1] = block, word
     if word == 0:
-        head.size -= 2
-        for at in range(head.start + place, head.start + head.size):
+        head.length -= 2
+        for at in range(head.start + place, head.start + head.length):
             bits.pool[at] = bits.pool[at + 2]
 
 
@@ -180,7 +180,7 @@ def found(cores: Cores) -> int:
 def tidy(cores: Cores, slot: int) -> None:
     """Make the core's list of members exact."""
     members, marked, count = items(cores.members, slot), cores.marked, 0
-    if len(members) == cores.slots[slot].size:
+    if len(members) == cores.slots[slot].length:
         return
     for node in members:
         if not marked[node] and holds(cores, slot, node):
@@ -189,7 +189,7 @@ def tidy(cores: Cores, slot: int) -> None:
             count += 1
     for k in range(count):
         marked[members[k]] = 0
-    cores.members.heads[slot].size = count
+    cores.members.heads[slot].length = count
 
 
 @hot
@@ -201,7 +201,7 @@ def join(cores: Cores, node: int, block: int, word: int) -> int:
         _set_word(cores, node, block, before | new)
     while new:
         slot, new = take_lowest(block, new)
-        cores.slots[slot].size += 1
+        cores.slots[slot].length += 1
         append(cores.members, slot, node)
         _touch(cores, slot)
         count += 1
@@ -215,21 +215,21 @@ def leave(cores: Cores, node: int, block: int, word: int) -> None:
     while word:
         slot, word = take_lowest(block, word)
         core = cores.slots[slot]
-        core.size -= 1
+        core.length -= 1
         _touch(cores, slot)
-        if core.size == 0:
-            cores.members.heads[slot].size = 0
+        if core.length == 0:
+            cores.members.heads[slot].length = 0
             push(cores.free, slot)
-        elif cores.members.heads[slot].size > 2 * core.size + 8:
+        elif cores.members.heads[slot].length > 2 * core.length + 8:
             tidy(cores, slot)
 
 
 @hot
 def dissolve(cores: Cores, slot: int) -> None:
     head = cores.members.heads[slot]
-    while head.size:
-        head.size -= 1
-        node = cores.members.pool[head.start + head.size]
+    while head.length:
+        head.length -= 1
+        node = cores.members.pool[head.start + head.length]
         if holds(cores, slot, node):
             leave(cores, node, slot >> 6, bit_of(slot))
 
@@ -253,7 +253,7 @@ def take_gathered(cores: Cores) -> tuple[int, int]:
 def gather_all(cores: Cores, node: int) -> None:
     """Gather the cores that hold a node."""
     head, pool = cores.bits.heads[node], cores.bits.pool
-    for at in range(head.start, head.start + head.size, 2):
+    for at in range(head.start, head.start + head.length, 2):
         gather(cores, pool[at], pool[at + 1])
 
 
@@ -263,5 +263,5 @@ def gather_shared(cores: Cores, a: int, b: int) -> None:
     if n_blocks(cores, a) > n_blocks(cores, b):
         a, b = b, a
     head, pool = cores.bits.heads[a], cores.bits.pool
-    for at in range(head.start, head.start + head.size, 2):
+    for at in range(head.start, head.start + head.length, 2):
         gather(cores, pool[at], pool[at + 1] & word_of(cores, b, pool[at]))

@@ -17,8 +17,8 @@ from dyngraph.graph._lists_kernels import items
 from dyngraph.graph._live_kernels import Graph
 from dyngraph.jit import Int32s, Struct, array_of, hot, kernel, record, tiny
 
-EDGE_ROW = record(slot=np.int32, u=np.int32, v=np.int32, size=np.int64)  # size is the weight; 0 empties the slot
-CORE_ROW = record(slot=np.int64, id=np.int64, start=np.int64, size=np.int64)  # where its members stand
+EDGE_ROW = record(slot=np.int32, u=np.int32, v=np.int32, length=np.int64)  # length is the weight; 0 empties the slot
+CORE_ROW = record(slot=np.int64, id=np.int64, start=np.int64, length=np.int64)  # where its members stand
 _SPARE_ROWS = 1024
 
 
@@ -56,7 +56,7 @@ def _log_edges(journal: Journal, everything: bool) -> None:
         edge = graph.edges[slot]
         if edge.weight or not everything:
             row = journal.edge_rows[journal.n_edge_rows]
-            row.slot, row.u, row.v, row.size = slot, edge.u, edge.v, edge.weight
+            row.slot, row.u, row.v, row.length = slot, edge.u, edge.v, edge.weight
             journal.n_edge_rows += 1
     graph.changed.size = 0
 
@@ -65,7 +65,7 @@ def _log_edges(journal: Journal, everything: bool) -> None:
 def _log_core(journal: Journal, slot: int, community: int, members: Int32s) -> int:
     """Returns where the members now stand."""
     row, start = journal.core_rows[journal.n_core_rows], journal.n_members
-    row.slot, row.id, row.start, row.size = slot, community, start, len(members)
+    row.slot, row.id, row.start, row.length = slot, community, start, len(members)
     place = journal.cores.history[start:]
     for k in range(len(members)):
         place[k] = members[k]
@@ -97,7 +97,7 @@ def _log_cores(journal: Journal, publish: bool) -> None:
     cores = journal.cores
     touched, n_members = cores.touched.values[: cores.touched.size], 0
     for slot in touched:
-        n_members += cores.slots[slot].size
+        n_members += cores.slots[slot].length
     if journal.n_core_rows + len(touched) > len(journal.core_rows) or journal.n_members + n_members > len(
         cores.history
     ):
@@ -106,8 +106,8 @@ def _log_cores(journal: Journal, publish: bool) -> None:
         core = cores.slots[slot]
         start = _log_core(journal, slot, core.shown_id, items(cores.members, slot))
         if publish:
-            core.published_start, core.published_size = start, core.size
-            core.published_id, core.parent, core.touched = core.shown_id if core.size else 0, slot, False
+            core.published_start, core.published_size = start, core.length
+            core.published_id, core.parent, core.touched = core.shown_id if core.length else 0, slot, False
             cores.last_id = max(cores.last_id, core.published_id)
     if publish:
         cores.touched.size = 0
@@ -139,7 +139,7 @@ def current_rows(log: NDArray[Any]) -> NDArray[Any]:
         n_slots = max(n_slots, row.slot + 1)
     seen, rows, count = np.zeros(n_slots, np.uint8), np.empty(min(len(log), n_slots), log.dtype), 0
     for i in range(len(log) - 1, -1, -1):
-        if not seen[log[i].slot] and log[i].size:
+        if not seen[log[i].slot] and log[i].length:
             rows[count] = log[i]
             count += 1
         seen[log[i].slot] = 1

@@ -29,7 +29,7 @@ def _old_size(cores: Cores, slot: int) -> int:
 
 @tiny
 def _jaccard(cores: Cores, old: int, new: int, shared: int) -> float:
-    return shared / (_old_size(cores, old) + cores.slots[new].size - shared)
+    return shared / (_old_size(cores, old) + cores.slots[new].length - shared)
 
 
 @hot
@@ -86,7 +86,7 @@ def _related_pairs(cores: Cores, touched: Int32s) -> NDArray[Any]:
             shared = slots[new].overlap
             if slots[new].parent == old:  # for provisional ids, which pair by descent
                 slots[new].shared = shared
-            if 2 * shared >= min(_old_size(cores, old), slots[new].size):
+            if 2 * shared >= min(_old_size(cores, old), slots[new].length):
                 pairs[count].old, pairs[count].new, pairs[count].shared = old, new, shared
                 count += 1
     return pairs[:count]
@@ -170,7 +170,7 @@ def _describe(cores: Cores, touched: Int32s, pairs: NDArray[Any]) -> NDArray[Any
         old, new = slots[pair.old], slots[pair.new]
         _consider(targets[old.place], _shown_id(cores, pair.new), pair.shared, _old_size(cores, pair.old))
         if new.touched:
-            _consider(sources[new.place], old.published_id, pair.shared, new.size)
+            _consider(sources[new.place], old.published_id, pair.shared, new.length)
 
     changes, count = np.zeros(3 * len(touched), CHANGE), 0
     for slot in touched:
@@ -178,15 +178,15 @@ def _describe(cores: Cores, touched: Int32s, pairs: NDArray[Any]) -> NDArray[Any
         if core.published_id and not core.has_heir:
             target = targets[core.place].new
             count = _record(changes, count, core.published_id, MERGE if target else DEATH, target)
-        if core.size and core.parent == NONE:
+        if core.length and core.parent == NONE:
             source = sources[core.place]
             count_overlaps(cores, items(cores.members, slot), False)
             for other in cores.hits.values[: cores.hits.size]:
                 if not slots[other].touched:
-                    _consider(source, slots[other].published_id, slots[other].overlap, core.size)
+                    _consider(source, slots[other].published_id, slots[other].overlap, core.length)
             count = _record(changes, count, core.shown_id, SPLIT if source.new else BIRTH, source.new)
-        elif core.size:
-            if core.size > core.shared:
+        elif core.length:
+            if core.length > core.shared:
                 count = _record(changes, count, core.shown_id, GROWTH, 0)
             if _old_size(cores, core.parent) > core.shared:
                 count = _record(changes, count, core.shown_id, CONTRACTION, 0)
@@ -210,9 +210,9 @@ def match(cores: Cores, ids: Ids, closing: bool) -> NDArray[Any]:
     fresh, n_fresh = np.zeros(len(touched), np.int32), 0
     for slot in touched:
         slots[slot].shown_id = current_id(cores, slot)
-        if slots[slot].size and slots[slot].parent != NONE:
+        if slots[slot].length and slots[slot].parent != NONE:
             slots[slots[slot].parent].has_heir = True
-        elif slots[slot].size and closing:
+        elif slots[slot].length and closing:
             fresh[n_fresh] = slot
             n_fresh += 1
     _sort_by_nodes(cores, ids, fresh[:n_fresh], np.zeros(n_fresh, np.int32))

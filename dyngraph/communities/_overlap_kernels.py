@@ -37,10 +37,10 @@ def count_overlaps(cores: Cores, nodes: Int32s, exhaustive: bool) -> None:
     for first in range(0, len(nodes), _LANE_CAPACITY):
         for node in nodes[first : first + _LANE_CAPACITY]:
             head = heads[node]
-            if head.size > 2 * len(nodes) and hub == NONE and not exhaustive:
+            if head.length > 2 * len(nodes) and hub == NONE and not exhaustive:
                 hub = node
                 continue
-            for at in range(head.start, head.start + head.size, 2):
+            for at in range(head.start, head.start + head.length, 2):
                 block, word = pool[at] & 0xFFFFFFFF, pool[at + 1]  # the mask shows the compiler an index >= 0
                 gather(cores, block, word)
                 for k in range(8):

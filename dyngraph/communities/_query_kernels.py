@@ -46,7 +46,7 @@ def _add_periphery(neighbours: Lists, core: Int32s, marked: Bytes, periphery: St
 def _peripheries(neighbours: Lists, rows: NDArray[Any], members: Int32s, marked: Bytes) -> tuple[Int64s, Int32s]:
     offsets, nodes = np.zeros(len(rows) + 1, np.int64), new_stack()
     for i in range(len(rows)):
-        _add_periphery(neighbours, members[rows[i].start : rows[i].start + rows[i].size], marked, nodes)
+        _add_periphery(neighbours, members[rows[i].start : rows[i].start + rows[i].length], marked, nodes)
         offsets[i + 1] = nodes.size
     return offsets, nodes.values[: nodes.size]
 
@@ -66,12 +66,12 @@ def frozen_peripheries(edges: NDArray[Any], rows: NDArray[Any], members: Int32s,
 def live_communities(graph: Graph, cores: Cores) -> tuple[NDArray[Any], Int32s, tuple[Int64s, Int32s]]:
     rows, count, members = np.zeros(cores.n_slots - cores.free.size, CORE_ROW), 0, new_stack()
     for slot in range(cores.n_slots):
-        if cores.slots[slot].size:
+        if cores.slots[slot].length:
             tidy(cores, slot)
-            rows[count].id, rows[count].start, rows[count].size = (
+            rows[count].id, rows[count].start, rows[count].length = (
                 current_id(cores, slot),
                 members.size,
-                cores.slots[slot].size,
+                cores.slots[slot].length,
             )
             count += 1
             for node in items(cores.members, slot):
@@ -131,7 +131,7 @@ def overlaps(cores: Cores, slot: int, exhaustive: bool) -> tuple[Int32s, Int64s]
     rows = np.zeros((cores.hits.size, 3), np.int64)
     for i in range(len(rows)):
         other = cores.hits.values[i]
-        rows[i, 0], rows[i, 1], rows[i, 2] = other, cores.slots[other].size, cores.slots[other].overlap
+        rows[i, 0], rows[i, 1], rows[i, 2] = other, cores.slots[other].length, cores.slots[other].overlap
     return members, rows
 
 

@@ -43,7 +43,7 @@ class Listing:
         peripheries: Peripheries | Callable[[], Peripheries],
     ) -> None:
         self.names, self.ids = names, rows["id"]
-        self.cores = Groups(rows["start"].copy(), rows["size"].copy(), members)
+        self.cores = Groups(rows["start"].copy(), rows["length"].copy(), members)
         self._peripheries = peripheries
 
     @cached_property

@@ -145,7 +145,7 @@ class Snapshot:
         u, v = places[edges["u"]], places[edges["v"]]
         low, high = np.minimum(u, v), np.maximum(u, v)
         order = np.argsort(low * len(nodes) + high)
-        return pa.table({"u": nodes.take(low[order]), "v": nodes.take(high[order]), "weight": edges["size"][order]})
+        return pa.table({"u": nodes.take(low[order]), "v": nodes.take(high[order]), "weight": edges["length"][order]})
 
     def _codes(self, periphery: bool) -> NDArray[np.int64]:
         listing, places = self._listing, self._graph[2]

@@ -1,7 +1,6 @@
 """What every community tracker shares: taking events, keeping the clock, closing windows, answering queries."""
 
 import math
-import numbers
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -86,7 +85,7 @@ class Tracker(ABC):
         merge_overlap: float = 1.0,
         graph: Any = None,
     ) -> None:
-        if not isinstance(merge_overlap, numbers.Real) or not 0 < merge_overlap <= 1:
+        if not 0 < merge_overlap <= 1:
             raise InputError(f"merge_overlap is {merge_overlap!r}, but must be a share above 0 and at most 1")
         self._rules = TimeRules(ttl, window, origin, time_unit)
         self._settings = {"ttl": ttl, "window": window}
@@ -225,7 +224,7 @@ class Tracker(ABC):
         return math.nan if self._scale is None else self._scale.tick(t)
 
     def _take_event(self, u: Any, v: Any, t: Any = None, op: Any = ADD) -> list[Snapshot]:
-        tick: Tick = t if type(t) is self._tick_type else self._tick(t)
+        tick: Any = t if type(t) is self._tick_type else self._tick(t)
         accepts = self._ids.accepts
         if not (self._now <= tick < self._horizon and accepts(u) and accepts(v) and op in _OPS):
             return self.update(Batch.of_rows([(u, v, t, op)]))

@@ -1,5 +1,6 @@
 """Turn the cells of an event file into batches: ids as typed, times as numbers or dates."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -10,7 +11,7 @@ import pyarrow.compute as pc
 from dyngraph.errors import InputError
 from dyngraph.events.batch import ADD, OP_SPELLINGS, Batch, Times
 from dyngraph.events.columns import ROLES, Roles
-from dyngraph.io import Block, Table, is_number, to_numbers
+from dyngraph.io import Block, Table, is_number, plain_name, to_numbers
 from dyngraph.io.dates import DateReader, formats_of
 from dyngraph.io.text import TextTable
 
@@ -34,10 +35,28 @@ def _is_text(column: pa.Array) -> bool:
     return column.type in (pa.string(), pa.large_string(), pa.string_view())
 
 
+def refuse_dates_as_numbers(table: Table, column: int) -> None:
+    """Dates that look like plain numbers would be taken for seconds, and every ttl and window would be wrong."""
+    cells = table.sample(column)
+    title = plain_name(table.header[column]) if table.header else ""
+    if not cells or not all(map(is_number, cells)):
+        return
+    if all(re.fullmatch(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])", cell) for cell in cells):
+        raise InputError(
+            f"{table.name}: times such as {cells[0]} may be dates or counts; add --time-format %Y%m%d, or --time-unit s"
+        )
+    is_dated = "date" in title or (title == "timestamp" and not all(map(str.isdigit, cells)))
+    if is_dated and all(re.fullmatch(r"[2-5]\d{4}([.,]\d+)?", cell) for cell in cells):
+        raise InputError(
+            f"{table.name}: times such as {cells[0]} look like a spreadsheet's day numbers; "
+            "add --time-unit d if they are, or --time-unit s if not"
+        )
+
+
 class _Converter:
     def __init__(self, table: Table, roles: Roles, time_format: str | None) -> None:
         self.places = {role: at for at, role in enumerate(role for role in ROLES if role in roles)}
-        sample = table.sample(roles["t"])[:20] if "t" in roles else []
+        sample = list(filter(None, table.sample(roles["t"])[:20])) if "t" in roles else []
         formats = [time_format] if time_format else []
         if sample and not formats and not any(map(is_number, sample)):
             formats = next(filter(None, map(formats_of, sample)), [])

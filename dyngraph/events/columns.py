@@ -120,6 +120,10 @@ def _named_roles(table: Table) -> Roles | None:
     if op is None:
         op = next((at for at in others if table.head and set(table.sample(at)) <= {"+", "-"}), None)
         others = [at for at in others if at != op]
+    if time is not None and table.width < 3:
+        raise InputError(
+            f"{table.name} is missing a column: it needs two nodes beside the time, but has {table.header}"
+        )
     ends = _ends_in(table.header) or (others if time is not None and len(others) == 2 else None)
     if ends is None:
         return None
@@ -138,7 +142,8 @@ class _Column:
         cells = self.cells[:500]
         # A few bad cells must not hide what a column is: they get their own error, with a line number.
         numbers = [float(cell.replace(",", ".")) for cell in cells if is_number(cell)]
-        is_numeric = len(numbers) > len(cells) / 2
+        self.numeric_share = len(numbers) / len(cells)
+        is_numeric = self.numeric_share > 0.5
         is_date = not is_numeric and any(formats_of(cell) for cell in cells[:3])
         self.can_be_time = is_numeric or is_date
         self.can_be_node = not is_date and all(number.is_integer() for number in numbers if is_numeric)
@@ -184,7 +189,8 @@ def _time_among(columns: list[_Column]) -> int | None:
     may_be_first = first.can_be_time and third.can_be_node
     may_be_last = third.can_be_time and first.can_be_node
     if may_be_first != may_be_last:
-        return 0 if may_be_first else 2
+        ends = (second, third) if may_be_first else (first, second)
+        return None if abs(ends[0].numeric_share - ends[1].numeric_share) > 0.9 else 0 if may_be_first else 2
     if first.is_sorted != third.is_sorted:
         return 2 if may_be_last and third.is_sorted else None
     return 2 if may_be_last and first.likeness(second) > 1.5 * second.likeness(third) else None

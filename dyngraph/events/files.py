@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from dyngraph.errors import InputError
 from dyngraph.events.batch import Batch, EventStream, Times
-from dyngraph.events.cells import read_batches
+from dyngraph.events.cells import read_batches, refuse_dates_as_numbers
 from dyngraph.events.columns import ColumnSpec, Roles, find_roles
 from dyngraph.events.durations import Duration, DurationLike, seconds_in
 from dyngraph.events.spool import Spool
@@ -55,7 +55,7 @@ def read_events(
     time_format
         A ``strptime`` format, for dates in an unusual form or with day and month in doubt.
     time_unit
-        What plain-number times count, for a ``lateness`` with a unit.
+        What plain-number times count. It settles those that could be dates, and serves a ``lateness`` with a unit.
     lateness
         How far an event may lag behind the latest before it. By default any for a file, and none for standard input.
     comments
@@ -80,6 +80,8 @@ def read_events(
                 f"{name} begins {table.head[0]}; add --columns u,v if each file is the graph at one step, "
                 "or --columns u,v,t (or as fits) if the files are parts of one stream"
             )
+        if "t" in roles and time_format is None and time_unit is None:
+            refuse_dates_as_numbers(table, roles["t"])
         if not spools or "t" not in roles:
             spools.append(Spool())
         for block, batch in read_batches(table, roles, time_format):

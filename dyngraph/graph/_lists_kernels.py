@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from dyngraph.jit import Int32s, Int64s, Struct, array_of, grown, kernel, record, tiny, view
 
-HEAD = record(start=np.int64, size=np.int32, room=np.int32)
+HEAD = record(start=np.int64, length=np.int32, room=np.int32)
 Heads = Annotated[NDArray[Any], array_of(HEAD)]
 
 
@@ -17,7 +17,7 @@ class Stack(Struct):
 
 
 class Lists(Struct):
-    """List i is ``pool[start:start + size]``, by ``heads[i]``. Growing any list may move all of them."""
+    """List i is ``pool[start:start + length]``, by ``heads[i]``. Growing any list may move all of them."""
 
     heads: Heads
     pool: Int32s
@@ -75,7 +75,7 @@ def new_wide_lists() -> WideLists:
 @view
 def items(lists: Lists | WideLists, i: int) -> NDArray[Any]:
     head = lists.heads[i]
-    return lists.pool[head.start : head.start + head.size]
+    return lists.pool[head.start : head.start + head.length]
 
 
 @kernel
@@ -84,12 +84,12 @@ def _repack(lists: Any, spare: int) -> None:
     heads, old = lists.heads, lists.pool
     needed = spare
     for head in heads:
-        head.room = min(head.room, 2 * head.size)
+        head.room = min(head.room, 2 * head.length)
         needed += head.room
     pool = np.zeros(2 * needed + len(heads), old.dtype)
     used = 0
     for head in heads:
-        for k in range(head.size):
+        for k in range(head.length):
             pool[used + k] = old[head.start + k]
         head.start = used
         used += head.room
@@ -99,11 +99,11 @@ def _repack(lists: Any, spare: int) -> None:
 @kernel
 def _relocate(lists: Any, i: int) -> None:
     head = lists.heads[i]
-    room = max(2 * head.size, 4)
+    room = max(2 * head.length, 4)
     if lists.used + room > len(lists.pool):
         _repack(lists, room)
     pool = lists.pool
-    for k in range(head.size):
+    for k in range(head.length):
         pool[lists.used + k] = pool[head.start + k]
     head.start, head.room = lists.used, room
     lists.used += room
@@ -112,7 +112,7 @@ def _relocate(lists: Any, i: int) -> None:
 @tiny
 def append(lists: Lists | WideLists, i: int, value: int) -> None:
     head = lists.heads[i]
-    if head.size == head.room:
+    if head.length == head.room:
         _relocate(lists, i)
-    lists.pool[head.start + head.size] = value
-    head.size += 1
+    lists.pool[head.start + head.length] = value
+    head.length += 1

@@ -75,7 +75,7 @@ def _reserve_edge(graph: Graph) -> None:
 
 @tiny
 def degree(graph: Graph, node: int) -> int:
-    return graph.neighbours.heads[node].size
+    return graph.neighbours.heads[node].length
 
 
 @tiny
@@ -147,10 +147,10 @@ def link(graph: Graph, a: int, b: int) -> int:
 @hot
 def _drop_neighbour(graph: Graph, node: int, place: int) -> None:
     head, pool = graph.neighbours.heads[node], graph.neighbours.pool
-    head.size -= 1
-    graph.n_nodes -= int(head.size == 0)
-    if place < head.size:
-        moved = pool[head.start + place] = pool[head.start + head.size]
+    head.length -= 1
+    graph.n_nodes -= int(head.length == 0)
+    if place < head.length:
+        moved = pool[head.start + place] = pool[head.start + head.length]
         edge = graph.edges[find_edge(graph, node, moved)]
         if edge.u == node:
             edge.place_at_u = place

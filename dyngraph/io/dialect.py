@@ -17,6 +17,11 @@ SAMPLE_ROWS = 200
 # Our writers put an apostrophe before text that a spreadsheet would run as a formula. Reading takes it off again.
 FORMULA = r"'*[=+\-@\t\r]"
 _ESCAPED = re.compile(f"'{FORMULA}")
+_SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#REF!", "#VALUE!", "#NAME?", "#NUM!")
+
+
+def _is_comment(line: str, marks: tuple[str, ...]) -> bool:
+    return line.lstrip().startswith(marks) and not line.startswith(_SPREADSHEET_ERRORS)
 
 
 @dataclass(frozen=True)
@@ -33,7 +38,7 @@ class Dialect:
         def feed() -> Iterator[str]:
             for number, line in enumerate(lines, first_line):
                 text = self._decode(line, number)
-                if not taken and text.lstrip().startswith(self.comments):
+                if not taken and _is_comment(text, self.comments):
                     text = ""
                 taken.append((text.replace("\t", " ").strip() if self.separator == SPACES else text) + "\n")
                 yield taken[-1]
@@ -67,13 +72,13 @@ class Dialect:
             return
         bare = Dialect(self.name, self.separator, ())
         for number, line in enumerate(chunk.splitlines(), first_line):
-            if line.decode(errors="replace").startswith(self.comments):
+            if _is_comment(line.decode(errors="replace"), self.comments):
                 yield from bare.rows(line, number)
 
 
 def sniff(name: str, start: bytes, comments: tuple[str, ...]) -> tuple[Dialect, int]:
     """The dialect under which the first rows agree best on a number of cells, and that number."""
-    lines = (line for line in start.splitlines() if not line.decode(errors="replace").lstrip().startswith(comments))
+    lines = (line for line in start.splitlines() if not _is_comment(line.decode(errors="replace"), comments))
     sample = b"\n".join(itertools.islice(filter(None, lines), SAMPLE_ROWS))
     best = (0.0, "\t", 1)
     for separator in SEPARATORS:

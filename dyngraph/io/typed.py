@@ -78,7 +78,7 @@ def sheet_as_text(source: Source) -> Iterator[bytes]:
 
     with source.open() as stream:
         try:
-            book = python_calamine.load_workbook(io.BytesIO(stream.read()))
+            book = python_calamine.load_workbook(io.BytesIO(stream.read()), load_merged_cells=False)
             sheets = (book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names)
             rows = next(filter(None, sheets), [])
         except python_calamine.CalamineError as error:

@@ -8,14 +8,14 @@ from essential.data.ids import Names, split_names
 
 _ID_HEADER = re.compile(
     r"(official|systematic|standard|approved|preferred|string|ncbi|entrez|ensembl|hgnc|sgd|wb|wormbase|uniprot(kb)?"
-    r"|swissprot|refseq|gene|protein|orf|locus|tag|symbol|name|node|probe(set)?|accession|ref|identifier|id|s)+"
+    r"|swissprot|refseq|gene|protein|orf|locus|tag|symbol|name|node|probe(set)?|accession|ref|identifier|id)+s?"
 )
 _SYNONYM_HEADER = re.compile(r"synonym|alias|genenames|prev")
 
 
 def names_ids(cell: str) -> bool:
     """Whether a header cell is one of the usual names for a column of ids."""
-    return _ID_HEADER.fullmatch(plain_name(cell)) is not None and len(cell) > 1
+    return _ID_HEADER.fullmatch(plain_name(cell)) is not None and cell != "IDS"  # a human gene
 
 
 def id_columns(table: Table, among: Sequence[int]) -> tuple[list[int], list[int]]:

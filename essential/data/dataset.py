@@ -169,6 +169,7 @@ class Dataset:
             for at, row in zip(places, series.rows, strict=True)
         ]
         rule = self.dynamics
+        self.notes.append(f"{series.name}: {series.values.shape[1]} columns, taken as {rule.cycles} cycle(s)")
         self.events = dg.expression_events(
             self.edge_table(), (genes, series.values), rule.cycles, rule.scale, k=rule.k, static_first=rule.static_first
         )

@@ -67,7 +67,8 @@ def read_label_file(path: PathLike, organism: str | None) -> LabelFile:
 
 
 def _is_header(table: Table, row: list[str]) -> bool:
-    if len(row) > 1 and row[-1].lower() in _CALLS and row[-1] in table.sample(len(row) - 1)[1:]:
+    below = {cell.lower() for cell in table.sample(len(row) - 1)[1:]}
+    if len(row) > 1 and not names_ids(row[0]) and any(row[-1].lower() in cell for cell in below & set(_CALLS)):
         return False  # "essential" and "Y" are values too
     return any(names_ids(cell) or plain_name(cell) in (*_LABEL_HEADERS, "degac") for cell in row)
 

@@ -45,13 +45,18 @@ def _holds_go_ids(table: Table, column: int) -> bool:
     )
 
 
+def _is_header(row: list[str]) -> bool:
+    has_names = any(names_ids(cell) or plain_name(cell) in _TERM_HEADERS for cell in row)
+    return has_names and not any(re.match(r"GO:\d", cell) for cell in row)  # a source such as "SGD" is no column name
+
+
 def read_annotations(path: PathLike) -> Annotations:
     table = open_table(path, comments="#%!")
     if table.width >= 15 and _holds_go_ids(table, 4):
         return _gaf(table)
     if table.width < 2:
         raise InputError(f"{table.name} needs a column of proteins and one of terms, but begins {table.head[0]}")
-    table.take_header(lambda row: names_ids(row[0]) or any(plain_name(cell) in _TERM_HEADERS for cell in row[1:]))
+    table.take_header(_is_header)
     is_compartments = table.width >= 5 and _holds_go_ids(table, 2)
     term = 2 if is_compartments else table.find(*_TERM_HEADERS)
     term = 1 if term is None else term

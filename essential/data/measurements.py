@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from dyngraph import InputError
 from dyngraph.io import MISSING, PathLike, Table, is_number, open_table, plain_name, to_numbers
-from essential.data.aliases import id_columns, names_ids, names_in
+from essential.data.aliases import names_ids, names_in
 from essential.data.ids import Names, key
 
 
@@ -30,9 +30,10 @@ def _take_header(table: Table) -> None:
 
     def is_header(row: list[str]) -> bool:
         cells = [row[at] for at in numeric if at < len(row)]
-        if not row[0] or names_ids(row[0]) or any(cell.lower() not in MISSING for cell in cells if not is_number(cell)):
-            # One bad cell in a first row of numbers is damage, to be reported; not a name.
-            return not row[0] or names_ids(row[0]) or sum(map(is_number, cells)) <= len(cells) / 2
+        # One word in a first row of numbers is damage, to be reported; not a name.
+        n_words = sum(not is_number(cell) and cell.lower() not in MISSING for cell in cells)
+        if not row[0] or names_ids(row[0]) or 2 * n_words >= max(len(cells), 1):
+            return True
         times = [float(cell) for cell in cells if re.fullmatch(r"\d+(\.5)?", cell)]  # 0, 10, 20, ... above fractions
         has_fractions = any(not cell.isdigit() for other in table.head[1:4] for cell in other[1:])
         return row is first and len(cells) == len(times) > 2 and times == sorted(set(times)) and has_fractions
@@ -40,25 +41,29 @@ def _take_header(table: Table) -> None:
     table.take_header(is_header)
 
 
+def _kinds_of_columns(table: Table) -> tuple[list[int], list[int]]:
+    """Those with ids, and those with values."""
+    titles, numeric = table.header or [""] * table.width, table.numeric_columns()
+    # A sample with no values at all still holds its place in time. A trailing separator makes no column.
+    numeric += [
+        at
+        for at in range(1, table.width)
+        if all(cell.lower() in MISSING for cell in table.sample(at)) and any([titles[at], *table.sample(at)])
+    ]
+    ids = [at for at, title in enumerate(titles) if names_ids(title)]
+    if 0 not in numeric or not ids or 0 in ids:
+        ids = sorted({0, *ids})
+    elif not titles[0]:  # row numbers, as pandas and R write them
+        numeric.remove(0)
+    return ids, sorted(set(numeric) - set(ids))
+
+
 def read_measurements(path: PathLike, columns: str | Sequence[str | int] | None = None) -> Measurements:
     """``columns`` chooses and orders the columns of values: by name, or by number from 1, as in ``"1-12,25-36"``."""
     table = open_table(path, comments="#%!")
     _take_header(table)
     header = table.header or []
-    numeric = set(table.numeric_columns())
-    holds_values = [
-        at
-        for at in range(1, table.width)
-        if not (header and names_ids(header[at]))
-        # A sample with no values at all still holds its place in time. A trailing separator makes no column.
-        and (
-            at in numeric
-            or (
-                all(cell.lower() in MISSING for cell in table.sample(at))
-                and any([*header[at : at + 1], *table.sample(at)])
-            )
-        )
-    ]
+    official, holds_values = _kinds_of_columns(table)
     if not holds_values:
         start = (table.head or [header])[0][:6]
         raise InputError(f"{table.name} needs ids in its first column and numbers beside them, but begins {start}")
@@ -66,12 +71,9 @@ def read_measurements(path: PathLike, columns: str | Sequence[str | int] | None 
     titles = next((row[1:] for row in table.preamble() if row[0] == "!Sample_title"), [])
     chosen = range(len(names)) if columns is None else _choose(columns, [names, titles], table.name)
 
-    others = [at for at in range(table.width) if at not in holds_values]
-    official = [0, *(at for at in id_columns(table, others)[0] if at and header and names_ids(header[at]))]
-    ignored = [
-        header[at] if header else f"number {at + 1}" for at in others if at not in official and any(table.sample(at))
-    ]
-    notes = table.notes + [f"{table.name}: left out the columns {ignored}, which hold no numbers"] * bool(ignored)
+    others = [at for at in range(table.width) if at not in (*official, *holds_values) and any(table.sample(at))]
+    ignored = [header[at] if header else f"number {at + 1}" for at in others]
+    notes = table.notes + [f"{table.name}: left out the columns {ignored}, which hold no measurements"] * bool(ignored)
     block = table.read([*official, *(holds_values[at] for at in dict.fromkeys(chosen))])
     values = to_numbers(block, list(range(len(official), len(block.columns))), "a value", missing_ok=True)
     rows = names_in(block, range(len(official)))

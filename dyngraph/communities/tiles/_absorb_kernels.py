@@ -74,7 +74,7 @@ def absorb(state: TilesState) -> None:
         slot = pop(state.suspects)
         core = cores.slots[slot]
         core.suspect = False
-        container = _container(cores, slot) if core.size else NONE
+        container = _container(cores, slot) if core.length else NONE
         if container != NONE:
             if cores.slots[container].parent == NONE:
                 cores.slots[container].parent = core.parent

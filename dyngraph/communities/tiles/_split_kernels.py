@@ -16,7 +16,7 @@ TURN = 8  # neighbours scanned in a side's turn, so that a hub on one side canno
 @tiny
 def is_small_beside(state: TilesState, slot: int, node: int) -> bool:
     """Whether the node's neighbours in a core are found sooner from the core's members than from its own list."""
-    return PROBE_COST * state.cores.members.heads[slot].size < degree(state.graph, node)
+    return PROBE_COST * state.cores.members.heads[slot].length < degree(state.graph, node)
 
 
 @tiny
@@ -138,10 +138,10 @@ def _carve(state: TilesState, slot: int) -> None:
             leave(cores, node, slot >> 6, bit_of(slot))
             join(cores, node, part >> 6, bit_of(part))
             suspect(state, part)
-            if largest == slot or cores.slots[part].size > cores.slots[largest].size:
+            if largest == slot or cores.slots[part].length > cores.slots[largest].length:
                 largest = part
     suspect(state, slot)
-    if cores.slots[largest].size > cores.slots[slot].size:
+    if cores.slots[largest].length > cores.slots[slot].length:
         cores.slots[largest].parent, cores.slots[slot].parent = cores.slots[slot].parent, NONE
 
 
@@ -151,7 +151,7 @@ def split_where_cut(state: TilesState, u: int, v: int, block: int, doubtful: int
     rest = doubtful
     while rest:  # drop the emptied cores first, since a split may reuse their slots
         slot, rest = take_lowest(block, rest)
-        if state.cores.slots[slot].size == 0:
+        if state.cores.slots[slot].length == 0:
             doubtful ^= bit_of(slot)
     while doubtful:
         slot, doubtful = take_lowest(block, doubtful)

@@ -1,0 +1,81 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+import essential as es
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The public data. Where DYNGRAPH_REQUIRE_DATA is set, as in CI, its absence is a failure."""
+    folder = Path(os.environ.get("DYNGRAPH_DATA", Path(__file__).parents[2] / "shared" / "data"))
+    if not (folder / "streams").is_dir():
+        give_up = pytest.fail if os.environ.get("DYNGRAPH_REQUIRE_DATA") else pytest.skip
+        give_up(f"no public data at {folder}; set DYNGRAPH_DATA")
+    return folder.resolve()
+
+
+@pytest.fixture(scope="session")
+def synthetic_files(tmp_path_factory):
+    return es.write_synthetic(tmp_path_factory.mktemp("synthetic"), n_proteins=600)
+
+
+@pytest.fixture(scope="session")
+def synthetic(synthetic_files):
+    data = es.Dataset.read(**synthetic_files.inputs)
+    return data, es.read_labels(synthetic_files.labels, data)
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(name, content):
+        path = tmp_path / name
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return write
+
+
+@pytest.fixture
+def command(capsys):
+    """Run a command line in this process. Returns its exit status, its output and its notes."""
+    from dyngraph.cli import main as dyngraph
+    from essential.cli import main as essential
+
+    def command(program, *arguments):
+        with pytest.raises(SystemExit) as stop:
+            {"dyngraph": dyngraph, "essential": essential}[program]([str(argument) for argument in arguments])
+        return stop.value.code, *capsys.readouterr()
+
+    return command
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    from playwright.sync_api import sync_playwright
+
+    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if program is None:
+        (pytest.fail if os.environ.get("DYNGRAPH_REQUIRE_DATA") else pytest.skip)("Chromium is not on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-quic", "--no-pings"])
+
+
+@pytest.fixture
+def browse(chromium):
+    """Open a file offline. The test fails on any console message, error, dialog or request for something else."""
+    context, trouble = chromium.new_context(offline=True), []
+
+    def browse(path):
+        page = context.new_page()
+        for event in ("console", "pageerror", "dialog"):
+            page.on(event, lambda what: trouble.append(what))
+        page.on("request", lambda request: request.url == path.as_uri() or trouble.append(request.url))
+        page.goto(path.as_uri())
+        return page
+
+    yield browse
+    context.close()
+    assert trouble == []

@@ -1,0 +1,219 @@
+"""Both commands, and the pages that they write."""
+
+import ast
+import csv
+import gzip
+import hashlib
+import json
+import subprocess
+import sys
+
+import networkx as nx
+import pytest
+from helpers import random_stream
+
+import dyngraph as dg
+
+HOSTILE = ["</script><script>alert(1)</script>", "=1+1", '<img src=x onerror="alert(1)">']
+
+
+@pytest.fixture
+def stream(tmp_path):
+    names = {0: "007", 1: HOSTILE[0], 2: HOSTILE[1], 3: HOSTILE[2], 4: "NA"}
+    rows = [
+        (names.get(u % 30, f"n{u}"), names.get(v % 30, f"n{v}"), t, op)
+        for u, v, t, op in random_stream(3, 25, 900, 0.1)
+    ]
+    with (tmp_path / "events.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([("u", "v", "t", "op"), *rows])
+    return tmp_path / "events.csv", list(dg.Tiles(ttl=70, window=20).run(rows))
+
+
+def run(command, path, out, *options):
+    return command("dyngraph", "run", path, "--ttl", 70, "--window", 20, "--out", out, *options)
+
+
+@pytest.mark.parametrize("format", ["parquet", "tsv", "tiles"])
+def test_run_writes_what_the_library_gives(command, stream, tmp_path, format):
+    path, snapshots = stream
+    status, out, notes = run(command, path, tmp_path / "out", "--format", format, "--graphml")
+    assert (status, out) == (0, "")
+    assert "self-loops" in notes
+    assert f"{snapshots[-1].n_unassigned} of {snapshots[-1].n_nodes} nodes are in no community" in notes
+    written = dg.read_run(tmp_path / "out")
+    assert written.record["inputs"][0]["sha256"] == hashlib.sha256(path.read_bytes()).hexdigest()
+    assert written.table("windows")["end"].to_pylist() == [snapshot.end for snapshot in snapshots]
+    for window, snapshot in enumerate(snapshots):
+        assert written.table("memberships", [window]).drop_columns("window") == snapshot.to_arrow()
+        assert written.table("edges", [window]).drop_columns("window") == snapshot.edges()
+        assert [tuple(row.values())[1:] for row in written.table("changes", [window]).to_pylist()] == snapshot.changes
+    assert sorted(nx.read_graphml(tmp_path / "out/last.graphml")) == snapshots[-1].nodes
+
+
+def test_the_tiles_authors_format(command, stream, tmp_path):
+    path, snapshots = stream
+    run(command, path, tmp_path, "--format", "tiles")
+
+    def lists(name):
+        lines = gzip.decompress((tmp_path / name).read_bytes()).decode().splitlines()
+        return {int(line.split("\t")[0]): ast.literal_eval(line.split("\t")[1]) for line in lines}
+
+    assert {"merge", "split"} <= {change.kind for snapshot in snapshots for change in snapshot.changes}
+    for window, snapshot in enumerate(snapshots):
+        assert lists(f"strong-communities-{window}.gz") == {c.id: sorted(c.core) for c in snapshot.communities}
+        for kind, name in (("merge", "merging"), ("split", "splitting")):
+            listed = {(kind, one, other) for other, some in lists(f"{name}-{window}.gz").items() for one in some}
+            assert listed == {change for change in snapshot.changes if change.kind == kind}
+    assert dg.read_events(tmp_path / "graph-2.gz", "u,v").to_arrow().select(["u", "v"]) == snapshots[2].edges().select(
+        ["u", "v"]
+    )
+
+
+@pytest.mark.parametrize(
+    "text", ["1 2\n2 3\n1 3\n", "u,v,t\n1,1,2024-01-01T00:00Z\n", "u,v,t\na,b,2024-01-01\n", "u,v,t\n1,2,0.5\n"]
+)
+@pytest.mark.parametrize("format", ["parquet", "tsv"])
+def test_odd_runs_read_back_and_report(command, write, tmp_path, text, format, browse):
+    path = write("events.txt", text)
+    assert command("dyngraph", "run", path, "--format", format, "--out", tmp_path / "out")[0] == 0
+    (snapshot,) = dg.Tiles().run(dg.read_events(path))
+    assert dg.read_run(tmp_path / "out").table("windows")["end"].to_pylist() == [snapshot.end]
+    assert command("dyngraph", "report", tmp_path / "out")[0] == 0
+    assert browse(tmp_path / "out/report.html").locator("#sizes figure").count() == 3
+
+
+def test_a_failed_run_leaves_earlier_results_whole(command, stream, write, tmp_path):
+    out = tmp_path / "out"
+    run(command, stream[0], out)
+    (out / "mine.txt").write_text("keep")
+    before = {path: path.read_bytes() for path in out.iterdir()}
+    for path, options, cause in [
+        (write("bad.csv", "u,v,t\n1,2,3\n1,2,x\n"), [], "line 3"),
+        (write("ms.csv", "u,v,t\n1,2,1700000000000\n"), ["--ttl", "1d"], "milliseconds"),
+        (write("untimed.csv", "u,v\n1,2\n"), [], "need a time"),
+        (write("none.csv", "u,v,t\n"), [], "no events"),
+        (stream[0], ["--ttl", "0"], "above 0"),
+        (out / "edges.parquet", ["--columns", "u,v,window"], "is an input"),
+    ]:
+        status, _, notes = run(command, path, out, *options)
+        assert status == 1
+        assert cause in notes.splitlines()[-1]
+        assert {path: path.read_bytes() for path in out.iterdir()} == before
+    assert run(command, stream[0], out)[0] == 0
+    assert (out / "mine.txt").read_text() == "keep"
+
+
+def test_the_run_report(command, stream, tmp_path, browse):
+    path, snapshots = stream
+    run(command, path, tmp_path / "out")
+    assert command("dyngraph", "report", tmp_path / "out")[0] == 0
+    page = browse(tmp_path / "out/report.html")
+    assert page.locator("#flow .merge").count() > 0
+    drawn = set()
+    for lane in page.locator(".lane").all():
+        lane.dispatch_event("click")
+        chosen = int(page.locator("#community").input_value())
+        largest = max((c for s in snapshots for c in s.communities if c.id == chosen), key=lambda c: len(c.core))
+        assert set(page.locator("#drawing circle title").all_text_contents()) == largest.core | largest.periphery
+        drawn |= largest.core | largest.periphery
+    assert set(HOSTILE) <= drawn
+    assert command("dyngraph", "report", tmp_path)[0] == 1
+
+
+def test_the_run_report_stays_small_on_mathoverflow(command, shared, tmp_path, browse):
+    command(
+        "dyngraph",
+        "run",
+        shared / "streams/sx-mathoverflow.txt.gz",
+        "--ttl",
+        "90d",
+        "--window",
+        "30d",
+        "--out",
+        tmp_path,
+    )
+    command("dyngraph", "report", tmp_path)
+    assert (tmp_path / "report.html").stat().st_size < 2e6
+    assert 1000 < browse(tmp_path / "report.html").locator("*").count() < 5000
+
+
+def test_predict_keeps_hostile_names_as_text(command, synthetic_files, write, tmp_path, browse):
+    options = []
+    for role, path in [*synthetic_files.inputs.items(), ("labels", synthetic_files.labels)]:
+        if role not in ("cycles", "name"):
+            text = path.read_text()
+            for number, name in enumerate(HOSTILE):
+                text = text.replace(f"SYN000{number}", name)
+            options += [f"--{role}", write(path.name, text)]
+    out = tmp_path / "out"
+    assert (
+        command("essential", "predict", *options, "--cycles", 3, "--model", "ecdep", "--folds", 3, "--out", out)[0] == 0
+    )
+    rows = list(csv.DictReader((out / "predictions.tsv").read_text().splitlines(), delimiter="\t"))
+    scores = [float(row["score"]) for row in rows]
+    assert (len(rows), scores) == (600, sorted(scores, reverse=True))
+    assert {"'=1+1", HOSTILE[0]} <= {row["protein"] for row in rows}
+    assert {"auc", "ap", "f1", "mcc", "accuracy", "precision", "recall", "auc_sd"} < set(
+        json.loads((out / "metrics.json").read_text())["ecdep"]
+    )
+
+    page = browse(out / "report.html")
+    assert page.locator("#ranking b").first.text_content() == next(row["protein"] for row in rows if not row["label"])
+    assert (page.locator("#curves figure").count(), page.locator("#steps figure").count()) == (3, 2)
+    for name in HOSTILE:
+        page.fill("#search", name.upper())
+        assert page.locator("#ranking b").all_text_contents() == [name]
+
+
+def test_the_report_stays_small_on_the_human_data(command, shared, tmp_path, browse):
+    files = {
+        "ppi": "biogrid.txt",
+        "expression": "expression.tsv.gz",
+        "localization": "localization.tsv.gz",
+        "labels": "labels.tsv",
+    }
+    options = [word for role, name in files.items() for word in (f"--{role}", shared / "human" / name)]
+    assert command("essential", "predict", *options, "--model", "ecdep", "--folds", 2, "--out", tmp_path)[0] == 0
+    assert (tmp_path / "report.html").stat().st_size < 3e6
+    page = browse(tmp_path / "report.html")
+    page.fill("#search", "7157")
+    assert page.locator("#ranking b").first.text_content() == "7157"
+    assert page.locator("*").count() < 2000
+
+
+def test_the_demo_says_that_it_is_synthetic(command, tmp_path, browse):
+    status, out, notes = command("essential", "demo", "--out", tmp_path)
+    assert (status, "synthetic organism" in notes) == (0, True)
+    assert float(out.splitlines()[1].split()[1]) > 0.65
+    assert "synthetic" in browse(tmp_path / "report.html").locator(".warning").text_content()
+
+
+def test_events_feed_dyngraph_run(command, synthetic_files, synthetic, tmp_path):
+    inputs, path = synthetic_files.inputs, tmp_path / "events.tsv"
+    status, _, notes = command(
+        "essential",
+        "events",
+        "--ppi",
+        inputs["ppi"],
+        "--expression",
+        inputs["expression"],
+        "--cycles",
+        3,
+        "--out",
+        path,
+    )
+    assert (status, "in no community" in notes) == (0, True)
+    assert dg.read_events(path).to_arrow() == synthetic[0].events.to_arrow()
+
+
+@pytest.mark.parametrize("package", ["dyngraph", "essential"])
+def test_help_loads_nothing_heavy(package):
+    program = f"import sys, {package}.cli as cli\ntry: cli.main(['--help'])\nfinally: print(*sys.modules)"
+    words = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
+    assert "Usage:" in words
+    assert not {"numba", "torch", "sklearn", "pyarrow"} & set(words)
+
+
+def test_a_missing_extra_is_named():
+    program = "import sys; sys.modules['torch'] = None; import essential; essential.ECDEP"
+    assert "[essential]" in subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stderr
