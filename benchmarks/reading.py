@@ -1,4 +1,4 @@
-"""``read_events`` against ``pyarrow.csv`` on the same delimited file. Both may use every core."""
+"""``read_events`` against ``pyarrow.csv`` on the same file, both on every core. Ours includes any sorting."""
 
 import gzip
 import tempfile
@@ -39,15 +39,22 @@ def public(folder):
     yield "sx-mathoverflow, unzipped", folder / "plain.txt", " ", False
 
 
+def read_through(path):
+    return sum(map(len, dg.read_events(path)))
+
+
 def main():
     print_header("File", "Rows", "`pyarrow.csv` ms", "`read_events` ms", "Share of its speed")
     with tempfile.TemporaryDirectory() as name:
         for files in (public(Path(name)), generated(Path(name), 500_000), generated(Path(name), 10_000_000)):
             for title, path, separator, has_header in files:
-                options = csv.ReadOptions(autogenerate_column_names=not has_header), csv.ParseOptions(separator)
+                options = (
+                    csv.ReadOptions(autogenerate_column_names=not has_header),
+                    csv.ParseOptions(delimiter=separator),
+                )
                 theirs, ours = (
                     best_time(partial(csv.read_csv, path, *options), 7),
-                    best_time(partial(dg.read_events, path), 7),
+                    best_time(partial(read_through, path), 7),
                 )
                 print_row(
                     title,

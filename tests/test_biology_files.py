@@ -91,7 +91,11 @@ def test_public_network_formats(shared):
         ("P04049", "P10415"),
         ("P04637", "P10415"),
     ]
-    assert pairs(es.Dataset.read(shared / "formats/intact.mitab27.txt")) == [("P09038", "P23352"), ("P11362", "P23352")]
+    assert pairs(es.Dataset.read(shared / "formats/intact.mitab27.txt")) == [
+        ("P09038", "P23352"),
+        ("P11362", "P23352"),
+        ("P21802", "P23352"),
+    ]
     with pytest.raises(InputError, match=r"several organisms.*Drosophila melanogaster"):
         sizes("intact.mitab.tsv")
     assert sizes("intact.mitab.tsv", organism="yeast") == sizes("intact.mitab.tsv", organism="4932")

@@ -19,11 +19,8 @@ HOSTILE = ["</script><script>alert(1)</script>", "=1+1", '<img src=x onerror="al
 
 @pytest.fixture
 def stream(tmp_path):
-    names = {0: "007", 1: HOSTILE[0], 2: HOSTILE[1], 3: HOSTILE[2], 4: "NA"}
-    rows = [
-        (names.get(u % 30, f"n{u}"), names.get(v % 30, f"n{v}"), t, op)
-        for u, v, t, op in random_stream(3, 25, 900, 0.1)
-    ]
+    names = {5: "007", 12: HOSTILE[0], 19: HOSTILE[1], 26: HOSTILE[2], 33: "NA"}
+    rows = [(names.get(u, f"n{u}"), names.get(v, f"n{v}"), t, op) for u, v, t, op in random_stream(3, 25, 900, 0.1)]
     with (tmp_path / "events.csv").open("w", newline="") as file:
         csv.writer(file).writerows([("u", "v", "t", "op"), *rows])
     return tmp_path / "events.csv", list(dg.Tiles(ttl=70, window=20).run(rows))

@@ -10,6 +10,8 @@ from naive import broken_invariants
 
 import dyngraph as dg
 
+pytestmark = pytest.mark.kernels
+
 WEEK = 604800
 
 

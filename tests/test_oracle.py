@@ -7,6 +7,8 @@ from naive import NaiveTiles, broken_invariants
 
 import dyngraph as dg
 
+pytestmark = pytest.mark.kernels
+
 SHAPES = {
     "dense": ({"n_nodes": 12}, 40, 15),
     "sparse": ({"n_nodes": 30, "n_events": 500, "removals": 0.1}, 90, 25),

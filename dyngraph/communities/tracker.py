@@ -193,7 +193,7 @@ class Tracker(ABC):
         self._flush(settle=True)
         slot = self._ids.slots([node], add=False)[0] if self._ids.textual is not None else 0
         roles = queries.memberships(self._graph, self._cores, int(slot))
-        return {community: "core" if in_core else "periphery" for community, in_core in sorted(roles)}
+        return {int(community): "core" if in_core else "periphery" for community, in_core in sorted(roles)}
 
     @property
     def time(self) -> Time | None:

@@ -12,6 +12,7 @@ from dyngraph.errors import InputError
 from dyngraph.events.batch import ADD, OP_SPELLINGS, Batch, Times
 from dyngraph.events.columns import ROLES, Roles
 from dyngraph.io import Block, Table, is_number, plain_name, to_numbers
+from dyngraph.io.block import has_empty
 from dyngraph.io.dates import DateReader, formats_of
 from dyngraph.io.text import TextTable
 
@@ -20,6 +21,8 @@ _ZERO, _MINUS = b"0-"
 
 def _exact_integers(cells: pa.Array) -> pa.Array | None:
     """The cells as integers, if each would be written back just as it is: not ``007``, ``+7``, ``-0`` or ``0x7``."""
+    if cells.type == pa.int64():
+        return cells
     if not cells[0].as_py().lstrip("-").isdigit():  # a failing cast is slow
         return None
     try:
@@ -71,11 +74,11 @@ class _Converter:
         """All but dates in text, which must be read in order."""
         u, v = block.columns[:2]
         for end in (u, v):
-            if end.null_count or (_is_text(end) and block.from_text and pc.min(pc.binary_length(end)).as_py() == 0):
+            if end.null_count or (_is_text(end) and block.from_text and has_empty(end)):
                 block.require(pc.not_equal(end.cast(pa.large_string()), ""), end, "a node id is missing")
         if block.from_text and (first := _exact_integers(u)) and (second := _exact_integers(v)):
             u, v = first, second
-        elif not block.from_text and _is_text(u) != _is_text(v):
+        elif _is_text(u) != _is_text(v):
             u, v = block.text(0), block.text(1)
         times, ops = self._times(block), self._ops(block)
         try:
@@ -88,8 +91,9 @@ class _Converter:
             return None
         column = block.columns[at := self.places["t"]]
         if not _is_text(column) and (pa.types.is_temporal(column.type) or not self.dates):
-            ok = pc.is_finite(column) if pa.types.is_floating(column.type) else column.is_valid()
-            block.require(ok, column, "the time is {}, not a finite number or a date")
+            if column.null_count or pa.types.is_floating(column.type):
+                ok = pc.is_finite(column) if pa.types.is_floating(column.type) else column.is_valid()
+                block.require(ok, column, "the time is {}, not a finite number or a date")
             return column
         if self.dates:
             return None
@@ -114,7 +118,9 @@ def read_batches(table: Table, roles: Roles, time_format: str | None) -> Iterato
     converter = _Converter(table, roles, time_format)
     undecided: list[tuple[Block, Batch]] = []  # until some date shows which is the day and which the month
     textual = False
-    for block, batch in table.map(converter.convert, [roles[role] for role in converter.places]):
+    columns = [roles[role] for role in converter.places]
+    counts = [roles["t"]] if "t" in roles and converter.dates is None else []
+    for block, batch in table.map(converter.convert, columns, ids=columns[:2], counts=counts):
         textual |= batch.u.type != pa.int64()
         if batch.times is not None or converter.dates is None:
             yield block, batch

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from dyngraph.errors import InputError
 from dyngraph.io import Table, is_number, plain_name
-from dyngraph.io.dates import formats_of
+from dyngraph.io.dates import looks_like_date
 
 ColumnSpec: TypeAlias = str | Sequence[str] | Mapping[str, str]
 Roles: TypeAlias = dict[str, int]
@@ -37,7 +37,7 @@ def _ends_in(header: Sequence[str]) -> tuple[int, int] | None:
 
 
 def _is_time(cell: str) -> bool:
-    return is_number(cell) or bool(formats_of(cell))
+    return is_number(cell) or looks_like_date(cell)
 
 
 def take_edge_header(table: Table, *more_names: str) -> None:
@@ -144,7 +144,7 @@ class _Column:
         numbers = [float(cell.replace(",", ".")) for cell in cells if is_number(cell)]
         self.numeric_share = len(numbers) / len(cells)
         is_numeric = self.numeric_share > 0.5
-        is_date = not is_numeric and any(formats_of(cell) for cell in cells[:3])
+        is_date = not is_numeric and any(map(looks_like_date, cells[:3]))
         self.can_be_time = is_numeric or is_date
         self.can_be_node = not is_date and all(number.is_integer() for number in numbers if is_numeric)
         self.is_clock = is_date or (is_numeric and min(numbers) >= 1e8)  # dates, or seconds since 1970

@@ -35,7 +35,8 @@ def _id_column(values: Any) -> pa.Array:
         raise InputError(f"{_RULE}: {error}") from None
     if column.null_count:
         raise InputError(f"event {pc.index(column.is_null(), True)} has a missing node id")
-    if column.type != pa.int64() and (longest := pc.max(pc.binary_length(column)).as_py()) > kernels.MAX_LENGTH:
+    may_be_long = column.type != pa.int64() and column.nbytes - 8 * len(column) > kernels.MAX_LENGTH
+    if may_be_long and (longest := pc.max(pc.binary_length(column)).as_py()) > kernels.MAX_LENGTH:
         raise InputError(f"a node id has {longest:,} bytes, and the limit is {kernels.MAX_LENGTH:,}")
     if isinstance(column, pa.ChunkedArray):
         return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()

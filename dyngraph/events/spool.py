@@ -4,6 +4,7 @@ Only the whole file tells whether its ids are integers and whether it is sorted.
 also means that a bad row is refused before any event is applied. What does not fit in memory waits on disk.
 """
 
+import mmap
 import os
 import tempfile
 import weakref
@@ -12,7 +13,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from dyngraph.events.batch import Batch, Times
 
@@ -50,17 +50,19 @@ class Spool:
         if self._file is None:
             self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
             weakref.finalize(self, self._file.close)
-        start = self._file.seek(0, os.SEEK_END)
+        start = self._file.seek(-self._file.tell() % mmap.ALLOCATIONGRANULARITY, os.SEEK_CUR)
         with pa.ipc.new_stream(self._file, table.schema) as writer:
             writer.write_table(table)
         return start, self._file.tell() - start
 
     def _tables(self) -> Iterator[pa.Table]:
+        schema = pa.schema(self._types)
         for piece in self._pieces:
             if isinstance(piece, tuple):
-                self._file.seek(piece[0])
-                piece = pa.ipc.open_stream(self._file.read(piece[1])).read_all()
-            yield piece.cast(pa.schema(self._types), safe=False)
+                # Mapped a piece at a time, so that pages leave this process once they are used.
+                mapped = mmap.mmap(self._file.fileno(), piece[1], offset=piece[0], access=mmap.ACCESS_READ)
+                piece = pa.ipc.open_stream(pa.py_buffer(mapped)).read_all()
+            yield piece if piece.schema == schema else piece.cast(schema, safe=False)
 
     def _sorted_tables(self) -> Iterator[pa.Table]:
         """Let go of the events that nothing later precedes. Memory follows how far the file is out of order."""
@@ -72,7 +74,7 @@ class Spool:
             n_held += len(table)
             if n_held >= 2 * n_at_last_sort or at == len(floors):  # so that sorting again and again stays n log n
                 table = pa.concat_tables(held).combine_chunks()
-                table = table.take(pc.sort_indices(table["t"]))  # a stable sort
+                table = table.take(Times.of(table["t"]).ticks.argsort(kind="stable"))
                 n_ready = Times.of(table["t"]).ticks.searchsorted(floors[at], "right") if at < len(floors) else n_held
                 yield table[:n_ready]
                 held = [table[n_ready:]]

@@ -3,10 +3,17 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from dyngraph.errors import InputError
+
+
+def has_empty(cells: pa.Array) -> bool:
+    """Of large strings."""
+    offsets = np.frombuffer(cells.buffers()[1], np.int64, len(cells) + 1, 8 * cells.offset)
+    return bool((offsets[1:] == offsets[:-1]).any())
 
 
 @dataclass(frozen=True)
@@ -32,4 +39,8 @@ class Block:
     def text(self, column: int) -> pa.Array:
         """A column as strings, with empty ones for nulls."""
         values = self.columns[column]
-        return values if self.from_text else values.cast(pa.large_string()).fill_null("")
+        return (
+            values
+            if self.from_text and values.type == pa.large_string()
+            else values.cast(pa.large_string()).fill_null("")
+        )

@@ -1,13 +1,19 @@
 """Dates in text. Day and month are never guessed: a format stands only if it alone fits every date of the file."""
 
+import collections
+import functools
+import itertools
+import re
 from datetime import UTC, datetime
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from dyngraph.io.block import Block
 
 ISO = "ISO 8601"
+_FAR_FROM_1970 = 9e9  # seconds; about where nanoseconds overflow
 _YEARS = ("%Y", "%y")
 _DAYS = [
     *(mark.join((*order, year)) for mark in "/-" for order in (("%d", "%m"), ("%m", "%d")) for year in _YEARS),
@@ -34,16 +40,29 @@ def _parse(cell: str, pattern: str) -> datetime | None:
     return moment if 1678 <= moment.year <= 2261 else None
 
 
+def _shape(text: str) -> str:
+    return re.sub(r"[^\W\d]+", "a", re.sub(r"\d+", "9", re.sub(r" [-+]\d\d:?\d\d$", " +", text)))
+
+
+@functools.cache
+def _formats_by_shape() -> dict[str, list[str]]:
+    """Trying every format on a cell would take longer than reading most files."""
+    example, formats = datetime(2001, 2, 3, tzinfo=UTC), collections.defaultdict(list)
+    days, clocks = ([(part, _shape(example.strftime(part))) for part in parts] for parts in (_DAYS, _CLOCKS))
+    for (day, day_shape), (clock, clock_shape) in itertools.product(days, clocks):
+        formats[day_shape + clock_shape].append(day + clock)
+    return dict(formats)
+
+
+def looks_like_date(cell: str) -> bool:
+    return _shape(cell) in _formats_by_shape() or bool(formats_of(cell))
+
+
 def formats_of(cell: str) -> list[str]:
     """The known formats that fit one cell."""
-    if not any(mark in cell for mark in "-/. ") or not any(map(str.isdigit, cell)):
-        return []
     if cell[4:5] == "-" and _parse(cell, ISO):
         return [ISO]
-    words = cell.split()
-    starts = {" ".join(words[:count]).rstrip(",") for count in (1, 3)}
-    days = [day for day in _DAYS if any(_parse(start, day) for start in starts)]
-    return [day + clock for day in days for clock in _CLOCKS if _parse(cell, day + clock)]
+    return [pattern for pattern in _formats_by_shape().get(_shape(cell), []) if _parse(cell, pattern)]
 
 
 def _convert(cells: pa.Array, pattern: str) -> pa.Array:
@@ -56,10 +75,18 @@ def _convert(cells: pa.Array, pattern: str) -> pa.Array:
         except pa.ArrowInvalid:
             quick = pa.nulls(len(cells), kind)
     else:
+        runs = pc.run_end_encode(cells)  # events of one minute or day stand together
+        if len(runs.values) < len(cells):
+            return _convert(runs.values, pattern).take(
+                np.repeat(np.arange(len(runs.values)), np.diff(runs.run_ends, prepend=0))
+            )
         quick = pc.strptime(cells, pattern, "s", error_is_null=True).cast(pa.timestamp("s", kind.tz))
         # Arrow is fast but lax: it reads 31 April as 1 May, and the year 04 as 4. Python has the last word on those.
-        rolled = pc.and_(pc.less_equal(pc.day(quick), 3), pc.match_substring_regex(cells, "29|30|31"))
-        doubtful = pc.or_(rolled, pc.greater(pc.abs(pc.subtract(pc.year(quick), 1970)), 290))
+        doubtful = np.abs(quick.cast(pa.int64()).fill_null(0).to_numpy()) > _FAR_FROM_1970
+        early = np.flatnonzero(pc.day(quick).fill_null(9).to_numpy() <= 3)
+        doubtful[early] |= pc.match_substring_regex(cells.take(early), "(^|[^:])(29|30|31)").to_numpy(
+            zero_copy_only=False
+        )
         quick = pc.if_else(doubtful, None, quick).cast(kind)
     rest = cells.filter(quick.is_null()).dictionary_encode()
     moments = []
@@ -79,6 +106,9 @@ class DateReader:
 
     def read(self, block: Block, cells: pa.Array) -> pa.Array | None:
         """The dates, or None while formats that disagree on them remain."""
+        start = cells[:100]  # rules most formats out cheaply
+        if len(self._formats) > 1 and (likely := [p for p in self._formats if not _convert(start, p).null_count]):
+            self._formats = likely
         readings = {pattern: _convert(cells, pattern) for pattern in self._formats}
         fitting = [pattern for pattern, dates in readings.items() if dates.null_count == 0]
         if not fitting:

@@ -12,12 +12,17 @@ from dyngraph.io.numbers import is_number
 
 SPACES = " "  # stands for any run of spaces and tabs
 SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", SPACES: "space"}  # the likeliest first
-SAMPLE_ROWS = 200
+SAMPLE_ROWS = 60
 
 # Our writers put an apostrophe before text that a spreadsheet would run as a formula. Reading takes it off again.
 FORMULA = r"'*[=+\-@\t\r]"
 _ESCAPED = re.compile(f"'{FORMULA}")
 _SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#REF!", "#VALUE!", "#NAME?", "#NUM!")
+
+
+def lines_of(chunk: bytes) -> Iterator[bytes]:
+    """One at a time, since often only the first few are wanted. They keep their ends."""
+    return (found[0] for found in re.finditer(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", chunk))
 
 
 def _is_comment(line: str, marks: tuple[str, ...]) -> bool:
@@ -32,12 +37,11 @@ class Dialect:
 
     def rows(self, chunk: bytes, first_line: int) -> Iterator[tuple[int, list[str]]]:
         """Each row with its line number, leaving out comments and empty rows."""
-        lines = chunk.splitlines()
         taken: list[str] = []  # the lines of the row in hand: several, if a quoted cell has line breaks
 
         def feed() -> Iterator[str]:
-            for number, line in enumerate(lines, first_line):
-                text = self._decode(line, number)
+            for number, line in enumerate(lines_of(chunk), first_line):
+                text = self._decode(line, number).rstrip("\r\n")
                 if not taken and _is_comment(text, self.comments):
                     text = ""
                 taken.append((text.replace("\t", " ").strip() if self.separator == SPACES else text) + "\n")
@@ -71,17 +75,17 @@ class Dialect:
         if not any(mark.encode() in chunk for mark in self.comments):
             return
         bare = Dialect(self.name, self.separator, ())
-        for number, line in enumerate(chunk.splitlines(), first_line):
+        for number, line in enumerate(lines_of(chunk), first_line):
             if _is_comment(line.decode(errors="replace"), self.comments):
                 yield from bare.rows(line, number)
 
 
 def sniff(name: str, start: bytes, comments: tuple[str, ...]) -> tuple[Dialect, int]:
     """The dialect under which the first rows agree best on a number of cells, and that number."""
-    lines = (line for line in start.splitlines() if not _is_comment(line.decode(errors="replace"), comments))
-    sample = b"\n".join(itertools.islice(filter(None, lines), SAMPLE_ROWS))
+    lines = (line for line in lines_of(start) if not _is_comment(line.decode(errors="replace"), comments))
+    sample = b"".join(itertools.islice((line for line in lines if line.strip()), SAMPLE_ROWS))
     best = (0.0, "\t", 1)
-    for separator in SEPARATORS:
+    for separator in (separator for separator in SEPARATORS if separator.encode() in sample):
         try:
             rows = [cells for _, cells in Dialect(name, separator, ()).rows(sample, 1)]
         except InputError:

@@ -79,12 +79,13 @@ class Source:
         """The text in UTF-8, about a megabyte of whole lines at a time."""
         rest = b""
         for data in self._decoded():
-            data = rest + data
-            cut = _last_row_end(data)
-            if len(rest := data[cut:]) > MAX_LINE_BYTES:
+            if b'"' in rest or rest.endswith(b"\r"):
+                rest, data = b"", rest + data
+            if cut := _last_row_end(data):
+                yield b"".join((rest, memoryview(data)[:cut]))
+                rest = b""
+            if len(rest := rest + data[cut:]) > MAX_LINE_BYTES:
                 raise InputError(f"{self.name} has a line of over {MAX_LINE_BYTES >> 20} MB, which is the limit")
-            if cut:
-                yield data[:cut]
         if rest:
             yield rest
 

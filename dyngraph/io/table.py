@@ -14,7 +14,7 @@ from dyngraph.io.source import PathLike, Source
 
 Result = TypeVar("Result")
 
-HEAD_ROWS = 2000
+HEAD_ROWS = 300
 COMMENTS = "#%"
 
 
@@ -74,11 +74,18 @@ class Table(ABC):
 
     @abstractmethod
     def map(
-        self, convert: Callable[[Block], Result], columns: Sequence[int], *, ragged: bool = False
+        self,
+        convert: Callable[[Block], Result],
+        columns: Sequence[int],
+        *,
+        ragged: bool = False,
+        ids: Sequence[int] = (),
+        counts: Sequence[int] = (),
     ) -> Iterator[Result]:
         """Convert each block of rows, in order and in constant memory. ``convert`` may run in other threads.
 
-        With ``ragged``, rows may have any number of cells, and missing ones are empty.
+        With ``ragged``, rows may have any number of cells, and missing ones are empty. Columns of text among ``counts``
+        may come as integers, and those among ``ids`` in a block where each would be written back as it was typed.
         """
 
     def read(self, columns: Sequence[int] | None = None, *, ragged: bool = False) -> Block:

@@ -11,13 +11,12 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from dyngraph.errors import InputError
-from dyngraph.io.block import Block
-from dyngraph.io.dialect import FORMULA, SEPARATORS, SPACES, sniff
+from dyngraph.io.block import Block, has_empty
+from dyngraph.io.dialect import FORMULA, SEPARATORS, SPACES, lines_of, sniff
 from dyngraph.io.numbers import is_number
 from dyngraph.io.table import HEAD_ROWS, Result, Table
 
 MAX_TITLE_ROWS = 20
-_HEAD_BYTES = 1 << 16
 
 
 def _count_lines(chunk: bytes) -> int:
@@ -26,6 +25,25 @@ def _count_lines(chunk: bytes) -> int:
     if b"\r" in chunk:
         count += np.count_nonzero((codes[:-1] == 13) & (codes[1:] != 10)) + chunk.endswith(b"\r")
     return int(count) + (not chunk.endswith((b"\n", b"\r")))
+
+
+def _integers_are_plain(chunk: bytes, separator: str) -> bool:
+    """Whether no cell begins with a sign, a quote or a needless zero, all of which parsing would lose."""
+    codes = np.frombuffer(b"\n" + chunk + b"\n", np.uint8)
+    before, first = codes[:-2], codes[1:-1]
+    odd = np.flatnonzero(
+        ((before == ord(separator)) | (before <= ord("\r"))) & (first <= ord("0")) & (first > ord("\r"))
+    )
+    after = codes[odd + 2]
+    return bool(((first[odd] == ord("0")) & ((after < ord("0")) | (after == ord(separator)))).all())
+
+
+def _may_be_padded(cells: pa.Array) -> bool:
+    offsets, codes = (
+        np.frombuffer(cells.buffers()[1], np.int64, len(cells) + 1),
+        np.frombuffer(cells.buffers()[2], np.uint8),
+    )
+    return len(codes) > 0 and any((codes.take(at, mode="clip") <= ord(" ")).any() for at in (offsets, offsets - 1))
 
 
 class TextTable(Table):
@@ -87,11 +105,16 @@ class TextTable(Table):
         return [cells for _, cells in self._dialect.comment_rows(self._first[: self._offset_of(self._data_line)], 1)]
 
     def _offset_of(self, line: int) -> int:
-        lines = self._first[:_HEAD_BYTES].splitlines(keepends=True)
-        return sum(map(len, (lines if len(lines) > line else self._first.splitlines(keepends=True))[: line - 1]))
+        return sum(map(len, itertools.islice(lines_of(self._first), line - 1)))
 
     def map(
-        self, convert: Callable[[Block], Result], columns: Sequence[int], *, ragged: bool = False
+        self,
+        convert: Callable[[Block], Result],
+        columns: Sequence[int],
+        *,
+        ragged: bool = False,
+        ids: Sequence[int] = (),
+        counts: Sequence[int] = (),
     ) -> Iterator[Result]:
         if max(columns) >= self.width and not ragged:
             first_row = self.head[0] if self.head else self.header
@@ -101,8 +124,12 @@ class TextTable(Table):
         start, line = self._offset_of(self._data_line), self._data_line
         self._note_comments(self._first[:start], 1)
 
+        whole = [at for at in (*ids, *counts) if all(cell.isdigit() for cell in self.sample(at)[:20])]
+
         def work(chunk: bytes, line: int) -> list[Result]:
-            block = self._plain_block(chunk, line, columns) or self._any_block(chunk, line, columns, ragged)
+            is_plain = set(whole) <= set(counts) or _integers_are_plain(chunk, self._dialect.separator)
+            parsed = whole if is_plain else [at for at in whole if at in counts]
+            block = self._plain_block(chunk, line, columns, parsed) or self._any_block(chunk, line, columns, ragged)
             return [convert(block)] if len(block) else []
 
         n_threads = min(pa.cpu_count(), 4)
@@ -124,7 +151,7 @@ class TextTable(Table):
     def _place(self, chunk: bytes, line: int) -> Callable[[int], str]:
         return lambda row: f"{self.name}, line {next(itertools.islice(self._dialect.rows(chunk, line), row, None))[0]}"
 
-    def _plain_block(self, chunk: bytes, line: int, columns: Sequence[int]) -> Block | None:
+    def _plain_block(self, chunk: bytes, line: int, columns: Sequence[int], whole: list[int]) -> Block | None:
         separator, quoted = self._dialect.separator, b'"' in chunk
         marks = [mark.encode() for mark in self._dialect.comments if mark.encode() in chunk]
         if any(chunk.startswith(mark) or any(lead + mark in chunk for lead in (b"\n", b"\r", b" ")) for mark in marks):
@@ -138,25 +165,25 @@ class TextTable(Table):
                 csv.ReadOptions(column_names=names, use_threads=False, block_size=len(chunk) + 1),
                 csv.ParseOptions(delimiter=separator, quote_char=quoted and '"'),
                 csv.ConvertOptions(
-                    column_types=dict.fromkeys(names, pa.large_string()),
+                    column_types=dict.fromkeys(names, pa.large_string()) | {str(at): pa.int64() for at in whole},
+                    null_values=[],
                     include_columns=[str(column) for column in columns],
                     check_utf8=not (is_ascii := chunk.isascii()),
                 ),
             )
         except (pa.ArrowInvalid, KeyError):
-            return None
+            return self._plain_block(chunk, line, columns, []) if whole else None
         if quoted and len(table) != _count_lines(chunk):
             return None
         cells = [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns]
-        if not is_ascii or (separator != SPACES and b" " in chunk) or (separator != "\t" and b"\t" in chunk):
-            cells = [pc.utf8_trim_whitespace(column) for column in cells]
-        if b"'" in chunk:
-            cells = [pc.replace_substring_regex(column, f"^'({FORMULA})", r"\1") for column in cells]
-        # An empty cell may be an empty row, or a run of spaces.
-        if any(
-            pc.min(pc.binary_length(column)).as_py() == 0 for column in (cells if separator == SPACES else cells[:1])
-        ):
-            return None
+        has_blanks = any(blank.encode() in chunk for blank in " \t" if blank != separator)
+        for at in (at for at, column in enumerate(columns) if column not in whole):
+            if not is_ascii or (has_blanks and _may_be_padded(cells[at])):
+                cells[at] = pc.utf8_trim_whitespace(cells[at])
+            if b"'" in chunk:
+                cells[at] = pc.replace_substring_regex(cells[at], f"^'({FORMULA})", r"\1")
+            if (separator == SPACES or at == 0) and has_empty(cells[at]):  # an empty row, or a run of spaces
+                return None
         return Block(cells, self._place(chunk, line))
 
     def _any_block(self, chunk: bytes, line: int, columns: Sequence[int], ragged: bool) -> Block:

@@ -78,8 +78,11 @@ def sheet_as_text(source: Source) -> Iterator[bytes]:
 
     with source.open() as stream:
         try:
-            book = python_calamine.load_workbook(io.BytesIO(stream.read()), load_merged_cells=False)
-            sheets = (book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names)
+            book = python_calamine.load_workbook(io.BytesIO(stream.read()))
+            sheets = (
+                book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+                for name in book.sheet_names
+            )
             rows = next(filter(None, sheets), [])
         except python_calamine.CalamineError as error:
             raise InputError(f"{source.name} cannot be read as a spreadsheet: {error}") from None
@@ -102,7 +105,13 @@ class TypedTable(Table):
         self.head = [list(row) for row in zip(*map(_as_text, first[0].slice(0, HEAD_ROWS).columns), strict=True)]
 
     def map(
-        self, convert: Callable[[Block], Result], columns: Sequence[int], *, ragged: bool = False
+        self,
+        convert: Callable[[Block], Result],
+        columns: Sequence[int],
+        *,
+        ragged: bool = False,
+        ids: Sequence[int] = (),
+        counts: Sequence[int] = (),
     ) -> Iterator[Result]:
         assert self.header is not None
         if max(columns) >= self.width:

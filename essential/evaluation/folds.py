@@ -66,7 +66,7 @@ class Evaluation:
         return bands
 
     def predictions(self) -> pa.Table:
-        """Every protein, best first: ``protein``, ``score``, ``rank``, ``predicted``, and its ``label`` and ``fold``."""
+        """Every protein, best first: ``protein``, ``score``, ``rank``, ``predicted``, ``label`` and ``fold``."""
         order = np.argsort(-self.scores, kind="stable")
         y, fold = self.y[order], self.fold[order]
         return pa.table(

@@ -1,0 +1,26 @@
+PYTHON ?= python3
+BIN := .venv/bin
+BENCH ?= engine
+
+.PHONY: demo test lint bench
+
+demo: .venv/installed
+	$(BIN)/essential demo --out out/demo
+
+# Kernels do not check bounds, so those tests run again with checks on. That build has its own place in the cache.
+test: .venv/installed
+	$(BIN)/pytest -q -n auto --maxprocesses 4
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q -n auto --maxprocesses 4 -m kernels
+
+lint: .venv/installed
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+bench: .venv/installed
+	$(BIN)/python -m benchmarks $(BENCH)
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
