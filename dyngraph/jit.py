@@ -85,6 +85,11 @@ def kernel(function: Function) -> Function:
     return _compile(function, _nrt=True)
 
 
+def threaded(function: Function) -> Function:
+    """A ``kernel`` that lets other threads run meanwhile."""
+    return _compile(function, _nrt=True, nogil=True)
+
+
 def hot(function: Function) -> Function:
     """Compile a helper that only kernels call and that allocates nothing itself."""
     return _compile(function, _nrt=False, no_cpython_wrapper=True)

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from dyngraph.cli.console import as_command, new_app
+from dyngraph.cli.embed import embed
 from dyngraph.cli.run import report, run
 
 app = new_app("Track communities in a stream of interactions.")
-for command in (run, report):
+for command in (run, report, embed):
     app.command()(command)
 
 

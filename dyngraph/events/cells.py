@@ -34,6 +34,17 @@ def _exact_integers(cells: pa.Array) -> pa.Array | None:
     return integers if len(odd) == 0 or integers.take(odd).cast(cells.type).equals(cells.take(odd)) else None
 
 
+def node_ids(block: Block) -> tuple[pa.Array, pa.Array]:
+    """The first two columns: integers if both plainly are, and otherwise text as typed."""
+    u, v = block.columns[:2]
+    for end in (u, v):
+        if end.null_count or (_is_text(end) and block.from_text and has_empty(end)):
+            block.require(pc.not_equal(end.cast(pa.large_string()), ""), end, "a node id is missing")
+    if block.from_text and (first := _exact_integers(u)) and (second := _exact_integers(v)):
+        return first, second
+    return (u, v) if _is_text(u) == _is_text(v) else (block.text(0), block.text(1))
+
+
 def _is_text(column: pa.Array) -> bool:
     return column.type in (pa.string(), pa.large_string(), pa.string_view())
 
@@ -72,14 +83,7 @@ class _Converter:
 
     def convert(self, block: Block) -> tuple[Block, Batch]:
         """All but dates in text, which must be read in order."""
-        u, v = block.columns[:2]
-        for end in (u, v):
-            if end.null_count or (_is_text(end) and block.from_text and has_empty(end)):
-                block.require(pc.not_equal(end.cast(pa.large_string()), ""), end, "a node id is missing")
-        if block.from_text and (first := _exact_integers(u)) and (second := _exact_integers(v)):
-            u, v = first, second
-        elif _is_text(u) != _is_text(v):
-            u, v = block.text(0), block.text(1)
+        u, v = node_ids(block)
         times, ops = self._times(block), self._ops(block)
         try:
             return block, replace(Batch.of(u, v, times), ops=ops)

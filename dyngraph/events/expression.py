@@ -74,7 +74,7 @@ def expression_events(
             f"and the expression has {genes[:3].to_pylist()}"
         )
     levels = _mean_of_cycles(values, cycles)
-    active = _is_active(_unit_free(levels) if scale == "auto" else levels, k)
+    active = _is_active(unit_free(levels) if scale == "auto" else levels, k)
     active = np.vstack([active, np.zeros(active.shape[1], bool)])[rows.fill_null(-1).to_numpy()]
 
     u, v = np.divmod(edges, len(nodes))
@@ -145,7 +145,8 @@ def _varies(levels: Matrix) -> NDArray[np.bool_]:
     return high - low > 1e-12 * np.maximum(abs(low), abs(high))
 
 
-def _unit_free(levels: Matrix) -> Matrix:
+def unit_free(levels: Matrix) -> Matrix:
+    """A matrix of genes by time as ``scale="auto"`` takes it: the same whatever constant it was multiplied by."""
     if not _varies(levels).any():
         return levels
     if not (levels < 0).any():

@@ -88,8 +88,11 @@ def canonical_edges(edge_lists: Sequence[Batch]) -> tuple[pa.Array, list[NDArray
     if len({column.type for column in columns}) > 1:
         raise InputError("node ids must be all integers or all strings, but these graphs have both")
     nodes = pc.unique(pa.chunked_array(columns or [pa.array([], pa.int64())])).sort()
-    codes = []
-    for edges in edge_lists:
-        u, v = (pc.index_in(end.cast(nodes.type), nodes).to_numpy().astype(np.int64) for end in (edges.u, edges.v))
-        codes.append(np.unique((np.minimum(u, v) * len(nodes) + np.maximum(u, v))[u != v]))
-    return nodes, codes
+    codes = (edge_codes(edges, nodes) for edges in edge_lists)
+    return nodes, [np.unique(listed[listed >= 0]) for listed in codes]
+
+
+def edge_codes(edges: Batch, nodes: pa.Array) -> NDArray[np.int64]:
+    """A code for each row, and -1 for a self-loop."""
+    u, v = (pc.index_in(end.cast(nodes.type), nodes).to_numpy().astype(np.int64) for end in (edges.u, edges.v))
+    return np.where(u == v, -1, np.minimum(u, v) * len(nodes) + np.maximum(u, v))

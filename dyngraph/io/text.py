@@ -1,9 +1,7 @@
 """Delimited text. ``Dialect.rows`` defines how it is read; Arrow reads the chunks that are plain enough to agree."""
 
-import collections
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +13,7 @@ from dyngraph.io.block import Block, has_empty
 from dyngraph.io.dialect import FORMULA, SEPARATORS, SPACES, lines_of, sniff
 from dyngraph.io.numbers import is_number
 from dyngraph.io.table import HEAD_ROWS, Result, Table
+from dyngraph.threads import in_threads
 
 MAX_TITLE_ROWS = 20
 
@@ -126,22 +125,18 @@ class TextTable(Table):
 
         whole = [at for at in (*ids, *counts) if all(cell.isdigit() for cell in self.sample(at)[:20])]
 
-        def work(chunk: bytes, line: int) -> list[Result]:
-            is_plain = set(whole) <= set(counts) or _integers_are_plain(chunk, self._dialect.separator)
+        def numbered_chunks(line: int) -> Iterator[tuple[bytes, int]]:
+            for chunk in itertools.chain([self._first[start:]], self._chunks):
+                yield chunk, line
+                line += _count_lines(chunk) if chunk else 0
+
+        def work(task: tuple[bytes, int]) -> list[Result]:
+            is_plain = set(whole) <= set(counts) or _integers_are_plain(task[0], self._dialect.separator)
             parsed = whole if is_plain else [at for at in whole if at in counts]
-            block = self._plain_block(chunk, line, columns, parsed) or self._any_block(chunk, line, columns, ragged)
+            block = self._plain_block(*task, columns, parsed) or self._any_block(*task, columns, ragged)
             return [convert(block)] if len(block) else []
 
-        n_threads = min(pa.cpu_count(), 4)
-        under_way: collections.deque[Future[list[Result]]] = collections.deque()
-        with ThreadPoolExecutor(n_threads) as pool:
-            for chunk in itertools.chain([self._first[start:]], self._chunks):
-                under_way.append(pool.submit(work, chunk, line))
-                line += _count_lines(chunk) if chunk else 0
-                if len(under_way) > n_threads:
-                    yield from under_way.popleft().result()
-            for future in under_way:
-                yield from future.result()
+        return itertools.chain.from_iterable(in_threads(work, numbered_chunks(line), min(pa.cpu_count(), 4)))
 
     def _note_comments(self, chunk: bytes, line: int) -> None:
         rows = self._dialect.comment_rows(chunk, line)

@@ -1,0 +1,1 @@
+"""On a frozen graph: node2vec and centralities."""

@@ -1,0 +1,101 @@
+"""node2vec's biased random walks."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dyngraph.analysis import _walk_kernels as kernels
+from dyngraph.errors import InputError
+from dyngraph.graph.frozen import FrozenGraph
+from dyngraph.threads import in_threads
+
+_STEPS_IN_A_BLOCK = 1 << 16
+
+
+def require_counts(least: int, **counts: Any) -> None:
+    for name, count in counts.items():
+        if not isinstance(count, int | np.integer) or not least <= count < 2**63:
+            raise InputError(f"{name} is {count!r}, but must be a whole number of at least {least}")
+
+
+class Walks:
+    """Second-order random walks (Grover and Leskovec, KDD 2016), made as they are asked for.
+
+    Having come from t to v, a walk goes on to a neighbour x with odds of the edge's weight times ``1 / p`` if x is t,
+    1 if x is a neighbour of t, and ``1 / q`` otherwise. Iterating gives each walk as a list of node ids, and gives the
+    same walks each time. An isolated node's walk is that node alone.
+
+    Parameters
+    ----------
+    graph
+        A snapshot, a networkx graph, an edge table or an edge file.
+    weight
+        The column or edge attribute with the weights. By default there are none.
+
+    Examples
+    --------
+    >>> sorted(Walks([("a", "b")], walk_length=3, walks_per_node=1))
+    [['a', 'b', 'a'], ['b', 'a', 'b']]
+    """
+
+    def __init__(
+        self,
+        graph: Any,
+        walk_length: int = 20,
+        walks_per_node: int = 10,
+        p: float = 1,
+        q: float = 1,
+        seed: int = 0,
+        *,
+        weight: str | None = None,
+        threads: int | None = None,
+    ) -> None:
+        require_counts(2, walk_length=walk_length)
+        require_counts(1, walks_per_node=walks_per_node)
+        require_counts(0, seed=seed)
+        if not (1e-100 < p < math.inf and 1e-100 < q < math.inf):
+            raise InputError(f"p and q are {p} and {q}, but must be finite and above 0")
+        self._graph = frozen = FrozenGraph.of(graph, weight)
+        self._cumulative = (
+            np.zeros(0) if frozen.weights is None else kernels.running_sums(frozen.starts, frozen.weights)
+        )
+        self._length, self._rounds, self._p, self._q = int(walk_length), walks_per_node, float(p), float(q)
+        self._seed, self._threads = int(seed), threads
+
+    @property
+    def nodes(self) -> list[Any]:
+        """Sorted ids."""
+        return self._graph.nodes.to_pylist()
+
+    @property
+    def strengths(self) -> NDArray[Any]:
+        """Each node's degree or total weight, to which its visits are roughly proportional."""
+        return np.bincount(self._graph.rows, self._graph.weights, len(self._graph))
+
+    def __len__(self) -> int:
+        return len(self._graph) * self._rounds
+
+    def _tasks(self) -> Iterator[tuple[int, NDArray[np.int32]]]:
+        rng, size = np.random.default_rng(self._seed), max(_STEPS_IN_A_BLOCK // self._length, 1)
+        for first in range(0, len(self), max(len(self._graph), 1)):
+            origins = rng.permutation(len(self._graph)).astype(np.int32)
+            for at in range(0, len(origins), size):
+                yield first + at, origins[at : at + size]
+
+    def blocks(self) -> Iterator[NDArray[np.int32]]:
+        """Matrices with a walk in each row, as places in ``nodes``. An isolated node's row is filled with -1."""
+        graph = self._graph.starts, self._graph.neighbours, self._cumulative
+        return in_threads(
+            lambda task: kernels.make_walks(*graph, self._p, self._q, self._seed, *task, self._length),
+            self._tasks(),
+            self._threads,
+        )
+
+    def __iter__(self) -> Iterator[list[Any]]:
+        nodes = np.array(self.nodes, object)
+        for block in self.blocks():
+            for walk, is_alone in zip(nodes[block].tolist(), block[:, 1] == kernels.END, strict=True):
+                yield walk[:1] if is_alone else walk
