@@ -1,5 +1,6 @@
 """node2vec against its peers: time, and how well the vectors tell essential proteins or planted blocks."""
 
+import subprocess
 import tempfile
 import time
 from pathlib import Path
@@ -39,6 +40,18 @@ def quality(vectors, y, metric):
     return cross_val_score(model, vectors, y, cv=folds, scoring=metric).mean()
 
 
+def run_peer(peer, path, out, *settings):
+    try:
+        seconds = run_json(
+            peer_python(peer, *PEERS[peer]), HERE / "peers" / "run_node2vec.py", peer, path, out, *settings
+        )
+    except subprocess.CalledProcessError as error:
+        if error.returncode > 0:  # our mistake, perhaps; a signal is the peer's
+            raise
+        return np.inf, None
+    return seconds, np.load(out)
+
+
 def main():
     dg.node2vec([(1, 2)])  # compile
     print_header("Graph", "p, q", *PEERS, "dyngraph", "Ratio to the fastest")
@@ -47,26 +60,12 @@ def main():
         for title, edges, dim, length, labelled, y, metric in cases():
             np.savetxt(path, edges, "%d", "\t")
             for p, q in ((1, 1), (0.5, 2)):
-                results = []
-                for peer, requirements in PEERS.items():
-                    seconds = run_json(
-                        peer_python(peer, *requirements),
-                        HERE / "peers" / "run_node2vec.py",
-                        peer,
-                        path,
-                        out,
-                        dim,
-                        length,
-                        p,
-                        q,
-                    )
-                    results.append((seconds, np.load(out)))
+                results = [run_peer(peer, path, out, dim, length, p, q) for peer in PEERS]
                 start = time.perf_counter()
                 vectors = dg.node2vec({"u": edges[:, 0], "v": edges[:, 1]}, dim, length, p=p, q=q).vectors
                 results.append((time.perf_counter() - start, vectors))
                 cells = (
-                    f"{seconds:.2f} s, {quality(vectors[labelled], y, metric):.3f}" for seconds, vectors in results
+                    "crashes" if v is None else f"{s:.2f} s, {quality(v[labelled], y, metric):.3f}" for s, v in results
                 )
-                print_row(
-                    title, f"{p}, {q}", *cells, f"{min(seconds for seconds, _ in results[:-1]) / results[-1][0]:.1f}x"
-                )
+                ratio = min(seconds for seconds, _ in results[:-1]) / results[-1][0]
+                print_row(title, f"{p}, {q}", *cells, f"{ratio:.1f}x")

@@ -109,7 +109,9 @@ def test_features_on_krogan(krogan):
     counts = np.sort(data.localization.scores.sum(axis=0))[::-1]
     assert data.computed(terms, True).sum(axis=0).tolist() == [*counts[:10], *counts[64:]]
     distinct = {community.core for snapshot in es.snapshots(data) for community in snapshot.communities}
-    assert {frozenset(data.proteins[column > 0]) for column in data.computed(cores).matrix.T.toarray()} == distinct
+    assert {
+        frozenset(data.proteins[column > 0]) for column in data.computed(cores, None).matrix.T.toarray()
+    } == distinct
 
 
 def test_accuracy_on_krogan_and_none_on_shuffled_labels(krogan):

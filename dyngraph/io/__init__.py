@@ -5,7 +5,7 @@ from dyngraph.io.numbers import MISSING, is_number, to_numbers
 from dyngraph.io.output import OutputFolder, whole_file
 from dyngraph.io.source import PathLike, Source
 from dyngraph.io.table import Table, open_table, plain_name
-from dyngraph.io.writers import TableWriter, write_table
+from dyngraph.io.writers import TableWriter, print_table, write_table
 
 __all__ = [
     "MISSING",
@@ -18,6 +18,7 @@ __all__ = [
     "is_number",
     "open_table",
     "plain_name",
+    "print_table",
     "to_numbers",
     "whole_file",
     "write_table",

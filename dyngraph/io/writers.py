@@ -1,6 +1,7 @@
 """Write tables, a piece at a time, in the format that the file's name asks for."""
 
 import contextlib
+import sys
 from pathlib import Path
 from typing import Any, Self
 
@@ -60,9 +61,18 @@ class TableWriter:
         if self._suffix == ".arrow":
             return self._files.enter_context(pa.ipc.new_file(self._path, schema))
         sink = self._files.enter_context(pa.output_stream(self._path))
-        header = pa.table({str(i): [name] for i, name in enumerate(schema.names)})
-        write_text(header, sink, _SEPARATORS[self._suffix])
+        write_text(_header(schema), sink, _SEPARATORS[self._suffix])
         return sink
+
+
+def _header(schema: pa.Schema) -> pa.Table:
+    return pa.table({str(at): [name] for at, name in enumerate(schema.names)})
+
+
+def print_table(table: pa.Table) -> None:
+    """To standard output, with tabs."""
+    for part in (_header(table.schema), table):
+        write_text(part, sys.stdout.buffer, "\t")
 
 
 def write_text(table: pa.Table, sink: Any, separator: str) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from dyngraph.cli.console import as_command, new_app
-from essential.cli.commands import demo, evaluate, events, predict
+from essential.cli.commands import demo, evaluate, events, predict, rank
 from essential.cli.inputs import with_inputs
 from essential.extras import require_extra
 
@@ -11,9 +11,10 @@ app = new_app("Predict essential proteins from an interaction network, expressio
 app.command()(demo)
 app.command()(with_inputs(predict))
 app.command()(with_inputs(evaluate))
-app.command()(
-    with_inputs(events, without=("labels", "min_screens", "localization", "ontology", "features", "observe_every"))
-)
+for command in (rank, events):
+    app.command()(
+        with_inputs(command, without=("labels", "min_screens", "localization", "ontology", "features", "observe_every"))
+    )
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -1,8 +1,10 @@
-"""``essential demo``, ``predict``, ``evaluate`` and ``events``."""
+"""``essential demo``, ``predict``, ``evaluate``, ``rank`` and ``events``."""
 
 import json
+import os
+from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -17,6 +19,14 @@ Folder = Annotated[Path, Option(help="The folder for the results.")]
 Folds = Annotated[int, Option(help="The number of stratified folds.")]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="Sets the folds and the training.")]
 Device = Annotated[str, Option(help="Where networks train: cpu, cuda, or auto for a GPU if there is one.")]
+Jobs = Annotated[
+    int | None, Option(min=1, help="Processes that train at once. By default one a core, or one on a GPU.")
+]
+
+
+class Suite(StrEnum):
+    deepep = "deepep"
+    ecdep = "ecdep"
 
 
 def demo(out: Folder = Path("out/demo"), seed: Seed = 0) -> None:
@@ -25,58 +35,107 @@ def demo(out: Folder = Path("out/demo"), seed: Seed = 0) -> None:
     say(f"Making a synthetic organism in {folder}. Its results say nothing about real ones.")
     inputs = Inputs()
     inputs.fill_from(es.write_synthetic(folder, seed=seed))
-    predict(inputs, out, seed=seed)
+    predict(inputs, out, seed=seed, jobs=1)
 
 
 def predict(
     inputs: Inputs,
     out: Folder,
-    model: Annotated[str, Option(help="The model's name.")] = DEFAULT_MODEL,
+    model: Annotated[str, Option(help="ecdep, deepep, or any other in docs/models.md.")] = DEFAULT_MODEL,
     folds: Folds = 5,
     seed: Seed = 0,
     device: Device = "auto",
+    jobs: Jobs = None,
 ) -> None:
     """Rank every protein. A labelled one is scored by a model that did not see its label."""
-    _cross_validate("predict", inputs, out, [model], folds, seed, device)
+    _run("predict", inputs, out, [model], None, device, jobs, folds=folds, seed=seed)
 
 
 def evaluate(
     inputs: Inputs,
     out: Folder,
-    model: Annotated[list[str] | None, Option(help="A model's name. Repeat it to compare several.")] = None,
+    model: Annotated[
+        list[str] | None, Option(help="A model's name. Repeat it to compare others with the first.")
+    ] = None,
+    suite: Annotated[Suite | None, Option(help="Every model that a paper compares.")] = None,
     folds: Folds = 5,
+    holdout: Annotated[
+        float | None, Option(help="Instead of folds, hold out this share once. The papers take 0.2.")
+    ] = None,
     seed: Seed = 0,
     device: Device = "auto",
+    jobs: Jobs = None,
 ) -> None:
-    """Measure models by cross-validation."""
-    _cross_validate("evaluate", inputs, out, model or [DEFAULT_MODEL], folds, seed, device)
+    """Measure and compare models, on the same folds."""
+    names = model or ([] if suite else [DEFAULT_MODEL])
+    _run("evaluate", inputs, out, names, suite, device, jobs, folds=folds, holdout=holdout, seed=seed)
 
 
-def _cross_validate(
-    command: str, inputs: Inputs, out: Path, names: list[str], folds: int, seed: int, device: str
+def _run(
+    command: str,
+    inputs: Inputs,
+    out: Path,
+    names: list[str],
+    suite: str | None,
+    device: str,
+    jobs: int | None,
+    **split: Any,
 ) -> None:
     from dyngraph.io import OutputFolder, write_table
     from essential.evaluation.metrics import summary
     from essential.evaluation.report import report_page
-    from essential.models.catalogue import maker_of
+    from essential.models.neural import choose_device
 
-    makers = {name.lower(): maker_of(name) for name in names}
+    on_gpu = choose_device(device).type != "cpu"
     data, labels = inputs.read_labelled()
-    settings = {"models": list(makers), "folds": folds, "seed": seed, "device": device, **vars(inputs)}
+    names = [name.lower() for name in names] + (es.suite(suite, data) if suite else [])
+    models = {name: es.make_model(name, data, split["seed"], device) for name in names}
+    n_folds = split["folds"] if split.get("holdout") is None else 1
+    jobs = jobs or (1 if on_gpu else min(n_folds * len(models), os.cpu_count() or 1))
+    settings = {"models": list(models), **split, "device": device, **vars(inputs)}
     with OutputFolder(out, f"essential {command}", inputs.paths, settings) as folder:
-        with progress("Training", folds * len(makers)) as advance:
-            results = {
-                name: es.cross_validate(make(data, seed, device), labels, folds=folds, seed=seed, progress=advance)
-                for name, make in makers.items()
-            }
-        metrics = {name: result.metrics for name, result in results.items()}
+        with progress("Training", n_folds * len(models)) as advance:
+            results = es.evaluate(models, labels, **split, jobs=jobs, progress=advance)
+        versus = es.compare(results, split["seed"])
+        metrics = {
+            name: result.metrics | ({"versus": versus[name]} if name in versus else {})
+            for name, result in results.items()
+        }
         (folder / "metrics.json").write_text(json.dumps(metrics, indent=2) + "\n", encoding="utf-8")
         if command == "predict":
-            write_table(folder / "predictions.tsv", next(iter(results.values())).predictions())
-        (folder / "report.html").write_text(report_page(results, labels, inputs.credits), encoding="utf-8")
-    say(f"Held-out results on {data.name}, as mean ± sd over {folds} folds:")
+            write_table(folder / "predictions.tsv", results[names[0]].predictions())
+        (folder / "report.html").write_text(report_page(results, versus, labels, inputs.credits), encoding="utf-8")
+    say(f"Held-out results on {data.name}" + (f", as mean ± sd over {n_folds} folds:" if n_folds > 1 else ":"))
     print(summary(metrics))
     say(f"Wrote {', '.join(folder.record['outputs'])} in {out}")
+
+
+def rank(
+    inputs: Inputs,
+    by: Annotated[
+        str, Option(help="DC, BC, CC, EC, SC, clustering, NC, LAC, LID, MNC; with expression, PeC or WDC.")
+    ] = "NC",
+    out: Annotated[
+        Path | None, Option(help="The folder for ranking.tsv. By default it goes to standard output.")
+    ] = None,
+) -> None:
+    """Rank proteins by a centrality. It needs no labels."""
+    import pyarrow as pa
+
+    from dyngraph.io import OutputFolder, print_table, write_table
+
+    data = inputs.read()
+    scores = es.centrality(data, by)
+    order = (-scores).argsort(kind="stable")
+    table = pa.table(
+        {"protein": data.proteins[order].tolist(), "score": scores[order], "rank": range(1, len(data) + 1)}
+    )
+    if out is None:
+        print_table(table)
+        return
+    with OutputFolder(out, "essential rank", inputs.paths, {"by": by, **vars(inputs)}) as folder:
+        write_table(folder / "ranking.tsv", table)
+    say(f"Wrote ranking.tsv in {out}")
 
 
 def events(inputs: Inputs, out: Annotated[Path, Option(help="The file to write: .tsv, .csv or .parquet.")]) -> None:

@@ -174,6 +174,11 @@ class Dataset:
             self.edge_table(), (genes, series.values), rule.cycles, rule.scale, k=rule.k, static_first=rule.static_first
         )
 
+    def require_expression(self) -> NDArray[np.float64]:
+        if self.expression is None:
+            raise dg.InputError("this model needs expression itself, and the dataset has none; add --expression")
+        return self.expression
+
     def edge_table(self) -> pa.Table:
         """The network, as columns ``u`` and ``v`` of protein ids."""
         ids = pa.array(self.proteins.tolist(), pa.large_string())

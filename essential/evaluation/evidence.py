@@ -26,7 +26,7 @@ def evidence(data: Dataset, y: NDArray[np.int64]) -> dict[str, Any]:
     partners = sparse.csr_array((np.ones(known.sum()), (u[known], v[known])), shape=(len(data),) * 2)
     degrees = np.bincount(u)
 
-    found = data.computed(cores)
+    found = data.computed(cores, None)
     sizes, n_essential = found.matrix.sum(axis=0), found.matrix.T @ essential
     shown = {
         "degree": degrees.tolist(),

@@ -1,6 +1,6 @@
 """Cross-validation. A labelled protein is only ever scored by a model that did not see its label."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,7 +10,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 from sklearn.base import clone
-from sklearn.model_selection import StratifiedKFold
+from sklearn.model_selection import StratifiedKFold, train_test_split
+from threadpoolctl import threadpool_limits
 
 from dyngraph import InputError
 from essential.data.dataset import Dataset
@@ -18,7 +19,7 @@ from essential.data.labels import Labels
 from essential.evaluation.metrics import TITLES, all_metrics, ranking_metrics
 from essential.models.base import Model
 
-UNLABELLED = -1
+NONE = -1
 DEGREE_BANDS = {"1-2": (1, 2), "3-9": (3, 9), "10-29": (10, 29), "30+": (30, np.inf)}
 
 
@@ -31,7 +32,7 @@ class Evaluation:
     y, fold
         The label and the fold in which it was held out; -1 where there is none.
     scores, calls
-        From the model that held the protein out. An unlabelled protein gets the mean of all folds' models.
+        From the model that held the protein out. One that was never held out gets the mean of all folds' models.
     """
 
     data: Dataset
@@ -39,6 +40,7 @@ class Evaluation:
     fold: NDArray[np.int64]
     scores: NDArray[np.float64]
     calls: NDArray[np.bool_]
+    gives_probabilities: bool
 
     @cached_property
     def by_fold(self) -> list[dict[str, float]]:
@@ -86,8 +88,13 @@ class Evaluation:
         )
 
 
-def assign_folds(y: NDArray[np.int64], folds: int, seed: int) -> NDArray[np.int64]:
+def assign_folds(y: NDArray[np.int64], folds: int, seed: int, holdout: float | None = None) -> NDArray[np.int64]:
     n_rarer = min(y.sum(), len(y) - y.sum())
+    if holdout is not None:
+        if not (0 < holdout < 1 and min(holdout, 1 - holdout) * n_rarer >= 1):
+            raise InputError(f"a holdout of {holdout} must be a share that leaves both classes on both sides")
+        test = train_test_split(np.arange(len(y)), test_size=holdout, stratify=y, random_state=seed)[1]
+        return np.where(np.isin(np.arange(len(y)), test), 0, NONE)
     if not 2 <= folds <= n_rarer:
         raise InputError(
             f"{folds} folds are not possible: it takes at least 2, and the rarer class has {n_rarer} proteins"
@@ -99,34 +106,60 @@ def assign_folds(y: NDArray[np.int64], folds: int, seed: int) -> NDArray[np.int6
 
 
 def _fit_and_score(model: Model, train: NDArray[np.int64], y: NDArray[np.int64]) -> tuple[NDArray[np.float64], float]:
-    fitted = clone(model).fit(model.data.proteins[train], y)
-    return fitted.predict_proba(model.data.proteins)[:, 1], fitted.threshold_
+    with threadpool_limits(1):  # so that sums round alike, however many jobs share the machine
+        fitted = clone(model).fit(model.data.proteins[train], y)
+    return fitted.scores_, fitted.threshold_
 
 
-def cross_validate(
-    model: Model,
+def evaluate(
+    models: Mapping[str, Model],
     labels: Labels,
     *,
     folds: int = 5,
+    holdout: float | None = None,
     seed: int = 0,
     jobs: int = 1,
     progress: Callable[[int], object] | None = None,
-) -> Evaluation:
-    """Fit a clone of ``model`` for each stratified fold. ``seed`` sets the folds; ``jobs`` changes no result."""
-    data = model.data
-    y, fold = np.full(len(data), UNLABELLED), np.full(len(data), UNLABELLED)
+) -> dict[str, Evaluation]:
+    """Fit a clone of each model for each of the same stratified folds.
+
+    Parameters
+    ----------
+    holdout
+        Instead of folds, hold out this share once, as both papers do.
+    seed
+        Sets the folds.
+    jobs
+        The number of processes; -1 for one on each core. It changes no result.
+    progress
+        Called with 1 after each fit.
+    """
+    data = next(iter(models.values())).data
+    if any(model.data is not data for model in models.values()):
+        raise InputError("models that are evaluated together must share one dataset")
+    y, fold = np.full(len(data), NONE), np.full(len(data), NONE)
     y[data.places(labels.proteins)] = labels.y
-    fold[y >= 0] = assign_folds(y[y >= 0], folds, seed)
+    fold[y >= 0] = assign_folds(y[y >= 0], folds, seed, holdout)
     trains = [np.flatnonzero((y >= 0) & (fold != held_out)) for held_out in range(fold.max() + 1)]
 
-    model.prepare()
-    results = []
-    for result in joblib.Parallel(jobs, return_as="generator")(
-        joblib.delayed(_fit_and_score)(model, train, y[train]) for train in trains
-    ):
-        results.append(result)
+    for model in models.values():
+        model.features()  # here, rather than again in each process
+    tasks = (joblib.delayed(_fit_and_score)(model, train, y[train]) for model in models.values() for train in trains)
+    fits = []
+    for fit in joblib.Parallel(jobs, return_as="generator", batch_size=1, mmap_mode="c")(tasks):
+        fits.append(fit)
         if progress:
             progress(1)
-    by_fold, thresholds = (np.array(part) for part in zip(*results, strict=True))
-    scores = np.where(fold >= 0, by_fold[fold, np.arange(len(data))], by_fold.mean(axis=0))
-    return Evaluation(data, y, fold, scores, scores >= np.where(fold >= 0, thresholds[fold], thresholds.mean()))
+
+    results = {}
+    for at, (name, model) in enumerate(models.items()):
+        by_fold, thresholds = map(np.array, zip(*fits[at * len(trains) : (at + 1) * len(trains)], strict=True))
+        scores = np.where(fold >= 0, by_fold[fold, np.arange(len(data))], by_fold.mean(axis=0))
+        calls = scores >= np.where(fold >= 0, thresholds[fold], thresholds.mean())
+        results[name] = Evaluation(data, y, fold, scores, calls, model.gives_probabilities)
+    return results
+
+
+def cross_validate(model: Model, labels: Labels, **options: Any) -> Evaluation:
+    """``evaluate`` for one model."""
+    return evaluate({"": model}, labels, **options)[""]

@@ -11,7 +11,7 @@ from dyngraph.report import render
 from essential.data.labels import Labels
 from essential.evaluation.evidence import evidence
 from essential.evaluation.folds import Evaluation
-from essential.evaluation.metrics import TITLES, spelled
+from essential.evaluation.metrics import COMPARED, TITLES, spelled, spelled_difference
 
 N_CURVES, N_POINTS = 8, 300
 
@@ -29,25 +29,29 @@ def _curves(results: dict[str, Evaluation]) -> dict[str, list[dict[str, Any]]]:
         precision, recall, _ = metrics.precision_recall_curve(y, scores)
         curves["roc"].append(_line(name, *metrics.roc_curve(y, scores)[:2]))
         curves["precision"].append(_line(name, recall[:-1], precision[:-1]))
-        curves["calibration"].append(
-            _line(name, *calibration.calibration_curve(y, scores, n_bins=10, strategy="quantile")[::-1])
-        )
+        if result.gives_probabilities:
+            shares, means = calibration.calibration_curve(y, scores, n_bins=10, strategy="quantile")
+            curves["calibration"].append(_line(name, means, shares))
     return curves
 
 
-def report_page(results: dict[str, Evaluation], labels: Labels, credits: Sequence[str] = ()) -> str:
+def report_page(
+    results: dict[str, Evaluation], versus: dict[str, Any], labels: Labels, credits: Sequence[str] = ()
+) -> str:
     """The ranking is that of the first model."""
     first, result = next(iter(results.items()))
-    dataset = result.data
+    dataset, order = result.data, np.argsort(-result.scores, kind="stable")
     data = {
         "steps": dataset.events.steps.to_pydict() if dataset.events else None,
         "curves": _curves(results),
         "prevalence": float(labels.y.mean()),
         "proteins": dataset.proteins.tolist(),
-        "order": np.argsort(-result.scores, kind="stable").tolist(),
+        "order": order[(result.fold[order] >= 0) | (result.y[order] < 0)].tolist(),  # none that the model trained on
+        "versus": versus,
         "scores": result.scores.round(4).tolist(),
         "labels": result.y.tolist(),
         **evidence(dataset, result.y),
     }
     values = {"dataset": dataset, "labels": labels, "results": results, "first": first, "credits": credits}
-    return render("report.html", __package__, **values, titles=TITLES, spelled=spelled, n_curves=N_CURVES, data=data)
+    spelling = {"titles": TITLES, "compared": COMPARED, "spelled": spelled, "spelled_difference": spelled_difference}
+    return render("report.html", __package__, **values, **spelling, versus=versus, n_curves=N_CURVES, data=data)

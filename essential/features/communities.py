@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 from scipy import sparse
 
 import dyngraph as dg
@@ -17,16 +18,33 @@ class Cores:
     first_seen: list[tuple[int, int]]
 
 
-def snapshots(data: Dataset) -> list[dg.Snapshot]:
+def step_graphs(data: Dataset) -> list[pa.Table]:
+    """The live edges at each step."""
+    data.require_expression()
+    assert data.events is not None
+    by_step = {snapshot.start: snapshot.edges() for snapshot in dg.Tiles(window=1).run(data.events)}
+    graphs = [data.edge_table()[:0]]
+    for step in range(len(data.events.steps)):
+        graphs.append(by_step.get(step, graphs[-1]))  # a step with no event has no snapshot
+    return graphs[1:]
+
+
+def snapshots(data: Dataset, without_step: int | None = None) -> list[dg.Snapshot]:
     """One for each window of the dynamic network. With no expression, the whole network is the only one."""
-    if data.events is None:
+    events: dg.StepEvents | None = data.events
+    if without_step is not None:
+        graphs = step_graphs(data)
+        if not 0 <= without_step < len(graphs):
+            raise dg.InputError(f"there is no step {without_step} to leave out; they go from 0 to {len(graphs) - 1}")
+        events = dg.graph_events(graphs[:without_step] + graphs[without_step + 1 :])
+    if events is None:
         return [dg.Tiles(graph=data.edge_table()).observe()]
-    return list(dg.Tiles(window=data.dynamics.observe_every).run(data.events))
+    return list(dg.Tiles(window=data.dynamics.observe_every).run(events))
 
 
-def cores(data: Dataset) -> Cores:
+def cores(data: Dataset, without_step: int | None) -> Cores:
     found: dict[frozenset[str], tuple[int, int]] = {}
-    for snapshot in data.computed(snapshots):
+    for snapshot in snapshots(data, without_step):
         step = snapshot.start if isinstance(snapshot.start, int) else 0
         for community in snapshot.communities:
             found.setdefault(community.core, (step, community.id))

@@ -5,6 +5,7 @@ import warnings
 import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
+from sklearn.decomposition import PCA
 
 from essential.data.dataset import Dataset
 
@@ -21,6 +22,12 @@ def terms(data: Dataset, skip_ranks: bool) -> NDArray[np.float32]:
     if skip_ranks and len(ranked) > 2 * SKIPPED_RANKS.stop:
         ranked = np.delete(ranked, SKIPPED_RANKS)
     return (scores[:, ranked] / max(scores.data.max(initial=0), 1e-30)).astype(np.float32).toarray()
+
+
+def term_components(data: Dataset) -> NDArray[np.float32]:
+    """The first 64 principal components of the terms."""
+    values = data.computed(terms, True)
+    return PCA(min(64, *values.shape), random_state=0).fit_transform(values) if values.shape[1] else values
 
 
 def own_features(data: Dataset) -> NDArray[np.float32]:

@@ -1,7 +1,7 @@
 """What all models share: protein ids as X, and labels that arrive through ``fit`` alone."""
 
 from abc import ABC, abstractmethod
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -21,20 +21,28 @@ class Model(ClassifierMixin, BaseEstimator, ABC):
     ----------
     threshold_
         The score from which ``predict`` says essential. It comes from the training data only.
+    gives_probabilities
+        If not, scores are only fit for ranking.
     """
 
     data: Dataset
     random_state: int | None
     threshold_: float
-
-    def prepare(self) -> None:
-        """Compute the features that need no labels now, so that clones in other processes need not."""
-
-    @abstractmethod
-    def _fit(self, places: Places, y: NDArray[np.int64]) -> None: ...
+    scores_: NDArray[np.float64]
+    gives_probabilities = True
 
     @abstractmethod
-    def _score(self, places: Places) -> NDArray[np.float64]: ...
+    def features(self) -> list[Any]:
+        """The inputs that need no labels. The dataset keeps them, so each is computed once."""
+
+    @abstractmethod
+    def _fit(self, places: Places, y: NDArray[np.int64]) -> None:
+        """Set ``scores_`` for every protein, so that a score never depends on which others are asked for with it."""
+
+    @property
+    def _seed(self) -> int:
+        """For features and learners that take only a number."""
+        return self.random_state or 0
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn from protein ids and their labels, 1 for essential and 0 for not."""
@@ -52,7 +60,7 @@ class Model(ClassifierMixin, BaseEstimator, ABC):
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
         """A row for each protein: the probability that it is not essential, and that it is."""
         check_is_fitted(self, "classes_")
-        scores = self._score(self.data.places(X))
+        scores = self.scores_[self.data.places(X)]
         return np.column_stack([1 - scores, scores])
 
     def predict(self, X: ArrayLike) -> NDArray[np.int64]:

@@ -1,16 +1,68 @@
-"""Models by the names that the command line knows."""
+"""Models by the names that the command line knows, and the suites that make up each paper's comparison."""
 
+import inspect
+import re
 from collections.abc import Callable
+from functools import partial
 
 from dyngraph import InputError
 from essential.data.dataset import Dataset
+from essential.features.topology import CENTRALITIES
 from essential.models.base import Model
-from essential.models.ecdep import ECDEP
+from essential.models.baselines import Ranker, Shallow
+from essential.models.deepep import DeepEP
+from essential.models.ecdep import ECDEP, RECURRENT
+from essential.models.rivals import GCN, MBIEP
 
-MODELS = {"ecdep": ECDEP}
+Makers = dict[str, Callable[..., Model]]
+
+_RANKERS: Makers = {name: partial(Ranker, by=name) for name in CENTRALITIES}
+_BESIDE_DEEPEP: Makers = {
+    **{
+        learner + "-raw" * raw: partial(Shallow, learner=learner, undersample=not raw)
+        for learner in ("svm", "tree", "forest", "adaboost", "bayes")
+        for raw in (True, False)
+    },
+    **{f"deepep-{name}": partial(DeepEP, topology=name) for name in ("dc", "cc", "ec", "bc", "nc", "lac")},
+    **{f"deepep-ratio-{ratio}": partial(DeepEP, ratio=ratio, resample=False) for ratio in (1, 1.5, 2, 2.5, 3)},
+    "deepep-no-sampler": partial(DeepEP, ratio=None),
+}
+_BESIDE_ECDEP: Makers = {
+    "mbiep": MBIEP,
+    "gcn": GCN,
+    **{
+        f"{learner.removeprefix('linear-')}-{suffix}": partial(Shallow, learner=learner, inputs=inputs)
+        for suffix, inputs in (("rfe", "ecdep"), ("hidden", "hidden"))
+        for learner in ("logistic", "linear-svm", "forest", "adaboost")
+    },
+    "ecdep-communities-only": partial(ECDEP, localization=None),
+    "ecdep-localization-only": partial(ECDEP, topology=None),
+    "ecdep-no-rfe": partial(ECDEP, n_communities=None),
+    "ecdep-no-sampler": partial(ECDEP, ratio=None),
+    "ecdep-pca": partial(ECDEP, localization="pca"),
+    **{f"ecdep-{kind}": partial(ECDEP, topology=kind) for kind in ("node2vec", *RECURRENT)},
+}
+MODELS: Makers = {"ecdep": ECDEP, "deepep": DeepEP, **_RANKERS, **_BESIDE_DEEPEP, **_BESIDE_ECDEP}
+_NEED_LOCALIZATION = ("ecdep-communities-only", "ecdep-localization-only", "ecdep-pca")
 
 
-def maker_of(name: str) -> Callable[[Dataset, int, str], Model]:
-    if name.lower() not in MODELS:
-        raise InputError(f"there is no model {name!r}; choose from {', '.join(MODELS)}")
-    return lambda data, seed, device: MODELS[name.lower()](data, random_state=seed, device=device)
+def make_model(name: str, data: Dataset, seed: int = 0, device: str = "auto") -> Model:
+    """A model by its name in docs/models.md."""
+    maker = MODELS.get(name.lower())
+    if step := re.fullmatch(r"ecdep-without-step-(\d+)", name.lower()):
+        maker = partial(ECDEP, without_step=int(step[1]))
+    if maker is None:
+        raise InputError(f"there is no model {name!r}; choose from {', '.join(MODELS)} or ecdep-without-step-N")
+    shared = {"random_state": seed, "device": device}
+    return maker(data, **{key: value for key, value in shared.items() if key in inspect.signature(maker).parameters})
+
+
+def suite(paper: str, data: Dataset) -> list[str]:
+    """The names of the models that the ``"deepep"`` or ``"ecdep"`` paper compares, its own first."""
+    if paper not in ("deepep", "ecdep"):
+        raise InputError(f"there is no suite {paper!r}; choose deepep or ecdep")
+    n_steps = data.require_expression().shape[1] // data.dynamics.cycles + data.dynamics.static_first
+    if paper == "deepep":
+        return ["deepep", "dc", "bc", "cc", "ec", "nc", "lac", "pec", "wdc", *_BESIDE_DEEPEP]
+    others = [name for name in _BESIDE_ECDEP if data.localization or name not in _NEED_LOCALIZATION]
+    return ["ecdep", *CENTRALITIES[:10], "deepep", *others, *(f"ecdep-without-step-{step}" for step in range(n_steps))]

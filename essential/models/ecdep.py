@@ -1,5 +1,7 @@
 """ECDEP: essential proteins from evolving communities and localization."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -7,10 +9,14 @@ from numpy.typing import NDArray
 from dyngraph import InputError
 from essential.data.dataset import Dataset
 from essential.features.communities import cores
-from essential.features.tables import own_features, terms
+from essential.features.tables import own_features, term_components, terms
+from essential.features.topology import node_vectors, vectors_by_step
 from essential.models.base import Places
-from essential.models.neural import Branch, NeuralModel, dense
+from essential.models.layers import Recurrent, dense
+from essential.models.neural import Branch, NeuralModel
 from essential.models.selection import SvmRfe
+
+RECURRENT = ("gru", "bigru", "lstm", "bilstm")
 
 
 class ECDEP(NeuralModel):
@@ -22,6 +28,10 @@ class ECDEP(NeuralModel):
 
     Parameters
     ----------
+    topology, localization, without_step
+        For the paper's ablations. In place of ``"communities"``: ``"node2vec"`` on the static network; ``"gru"``,
+        ``"bigru"``, ``"lstm"`` or ``"bilstm"`` over node2vec at each step; or None. In place of ``"terms"``: ``"pca"``
+        or None. And a step to leave out of the dynamic network.
     n_communities
         How many cores to keep; None keeps all.
     rfe_step
@@ -47,6 +57,9 @@ class ECDEP(NeuralModel):
         self,
         data: Dataset,
         *,
+        topology: str | None = "communities",
+        localization: str | None = "terms",
+        without_step: int | None = None,
         n_communities: int | None = 64,
         rfe_step: float = 0.1,
         ratio: float | None = 1.0,
@@ -57,30 +70,49 @@ class ECDEP(NeuralModel):
         device: str = "auto",
         random_state: int | None = 0,
     ) -> None:
+        self.topology, self.localization, self.without_step = topology, localization, without_step
         self.data, self.n_communities, self.rfe_step = data, n_communities, rfe_step
         self.ratio, self.epochs, self.batch_size, self.learning_rate = ratio, epochs, batch_size, learning_rate
         self.average, self.device, self.random_state = average, device, random_state
 
-    def prepare(self) -> None:
-        self.data.computed(cores)
+    def features(self) -> list[Any]:
+        if self.topology not in ("communities", "node2vec", *RECURRENT, None) or self.localization not in (
+            "terms",
+            "pca",
+            None,
+        ):
+            raise InputError(
+                f"ECDEP has no topology {self.topology!r} or no localization {self.localization!r}; see its help"
+            )
+        data = self.data
+        topology: Any = np.zeros((len(data), 0), np.float32)
+        located = topology
+        if self.topology == "communities":
+            topology = data.computed(cores, self.without_step).matrix
+        elif self.topology:
+            topology = data.computed(node_vectors if self.topology == "node2vec" else vectors_by_step, self._seed)
+        if self.localization:
+            located = data.computed(terms, True) if self.localization == "terms" else data.computed(term_components)
+        return [topology, located, data.computed(own_features)]
+
+    def inputs(self, places: Places, y: NDArray[np.int64], selector: Any = None) -> list[NDArray[np.float32]]:
+        """The features, with the communities that ``selector`` (by default SVM-RFE) picks by these training labels."""
+        topology, located, own = self.features()
+        if self.topology == "communities":
+            self.communities_ = np.arange(topology.shape[1])
+            if self.n_communities is not None and topology.shape[1] > self.n_communities:
+                selector = selector or SvmRfe(self.n_communities, self.rfe_step)
+                self.communities_ = selector.fit(topology[places], y).get_support(indices=True)
+            topology = topology[:, self.communities_].astype(np.float32).toarray()
+        if not topology.shape[1] + located.shape[1] + own.shape[1]:
+            raise InputError("ECDEP has nothing to learn from: it has no communities, and no localization")
+        return [topology, located, own]
 
     def _branches(self, places: Places, y: NDArray[np.int64]) -> list[Branch]:
-        matrix = self.data.computed(cores).matrix
-        self.communities_ = np.arange(matrix.shape[1])
-        if self.n_communities is not None:
-            self.communities_ = (
-                SvmRfe(self.n_communities, self.rfe_step).fit(matrix[places], y).get_support(indices=True)
-            )
-        inputs = [
-            (matrix[:, self.communities_].astype(np.float32).toarray(), (64, 16)),
-            (self.data.computed(terms, True), (128, 64, 16)),
-            (self.data.computed(own_features), (64, 16)),
-        ]
-        branches = [
-            Branch(x, dense(x.shape[1], *widths, normalized=len(widths) - 1)) for x, widths in inputs if x.shape[1]
-        ]
-        if not branches:
-            raise InputError(
-                "ECDEP has nothing to learn from: the network never has a triangle, and there is no localization"
-            )
+        branches = []
+        for values, widths in zip(self.inputs(places, y), [(64, 16), (128, 64, 16), (64, 16)], strict=True):
+            if values.ndim == 3:
+                branches.append(Branch(values, Recurrent(str(self.topology), *values.shape[1:])))
+            elif values.shape[1]:
+                branches.append(Branch(values, dense(values.shape[1], *widths, normalized=len(widths) - 1)))
         return branches

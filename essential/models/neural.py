@@ -25,15 +25,6 @@ class Branch(NamedTuple):
     layers: nn.Module
 
 
-def dense(*widths: int, normalized: int | None = None) -> nn.Sequential:
-    """Linear layers with ReLU through these widths, and batch norm after the hidden layer of the given number."""
-    layers: list[nn.Module] = []
-    for number in range(1, len(widths)):
-        layers += [nn.Linear(widths[number - 1], widths[number]), nn.ReLU()]
-        layers += [nn.BatchNorm1d(widths[number])] * (number == normalized)
-    return nn.Sequential(*layers)
-
-
 class _Network(nn.Module):
     def __init__(self, branches: Sequence[Branch], trunk: Callable[[int], nn.Module]) -> None:
         super().__init__()
@@ -113,13 +104,13 @@ class NeuralModel(Model):
                 everyone = torch.arange(len(self.data), device=device).split(_SCORING_BATCH)
                 hidden = torch.cat([network.hidden(batch) for batch in everyone])
                 log_odds = network.output(hidden)[:, 0]
-        # Every protein is scored now, so that a score never depends on which others are asked for with it.
         self.hidden_ = hidden.cpu().numpy()
         self.scores_ = expit(log_odds.cpu().numpy().astype(np.float64) + sampler.correction)
 
     def _train(self, network: _Network, proteins: torch.Tensor, y: NDArray[np.int64], epochs: list[Places]) -> None:
         targets = torch.as_tensor(y, dtype=torch.float32, device=proteins.device)
-        optimizer = self._optimizer(network.parameters(), lr=self.learning_rate, foreach=True)
+        speed = {"fused" if self._optimizer is torch.optim.Adam else "foreach": True}
+        optimizer = self._optimizer(network.parameters(), lr=self.learning_rate, **speed)
         mean_weights = torch.zeros_like(parameters_to_vector(network.parameters()))
         network.train()
         for epoch in epochs:
@@ -137,6 +128,3 @@ class NeuralModel(Model):
                 for weights, mean in zip(network.parameters(), mean_weights.split(sizes), strict=True):
                     weights.copy_(mean.view_as(weights))
             update_bn([proteins[batch] for batch in batches], network)
-
-    def _score(self, places: Places) -> NDArray[np.float64]:
-        return self.scores_[places]

@@ -8,6 +8,15 @@ if (curves.calibration.length) {
     xTitle: "Mean score", yTitle: "Share that is essential" }));
 }
 
+for (const cell of document.querySelectorAll("#versus [data-model]")) {
+  const { model, metric } = cell.dataset, [low, high] = data.versus[model][`${metric}_interval`];
+  const ends = [0, ...Object.values(data.versus).flatMap((row) => row[`${metric}_interval`])], least = Math.min(...ends);
+  const x = (value) => 5 + (140 * (value - least)) / (Math.max(...ends) - least || 1), colour = COLOURS[high < 0 ? 1 : low > 0 ? 2 : 7];
+  cell.append(svg("svg", { viewBox: "0 0 150 22" }, svg("line", { x1: x(0), x2: x(0), y1: 0, y2: 22, stroke: "#999" }),
+    svg("line", { x1: x(low), x2: x(high), y1: 11, y2: 11, stroke: colour, "stroke-width": 2 }),
+    svg("circle", { cx: x(data.versus[model][metric]), cy: 11, r: 3.5, fill: colour })));
+}
+
 if (data.steps) {
   const { t, nodes, edges, births, deaths } = data.steps;
   const over = (title, lines) => lineChart({ title, xTitle: "Step", xTicks: spreadTicks(t, t, 12),

@@ -1,0 +1,65 @@
+"""DeepEP: essential proteins from node2vec vectors and expression profiles."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import nn
+
+from essential.data.dataset import Dataset
+from essential.features.expression import profiles
+from essential.features.tables import own_features
+from essential.features.topology import node_vectors, percentile
+from essential.models.base import Places
+from essential.models.layers import MultiScale, dense
+from essential.models.neural import Branch, NeuralModel
+
+
+class DeepEP(NeuralModel):
+    """The model of Zeng et al., BMC Bioinformatics 20 (2019).
+
+    A protein's node2vec vector, its expression through convolutions of widths 1, 3 and 5, and any features of the
+    dataset's own meet in a layer of 312. Other parameters are as for ``ECDEP``.
+
+    Parameters
+    ----------
+    topology
+        ``"node2vec"``, or the name of a centrality to take its place.
+    resample
+        Draw fresh non-essential proteins for each epoch. Otherwise one draw, at ``ratio``, serves all.
+    """
+
+    _optimizer = torch.optim.Adam
+
+    def __init__(
+        self,
+        data: Dataset,
+        *,
+        topology: str = "node2vec",
+        ratio: float | None = 1.0,
+        resample: bool = True,
+        epochs: int = 40,
+        batch_size: int = 32,
+        learning_rate: float = 0.001,
+        average: bool = True,
+        device: str = "auto",
+        random_state: int | None = 0,
+    ) -> None:
+        self.data, self.topology, self.ratio, self.resample = data, topology, ratio, resample
+        self.epochs, self.batch_size, self.learning_rate = epochs, batch_size, learning_rate
+        self.average, self.device, self.random_state = average, device, random_state
+
+    def features(self) -> list[NDArray[Any]]:
+        series = self.data.computed(profiles)
+        if self.topology == "node2vec":
+            return [self.data.computed(node_vectors, self._seed), series, self.data.computed(own_features)]
+        ranks = self.data.computed(percentile, self.topology)
+        return [(4 * ranks[:, None] - 2).astype(np.float32), series, self.data.computed(own_features)]
+
+    def _branches(self, places: Places, y: NDArray[np.int64]) -> list[Branch]:
+        topology, series, own = self.features()
+        return [Branch(np.hstack([topology, own]), nn.Identity()), Branch(series, MultiScale(series.shape[1]))]
+
+    def _trunk(self, width: int) -> nn.Module:
+        return dense(width, 312).append(nn.Dropout(0.1))

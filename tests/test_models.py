@@ -1,0 +1,175 @@
+"""DeepEP, the baselines and ablations, and comparisons between them."""
+
+import json
+
+import numpy as np
+import pytest
+import torch
+from scipy import stats
+from sklearn import metrics
+
+import essential as es
+from dyngraph import InputError
+from essential.evaluation.comparison import weighted_metrics
+from essential.features.communities import step_graphs
+from essential.models.catalogue import MODELS
+from essential.models.layers import GraphConvolution, MultiScale
+
+
+def quick(name, data, device="cpu"):
+    model = es.make_model(name, data, device=device)
+    return model.set_params(batch_size=128, epochs=1) if "epochs" in model.get_params() else model
+
+
+@pytest.mark.parametrize("name", [*MODELS, "ecdep-without-step-3"])
+def test_every_model_learns_from_its_training_labels_alone(synthetic, name):
+    data, labels = synthetic
+    train = slice(None, None, 2)
+    first = quick(name, data).fit(labels.proteins[train], labels.y[train])
+    if not isinstance(first, es.Ranker):  # a fit on other labels in between must leave nothing behind in the dataset
+        assert not np.array_equal(quick(name, data).fit(labels.proteins, labels.y).scores_, first.scores_)
+    again = quick(name, data).fit(labels.proteins[train], labels.y[train])
+    assert np.array_equal(again.predict_proba(data.proteins), first.predict_proba(data.proteins))
+    assert 0 <= first.scores_.min() < first.scores_.max() <= 1
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+@pytest.mark.parametrize("name", ["ecdep", "deepep", "mbiep", "gcn", "ecdep-bigru", "ecdep-lstm"])
+def test_a_gpu_learns_as_the_processor_does(synthetic, name):
+    data, labels = synthetic
+    torch.cuda.reset_peak_memory_stats()
+    before = torch.cuda.memory_allocated()
+    cpu, gpu, again = (
+        es.cross_validate(es.make_model(name, data, device=d), labels, folds=2) for d in ("cpu", "auto", "cuda")
+    )
+    assert torch.cuda.max_memory_allocated() > before
+    assert gpu.metrics["auc"] == pytest.approx(cpu.metrics["auc"], abs=0.04)
+    assert gpu.scores == pytest.approx(again.scores, abs=1e-3)
+
+
+def test_multi_scale_is_three_convolutions():
+    layer, series = MultiScale(3), torch.randn(5, 3, 7)
+    filters = layer.filters.weight.view(3, 8, 3, 5)
+    parts = [
+        torch.conv1d(series, filters[at, :, :, 2 - at : 3 + at], layer.filters.bias.view(3, 8)[at], padding=at)
+        for at in range(3)
+    ]
+    torch.testing.assert_close(layer(series), torch.cat(parts, dim=1).relu().amax(dim=2))
+
+
+def test_graph_convolution_is_the_published_formula():
+    features = np.random.default_rng(0).random((4, 3), np.float32)
+    layer = GraphConvolution(np.array([[0, 1], [1, 2], [1, 3]]), features).eval()
+    linked = torch.tensor([[1.0, 1, 0, 0], [1, 1, 1, 1], [0, 1, 1, 0], [0, 1, 0, 1]])
+    spread = linked / torch.outer(linked.sum(0), linked.sum(0)).sqrt()
+    expected = (spread @ layer.second(layer.first(spread @ torch.tensor(features)))).relu()
+    torch.testing.assert_close(layer(torch.tensor([3, 0])), expected[[3, 0]])
+
+
+@pytest.mark.parametrize("name", ["deepep", "mbiep"])
+@pytest.mark.parametrize(("cycles", "columns"), [(1, "1,7"), (2, "1-6"), (4, "1-36")])
+def test_any_number_of_cycles_and_time_points(synthetic_files, synthetic, name, cycles, columns):
+    data = es.Dataset.read(**synthetic_files.inputs | {"cycles": cycles}, expression_columns=columns)
+    labels = synthetic[1]
+    assert quick(name, data).fit(labels.proteins, labels.y).score(labels.proteins, labels.y) > 0.55
+
+
+def test_a_model_that_needs_expression_says_so(synthetic_files, synthetic):
+    data, labels = es.Dataset.read(synthetic_files.inputs["ppi"]), synthetic[1]
+    for name in ("deepep", "pec", "ecdep-gru"):
+        with pytest.raises(InputError, match="needs expression"):
+            es.cross_validate(es.make_model(name, data), labels)
+
+
+def test_pec_and_wdc_by_their_definitions(synthetic):
+    data, _ = synthetic
+    around = [set(data.edges[(data.edges == at).any(axis=1)].ravel()) - {at} for at in range(len(data))]
+    pec, wdc = es.centrality(data, "PeC"), es.centrality(data, "WDC")
+    for u in range(0, len(data), 20):
+        ecc = np.array(
+            [len(around[u] & around[v]) / max(min(len(around[u]), len(around[v])) - 1, 1) for v in around[u]]
+        )
+        pcc = np.array([stats.pearsonr(data.expression[u], data.expression[v]).statistic for v in around[u]])
+        assert (pec[u], wdc[u]) == pytest.approx((ecc @ pcc, (ecc + pcc).sum() / 2))
+
+
+def test_step_graphs_are_the_dynamic_network(synthetic):
+    data, _ = synthetic
+    assert list(map(len, step_graphs(data))) == data.events.steps["edges"].to_pylist()
+
+
+def test_a_ranker_calls_the_training_share(synthetic):
+    data, labels = synthetic
+    assert es.Ranker(data, by="EC").fit(labels.proteins, labels.y).predict(labels.proteins).sum() == labels.y.sum()
+
+
+def test_bootstrap_metrics_equal_scikit_learns():
+    rng = np.random.default_rng(0)
+    y, scores, counts = rng.integers(2, size=80), rng.integers(12, size=80) / 12, rng.integers(3, size=(4, 80))
+    plain = [
+        [
+            metrics.roc_auc_score(y, scores, sample_weight=w),
+            metrics.average_precision_score(y, scores, sample_weight=w),
+            metrics.f1_score(y, scores > 0.5, sample_weight=w),
+        ]
+        for w in counts
+    ]
+    np.testing.assert_allclose(weighted_metrics(y, scores, scores > 0.5, counts).T, plain)
+
+
+def test_comparisons_are_paired_and_jobs_change_nothing(synthetic):
+    data, labels = synthetic
+    models = {"a": quick("ecdep", data), "twin": quick("ecdep", data), "bc": es.Ranker(data, by="bc")}
+    alone, parallel = (es.evaluate(models, labels, folds=3, jobs=jobs) for jobs in (1, 2))
+    assert all(np.array_equal(alone[name].scores, parallel[name].scores) for name in models)
+    versus = es.compare(alone)
+    assert (versus["twin"]["auc"], versus["twin"]["ap_interval"]) == (0, [0, 0])
+    assert versus["bc"]["auc_interval"][0] < versus["bc"]["auc"] < versus["bc"]["auc_interval"][1] < 0
+    with pytest.raises(InputError, match="same proteins, labels and folds"):
+        es.compare({"a": alone["a"], "b": es.cross_validate(models["bc"], labels, seed=1)})
+
+
+def test_suites_name_models_that_exist(synthetic):
+    data, _ = synthetic
+    names = {name for paper in ("deepep", "ecdep") for name in es.suite(paper, data)}
+    assert names == {*MODELS, *(f"ecdep-without-step-{step}" for step in range(12))}
+    with pytest.raises(InputError, match="no model 'best'"):
+        es.make_model("best", data)
+
+
+def test_evaluate_with_a_holdout(command, synthetic_files, synthetic, tmp_path, browse):
+    files = ["--ppi", synthetic_files.inputs["ppi"], "--labels", synthetic_files.labels]
+    status, out, _ = command(
+        "essential",
+        "evaluate",
+        *files,
+        "--model",
+        "NC",
+        "--model",
+        "dc",
+        "--holdout",
+        0.2,
+        "--jobs",
+        1,
+        "--out",
+        tmp_path,
+    )
+    written = json.loads((tmp_path / "metrics.json").read_text())
+    assert (status, list(written), len(written["nc"]["folds"])) == (0, ["nc", "dc"], 1)
+    assert written["dc"]["versus"]["auc"] == pytest.approx(written["dc"]["auc"] - written["nc"]["auc"])
+    assert "Less nc" in out
+    page = browse(tmp_path / "report.html")
+    assert page.locator("#versus svg").count() == 2
+    assert f"Labelled proteins ({-(-len(synthetic[1]) // 5)})" in page.locator("#tabs").text_content()
+
+
+def test_rank_needs_no_labels(command, write):
+    status, out, _ = command("essential", "rank", "--ppi", write("ppi.tsv", "p\tq\nq\t=r\n"), "--by", "BC")
+    assert (status, out) == (0, "protein\tscore\trank\nq\t1\t1\n'=r\t0\t2\np\t0\t3\n")
+
+
+def test_deepep_on_krogan(shared):
+    data = es.Dataset.read(shared / "yeast/krogan.txt", shared / "yeast/expression.txt", cycles=3)
+    result = es.cross_validate(es.DeepEP(data), es.read_labels(shared / "yeast/labels.tsv", data))
+    assert result.metrics["auc"] > 0.746
+    assert result.metrics["ap"] > 0.590
