@@ -17,7 +17,7 @@ from dyngraph.errors import InputError
 from dyngraph.io import PathLike, whole_file, write_table
 from dyngraph.threads import in_threads
 
-FIRST_RATE, LAST_RATE = 0.04, 0.0001
+FIRST_RATE, LAST_RATE = 0.03, 0.0001
 NOISE_POWER = 0.75
 _NOISE_ENTRIES_PER_NODE = 8
 _DRAWS_PER_NODE = 3200  # of negatives, over all its steps. With few steps each must draw more, or noise shows.
