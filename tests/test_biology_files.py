@@ -52,6 +52,7 @@ def terms(data):
         "Screen of May\n\nscore;Protein A;Protein B\n"
         + "".join(f"0,5;{line}\n" for line in PPI.replace("\t", ";").splitlines()),
         PPI.replace("\t", " pp "),
+        PPI.replace("\n", "\t0.5\n").replace("0.5", "NA", 1),
         PPI + "b1\t a1 \nD1\tD1\nE1\tE1\n",
     ],
 )

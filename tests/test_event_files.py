@@ -149,6 +149,9 @@ def test_columns_by_position_or_name(write, columns):
         ("u,v,t\n1,2,3\n\n# note\n4,5\n", r"events.csv, line 5: expected 3 comma-separated columns.*found 2"),
         ("u v t\nann bo 3\nann bo 4\nann lee bo 5\n", "line 4: expected 3"),
         ("1 2\n1 3 4\n2 3 5\n3 4 6\n", "line 1: expected 3"),
+        ("ann,bo\nbo,cy,1\ncy,ann,2\ncy,di,3\n", "line 1: expected 3"),
+        ("ed,flo,NA\nbo,cy,1\ncy,bo,2\n", "line 1: the time is 'NA'"),
+        ("ann,bo,soon\nbo,cy,1\ncy,ann,2\n", "line 1: the time is 'soon'"),
         ("u,v,t\n1,2,3\n4,,5\n", "line 3: a node id is missing"),
         ("u,v,t\n1,2,3\n4,5,NaN\n", "line 3: the time is 'NaN'"),
         ("u,v,t\n1,2,3\n4,5,soon\n", "line 3: the time is 'soon'"),
@@ -237,8 +240,11 @@ def test_patterns(write, tmp_path):
     write("step2.edges", "1 2\n2 3\n")
     write("step10.edges", "3 2\nx 1\n")
     assert rows(tmp_path / "*.edges") == [("1", "2", 0), ("2", "3", 0), ("1", "2", 1), ("1", "x", 1)]
+    write("step11.edges", "")
+    assert rows(tmp_path / "*.edges")[4:] == [("1", "x", 2), ("2", "3", 2)]
+    write("part15.csv", "")
     write("part1.csv", "u,v,t\n1,2,9\n")
-    write("part2.csv", "t,u,v\n5,3,4\n")
+    write("part20.csv", "t,u,v\n5,3,4\n")
     assert rows(tmp_path / "part*.csv") == [(3, 4, 5), (1, 2, 9)]
 
 

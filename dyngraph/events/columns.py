@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from dyngraph.errors import InputError
-from dyngraph.io import Table, is_number, plain_name
+from dyngraph.io import MISSING, Table, is_number, plain_name
 from dyngraph.io.dates import looks_like_date
 
 ColumnSpec: TypeAlias = str | Sequence[str] | Mapping[str, str]
@@ -58,9 +58,14 @@ def take_edge_header(table: Table, *more_names: str) -> None:
         names = {row[end] for end in ends}
         return sum(bool(names & set(other)) for other in table.head) <= 1 and row[ends[0]].lower() not in ("a", "i")
 
-    if not table.take_header(is_known) and numeric and len(table.head) > 1:
-        first = table.head[0]
-        table.take_header(lambda row: row is first and not any(map(_is_time, row)))
+    def is_words_above_numbers(row: list[str]) -> bool:
+        """Not so a row whose number is missing, or whose nodes come up again."""
+        has_word = any(row[at].lower() not in MISSING for at in numeric if at < len(row))
+        recurs = any(set(row) & set(other) - {""} for other in table.head[1:])
+        return row is table.head[0] and has_word and not recurs and not any(map(_is_time, row))
+
+    if not table.take_header(is_known) and len(table.head) > 1:
+        table.take_header(is_words_above_numbers)
 
 
 def edge_columns(table: Table) -> tuple[int, int]:
@@ -139,7 +144,7 @@ class _Column:
 
     def __post_init__(self) -> None:
         self.distinct = set(self.cells)
-        cells = self.cells[:500]
+        cells = self.cells
         # A few bad cells must not hide what a column is: they get their own error, with a line number.
         numbers = [float(cell.replace(",", ".")) for cell in cells if is_number(cell)]
         self.numeric_share = len(numbers) / len(cells)

@@ -20,7 +20,7 @@ from dyngraph.events.durations import Duration, DurationLike, seconds_in
 from dyngraph.events.spool import Spool
 from dyngraph.events.steps import StepEvents, graph_events
 from dyngraph.io import Block, PathLike, Table, open_table
-from dyngraph.io.table import COMMENTS
+from dyngraph.io.table import COMMENTS, EmptyFile
 
 
 class FileEvents(EventStream):
@@ -73,7 +73,13 @@ def read_events(
     spools: list[Spool] = []
     kinds = set()
     for name in paths:
-        table = open_table(name, comments=comments)
+        spools.append(Spool())
+        try:
+            table = open_table(name, comments=comments)
+        except EmptyFile:
+            if len(paths) == 1:
+                raise
+            continue  # a step with no edges
         roles = find_roles(table, columns)
         if len(paths) > 1 and columns is None and table.header is None and "t" in roles:
             raise InputError(
@@ -82,15 +88,13 @@ def read_events(
             )
         if "t" in roles and time_format is None and time_unit is None:
             refuse_dates_as_numbers(table, roles["t"])
-        if not spools or "t" not in roles:
-            spools.append(Spool())
         for block, batch in read_batches(table, roles, time_format):
             kinds.add("no times" if batch.times is None else "dates" if batch.times.dates else "numbers as times")
             if len(kinds) > 1:
                 raise block.error(0, f"the rows so far do not agree: some have {' and some '.join(sorted(kinds))}")
             if check_order and batch.times is not None:
                 check_order(block, batch.times)
-            spools[-1].add(batch)
+            spools[0 if "t" in roles else -1].add(batch)
             if progress:
                 progress(len(batch))
         notes += table.notes + (_how_read(table, roles) if columns is None and name == paths[0] else [])

@@ -1,5 +1,6 @@
 """Node ids: all integers or all strings outside, dense slots inside."""
 
+import itertools
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -15,7 +16,7 @@ from dyngraph.jit import read_only
 NodeId: TypeAlias = int | str
 
 _INTEGER_TYPES = frozenset({int, *(np.dtype(code).type for code in np.typecodes["AllInteger"])})
-_NO_TEXT = np.zeros(0, np.uint8)
+_NO_TEXT = read_only(np.zeros(0, np.uint8))
 _RULE = "node ids must be all integers (of 64 bits) or all strings"
 
 
@@ -94,13 +95,15 @@ class NodeIds:
 
     def slots(self, ids: pa.Array | list[Any], *, add: bool = True) -> NDArray[np.int32]:
         """Slots for checked ids. Without ``add``, 0 for those that have none."""
-        if self.textual:
-            column = pa.array(ids, pa.large_string()) if isinstance(ids, list) else ids
-            _, offsets, data = column.buffers()
-            values = np.frombuffer(offsets, np.int64, len(column) + 1, 8 * column.offset)
-            text = np.frombuffer(data, np.uint8)
-        else:
+        if not self.textual:
             values, text = np.array(ids, np.int64) if isinstance(ids, list) else ids.to_numpy(), _NO_TEXT
+        elif isinstance(ids, list):  # often just one or two, for which a call into Arrow would cost the most
+            encoded = [node.encode() for node in ids]
+            values = np.array([0, *itertools.accumulate(map(len, encoded))], np.int64)
+            text = np.frombuffer(b"".join(encoded), np.uint8)
+        else:
+            _, offsets, data = ids.buffers()
+            values, text = np.frombuffer(offsets, np.int64, len(ids) + 1, 8 * ids.offset), np.frombuffer(data, np.uint8)
         slots, self.n_slots, self._n_known = kernels.look_up(
             self.state, read_only(values), read_only(text), bool(self.textual), add
         )

@@ -18,6 +18,10 @@ HEAD_ROWS = 300
 COMMENTS = "#%"
 
 
+class EmptyFile(InputError):
+    """A file with neither rows nor a header."""
+
+
 def plain_name(name: str) -> str:
     """A column's name without case, spaces or punctuation."""
     return re.sub(r"[\W_]+", "", name.lower())

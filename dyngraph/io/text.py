@@ -12,7 +12,7 @@ from dyngraph.errors import InputError
 from dyngraph.io.block import Block, has_empty
 from dyngraph.io.dialect import FORMULA, SEPARATORS, SPACES, lines_of, sniff
 from dyngraph.io.numbers import is_number
-from dyngraph.io.table import HEAD_ROWS, Result, Table
+from dyngraph.io.table import HEAD_ROWS, EmptyFile, Result, Table
 from dyngraph.threads import in_threads
 
 MAX_TITLE_ROWS = 20
@@ -52,7 +52,7 @@ class TextTable(Table):
         self._dialect, self.width = sniff(name, first, comments)
         while next(self._dialect.rows(self._first, 1), None) is None:  # more comments than fit a chunk
             if not (more := next(chunks, b"")):
-                raise InputError(f"{name} has no rows: it is empty, or all comments")
+                raise EmptyFile(f"{name} has no rows: it is empty, or all comments")
             self._first += more
             self._dialect, self.width = sniff(name, self._first, comments)
         rows = list(itertools.islice(self._dialect.rows(self._first, 1), HEAD_ROWS))
@@ -66,9 +66,10 @@ class TextTable(Table):
 
     def _is_title(self, cells: list[str]) -> bool:
         filled = [cell for cell in cells if cell]
-        if self.width == 1 or all(map(is_number, filled)):  # a damaged first row must not pass for a title
+        if self.width == 1 or (len(filled) > 1 and self.width in (len(cells), len(filled))):
             return False
-        return len(filled) == 1 or (len(cells) != self.width and len(filled) != self.width)
+        elsewhere = {cell for row in self.head if row is not cells for cell in row}
+        return not all(is_number(cell) or cell in elsewhere for cell in filled)  # that would be a damaged row
 
     def _skip_title(self, n_rows: int) -> None:
         for line, cells in zip(self._lines[:n_rows], self.head, strict=False):
