@@ -1,4 +1,4 @@
-"""Print the tables of docs/figures.md. Run nothing else meanwhile."""
+"""Print the tables of docs/figures.md and docs/papers.md. Run nothing else meanwhile."""
 
 import argparse
 import importlib
