@@ -34,9 +34,9 @@ function flowDiagram() {
       svg("circle", { cx: x1, cy: middle[to], r: 2.6, fill: colour }),
       svg("title", {}, kind === "merge" ? `${community} merges into ${other}` : `${community} splits from ${other}`));
   });
-  const ticks = spreadTicks(windows.window, data.labels, isLong ? 6 : 9).flatMap(([window, label]) => [
+  const ticks = spreadTicks(windows.window, data.labels, isLong ? 6 : 9).filter(([window]) => x(window) < width - 110).flatMap(([window, label]) => [
     svg("line", { class: "grid", x1: x(window), x2: x(window), y1: 0, y2: bottom + 4 }),
-    svg("text", { x: x(window), y: bottom + 18, "text-anchor": x(window) > width - 110 ? "end" : "start" }, label)]);
+    svg("text", { x: x(window), y: bottom + 18 }, label)]);
   return html("figure", {}, svg("svg", { viewBox: `0 0 ${width} ${bottom + 24}`, role: "img", "aria-label": "Communities over time" }, ...ticks, ...bands, ...links),
     legend([["Merge", COLOURS[1]], ["Split", COLOURS[2]]]));
 }
