@@ -73,6 +73,12 @@ def _time_column(values: Any) -> pa.Array:
     return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
 
 
+def spelled_ops(cells: pa.Array) -> NDArray[np.int8]:
+    """The op that each cell spells, or 0."""
+    spelling = pc.index_in(cells.cast(pa.large_string()), pa.array(list(OP_SPELLINGS), pa.large_string()))
+    return np.array([*OP_SPELLINGS.values(), 0], np.int8)[spelling.fill_null(-1).to_numpy()]
+
+
 def _ops(values: Any) -> NDArray[np.int8]:
     if isinstance(values, list | tuple):
         values = [ADD if value == ADD else REMOVE if value == REMOVE else value for value in values]
@@ -82,8 +88,7 @@ def _ops(values: Any) -> NDArray[np.int8]:
     if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
         ops = column.to_numpy(zero_copy_only=False)
     else:
-        spelling = pc.index_in(column.cast(pa.large_string()), pa.array(list(OP_SPELLINGS), pa.large_string()))
-        ops = np.array([*OP_SPELLINGS.values(), 0])[spelling.fill_null(-1).to_numpy()]
+        ops = spelled_ops(column)
     if not (valid := np.abs(ops) == 1).all():
         row = int(np.argmin(valid))
         raise InputError(f"event {row} has op {column[row].as_py()!r}; use +1 or '+' to add, -1 or '-' to remove")

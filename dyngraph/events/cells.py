@@ -9,14 +9,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dyngraph.errors import InputError
-from dyngraph.events.batch import ADD, OP_SPELLINGS, Batch, Times
+from dyngraph.events.batch import ADD, Batch, Times, spelled_ops
 from dyngraph.events.columns import ROLES, Roles
 from dyngraph.io import Block, Table, is_number, plain_name, to_numbers
 from dyngraph.io.block import has_empty
 from dyngraph.io.dates import DateReader, formats_of
 from dyngraph.io.text import TextTable
 
-_ZERO, _MINUS = b"0-"
+_ZERO = ord("0")
 
 
 def _exact_integers(cells: pa.Array) -> pa.Array | None:
@@ -113,9 +113,9 @@ class _Converter:
         if "op" not in self.places:
             return np.full(len(block), ADD, np.int8)
         cells = block.text(self.places["op"])
-        spelling = pc.index_in(cells, pa.array(list(OP_SPELLINGS), cells.type))
-        block.require(spelling.is_valid(), cells, "the op is {}; use + or 1 to add an edge, and - or -1 to remove it")
-        return np.array(list(OP_SPELLINGS.values()), np.int8)[spelling.to_numpy()]
+        ops = spelled_ops(cells)
+        block.require(pa.array(ops != 0), cells, "the op is {}; use + or 1 to add an edge, and - or -1 to remove it")
+        return ops
 
 
 def read_batches(table: Table, roles: Roles, time_format: str | None) -> Iterator[tuple[Block, Batch]]:

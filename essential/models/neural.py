@@ -58,7 +58,7 @@ def choose_device(name: str) -> torch.device:
 
 @contextlib.contextmanager
 def _repeatable(seed: int, device: torch.device) -> Iterator[None]:
-    """One thread, so that sums round alike on any machine; layers this small gain nothing from more."""
+    """One thread, so that sums round alike with any number of cores; layers this small gain nothing from more."""
     n_threads = torch.get_num_threads()
     torch.set_num_threads(1)
     gpus = [device] if device.type == "cuda" else []
