@@ -5,6 +5,8 @@ from .analysis.embedding import node2vec as node2vec
 from .analysis.walks import Walks as Walks
 from .communities.community import Change as Change
 from .communities.community import Community as Community
+from .communities.present import Relation as Relation
+from .communities.saving import load as load
 from .communities.snapshot import Snapshot as Snapshot
 from .communities.tiles import Tiles as Tiles
 from .communities.tracker import Counts as Counts

@@ -104,3 +104,23 @@ def test_recycled_node_ids_leave_no_trace(textual):
     assert any(communities for _, _, communities, _, _ in expected)
     assert [described(snapshot) for snapshot in snapshots] == expected
     assert fast._ids.n_slots < 6000
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_queries_and_churn_follow_from_the_snapshots(seed):
+    tracker, before = dg.Tiles(ttl=60, window=20), set()
+    for snapshot in tracker.run(random_stream(seed, 24, 400, 0.1, reach=4)):
+        now = {(community.id, node) for community in snapshot.communities for node in community.core}
+        assert snapshot.churn == len(now ^ before) / max(len(now) + len(before), 1)
+        before, graph, present = now, tracker.snapshot().to_networkx(), tracker.communities()
+        assert tracker.core_sizes() == {community.id: len(community.core) for community in present}
+        assert tracker.communities([999, *(community.id for community in present[::2])]) == present[::2]
+        graph.add_node(12345, core=[], periphery=[])
+        nodes = [*list(graph)[::3], 12345]
+        rows = {tuple(row.values()) for row in tracker.edges_at(nodes).to_pylist()}
+        assert rows == {(u, v, graph[u][v]["weight"]) for u in nodes for v in graph[u]}
+        for u, v in zip(nodes, graph, strict=False):
+            (core_u, near_u), (core_v, near_v) = (map(set, graph.nodes[node].values()) for node in (u, v))
+            shared = core_u & core_v, core_u & near_v | near_u & core_v, near_u & near_v
+            sets = graph[u], graph[v], set(graph[u]) & set(graph[v]), core_u, core_v, *shared
+            assert tracker.relation(u, v) == (graph[u].get(v, {}).get("weight", 0), *map(len, sets))

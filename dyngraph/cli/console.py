@@ -12,6 +12,7 @@ from rich.console import Console
 
 import dyngraph
 from dyngraph.errors import InputError
+from dyngraph.extras import require_extra
 
 console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
@@ -64,7 +65,8 @@ def as_command() -> Iterator[None]:
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)
     try:
-        yield
+        with require_extra():
+            yield
     except (InputError, OSError, ModuleNotFoundError, MemoryError) as error:
         say(f"Error: {str(error) or 'out of memory'}")
         sys.exit(1)

@@ -72,7 +72,7 @@ def run(
 
     options: dict[str, Any] = {
         "ttl": ttl,
-        "origin": _time(origin),
+        "origin": origin,
         "time_unit": time_unit,
         "merge_overlap": merge_overlap,
     }
@@ -115,17 +115,6 @@ def _counted(stream: "dg.EventStream", advance: Callable[[int], None]) -> Iterat
     for batch in stream:
         yield batch
         advance(len(batch))
-
-
-def _time(text: str | None) -> Any:
-    from datetime import datetime
-
-    for parse in (int, float, datetime.fromisoformat) if text else ():
-        try:
-            return parse(text or "")
-        except ValueError:
-            continue
-    return text
 
 
 def report(

@@ -34,6 +34,7 @@ SLOT = record(
     published_start=np.int64,  # of its members, in the history
     published_size=np.int64,
     parent=np.int64,  # the slot of the published core that this one continues, or NONE
+    serial=np.int64,  # of its founding; negated, the provisional id of a core with no parent
     touched=np.bool_,  # it may differ from the published core in this slot
     suspect=np.bool_,  # it may lie inside another core
     # Working space for the lifecycle and for count_overlaps
@@ -57,6 +58,8 @@ class Cores(Struct):
     free: Stack
     touched: Stack
     last_id: int
+    n_founded: int
+    n_published: int  # members, over all published cores
 
     # A scratch set of slots: `gather` adds to it, and whoever reads it leaves it empty.
     words: Int64s  # by block
@@ -172,7 +175,8 @@ def found(cores: Cores) -> int:
             _reserve_slot(cores)
         slot = cores.n_slots
         cores.n_slots += 1
-    cores.slots[slot].parent = NONE
+    cores.n_founded += 1
+    cores.slots[slot].parent, cores.slots[slot].serial = NONE, cores.n_founded
     return slot
 
 
@@ -206,6 +210,14 @@ def join(cores: Cores, node: int, block: int, word: int) -> int:
         _touch(cores, slot)
         count += 1
     return count
+
+
+@hot
+def found_of(cores: Cores, members: Int32s) -> int:
+    slot = found(cores)
+    for node in members:
+        join(cores, node, slot >> 6, bit_of(slot))
+    return slot
 
 
 @hot

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dyngraph.communities._cores_kernels import Cores
-from dyngraph.communities._lifecycle_kernels import match
+from dyngraph.communities._lifecycle_kernels import churn, match
 from dyngraph.events._ids_kernels import Ids
 from dyngraph.graph._lists_kernels import items
 from dyngraph.graph._live_kernels import Graph
@@ -92,7 +92,7 @@ def _restart_cores(journal: Journal, n_coming: int) -> None:
 
 
 @hot
-def _log_cores(journal: Journal, publish: bool) -> None:
+def log_cores(journal: Journal, publish: bool) -> None:
     """Unpublished rows do no harm to later snapshots: their slots stay touched, and so will be logged again."""
     cores = journal.cores
     touched, n_members = cores.touched.values[: cores.touched.size], 0
@@ -106,6 +106,7 @@ def _log_cores(journal: Journal, publish: bool) -> None:
         core = cores.slots[slot]
         start = _log_core(journal, slot, core.shown_id, items(cores.members, slot))
         if publish:
+            cores.n_published += core.length - core.published_size
             core.published_start, core.published_size = start, core.length
             core.published_id, core.parent, core.touched = core.shown_id if core.length else 0, slot, False
             cores.last_id = max(cores.last_id, core.published_id)
@@ -114,21 +115,22 @@ def _log_cores(journal: Journal, publish: bool) -> None:
 
 
 @kernel
-def take(journal: Journal, closing: bool, publish: bool) -> tuple[int, int, int, int, int, NDArray[Any]]:
+def take(journal: Journal, closing: bool, publish: bool) -> tuple[int, int, int, int, int, NDArray[Any], float]:
     """Log the present. With ``closing``, ids are given by the rules; with ``publish``, the next match starts here.
 
-    Returns the number of restarts, the numbers of nodes and edges, the lengths of the logs, and the changes.
+    Returns the number of restarts, the numbers of nodes and edges, the lengths of the logs, the changes and churn.
     """
     graph = journal.graph
     changes = match(journal.cores, journal.ids, closing)
-    _log_cores(journal, publish)
+    moved = churn(journal.cores)
+    log_cores(journal, publish)
     is_full = journal.n_edge_rows + graph.changed.size > len(journal.edge_rows)
     if is_full:
         journal.edge_rows = np.empty(2 * graph.index.size + graph.n_slots // 8 + _SPARE_ROWS, EDGE_ROW)
         journal.n_edge_rows = 0
         journal.n_restarts += 1
     _log_edges(journal, is_full)
-    return journal.n_restarts, graph.n_nodes, graph.index.size, journal.n_edge_rows, journal.n_core_rows, changes
+    return journal.n_restarts, graph.n_nodes, graph.index.size, journal.n_edge_rows, journal.n_core_rows, changes, moved
 
 
 @kernel

@@ -138,7 +138,7 @@ def _pair_greedily(cores: Cores, ids: Ids, touched: Int32s, pairs: NDArray[Any])
 def current_id(cores: Cores, slot: int) -> int:
     """A core's id between closes: that of the core it continues, or a negative one."""
     parent = cores.slots[slot].parent
-    return -1 - slot if parent == NONE else cores.slots[parent].published_id
+    return -cores.slots[slot].serial if parent == NONE else cores.slots[parent].published_id
 
 
 @tiny
@@ -191,6 +191,17 @@ def _describe(cores: Cores, touched: Int32s, pairs: NDArray[Any]) -> NDArray[Any
             if _old_size(cores, core.parent) > core.shared:
                 count = _record(changes, count, core.shown_id, CONTRACTION, 0)
     return changes[:count].copy()
+
+
+@hot
+def churn(cores: Cores) -> float:
+    """After ``match``: of the core memberships then and now, the share that is not in both."""
+    n_moved, n_both_times = 0, 2 * cores.n_published
+    for slot in cores.touched.values[: cores.touched.size]:
+        core = cores.slots[slot]
+        n_moved += core.length + core.published_size - (2 * core.shared if core.length and core.parent != NONE else 0)
+        n_both_times += core.length - core.published_size
+    return n_moved / max(n_both_times, 1)
 
 
 @kernel

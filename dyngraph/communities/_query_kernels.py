@@ -7,23 +7,22 @@ from numpy.typing import NDArray
 
 from dyngraph.communities._cores_kernels import (
     Cores,
-    bit_of,
     dissolve,
-    found,
+    found_of,
     gather_all,
     holds,
-    join,
     published,
     take_gathered,
     take_lowest,
     tidy,
+    word_of,
 )
 from dyngraph.communities._journal_kernels import CORE_ROW
 from dyngraph.communities._lifecycle_kernels import current_id
 from dyngraph.communities._overlap_kernels import count_overlaps
 from dyngraph.graph._lists_kernels import HEAD, Lists, Stack, append, items, new_lists, new_stack, push
-from dyngraph.graph._live_kernels import Graph, degree
-from dyngraph.jit import Bytes, Int32s, Int64s, hot, kernel
+from dyngraph.graph._live_kernels import Graph, degree, find_common, find_edge
+from dyngraph.jit import Bytes, Int32s, Int64s, hot, kernel, tiny
 
 
 @hot
@@ -63,20 +62,39 @@ def frozen_peripheries(edges: NDArray[Any], rows: NDArray[Any], members: Int32s,
 
 
 @kernel
-def live_communities(graph: Graph, cores: Cores) -> tuple[NDArray[Any], Int32s, tuple[Int64s, Int32s]]:
-    rows, count, members = np.zeros(cores.n_slots - cores.free.size, CORE_ROW), 0, new_stack()
+def live_cores(cores: Cores) -> NDArray[Any]:
+    rows, count = np.zeros(cores.n_slots - cores.free.size, CORE_ROW), 0
     for slot in range(cores.n_slots):
         if cores.slots[slot].length:
-            tidy(cores, slot)
-            rows[count].id, rows[count].start, rows[count].length = (
-                current_id(cores, slot),
-                members.size,
-                cores.slots[slot].length,
-            )
+            row = rows[count]
+            row.slot, row.id, row.length = slot, current_id(cores, slot), cores.slots[slot].length
             count += 1
-            for node in items(cores.members, slot):
-                push(members, node)
-    return rows, members.values, _peripheries(graph.neighbours, rows, members.values, graph.marked)
+    return rows
+
+
+@kernel
+def live_members(graph: Graph, cores: Cores, rows: NDArray[Any]) -> tuple[Int32s, tuple[Int64s, Int32s]]:
+    """The members of some ``live_cores`` end to end, with their starts put in the rows; and their peripheries."""
+    members = new_stack()
+    for row in rows:
+        tidy(cores, row.slot)
+        row.start = members.size
+        for node in items(cores.members, row.slot):
+            push(members, node)
+    return members.values, _peripheries(graph.neighbours, rows, members.values, graph.marked)
+
+
+@kernel
+def edges_at(graph: Graph, nodes: Int32s) -> tuple[Int32s, Int32s, Int64s]:
+    count = 0
+    for node in nodes:
+        count += degree(graph, node)
+    u, v, weights, at = np.empty(count, np.int32), np.empty(count, np.int32), np.empty(count, np.int64), 0
+    for node in nodes:
+        for neighbour in items(graph.neighbours, node):
+            u[at], v[at], weights[at] = node, neighbour, graph.edges[find_edge(graph, node, neighbour)].weight
+            at += 1
+    return u, v, weights
 
 
 @kernel
@@ -90,12 +108,54 @@ def membership_codes(ranks: Int64s, starts: Int64s, sizes: Int64s, members: Int3
     return codes
 
 
-@kernel
-def memberships(graph: Graph, cores: Cores, node: int) -> list[tuple[int, bool]]:
-    """A node's communities by id, and whether it is in their core. Each core node has a neighbour in its core."""
+@hot
+def _gather_communities(graph: Graph, cores: Cores, node: int) -> None:
+    """Those with the node in their core or periphery."""
     for neighbour in items(graph.neighbours, node):
         gather_all(cores, neighbour)
     gather_all(cores, node)
+
+
+@tiny
+def _count_bits(word: int) -> int:
+    count = 0
+    while word:
+        word = take_lowest(0, word)[1]
+        count += 1
+    return count
+
+
+@kernel
+def relation(graph: Graph, cores: Cores, u: int, v: int) -> tuple[int, ...]:
+    """See ``Relation``."""
+    _gather_communities(graph, cores, u)
+    near_u, cores_u = np.empty((cores.gathered.size, 2), np.int64), 0
+    for i in range(len(near_u)):
+        near_u[i, 0], near_u[i, 1] = take_gathered(cores)
+        cores_u += _count_bits(word_of(cores, u, near_u[i, 0]))
+    _gather_communities(graph, cores, v)
+    both_core = one_core = both_periphery = cores_v = 0
+    for i in range(len(near_u)):
+        block = near_u[i, 0]
+        near_both, with_u, with_v = (
+            near_u[i, 1] & cores.words[block],
+            word_of(cores, u, block),
+            word_of(cores, v, block),
+        )
+        both_core += _count_bits(with_u & with_v)
+        one_core += _count_bits(near_both & (with_u ^ with_v))
+        both_periphery += _count_bits(near_both & ~(with_u | with_v))
+    while cores.gathered.size:
+        cores_v += _count_bits(word_of(cores, v, take_gathered(cores)[0]))
+    find_common(graph, u, v)
+    weight, degree_u, degree_v = graph.edges[find_edge(graph, u, v)].weight, degree(graph, u), degree(graph, v)
+    return weight, degree_u, degree_v, graph.common.size, cores_u, cores_v, both_core, one_core, both_periphery
+
+
+@kernel
+def memberships(graph: Graph, cores: Cores, node: int) -> list[tuple[int, bool]]:
+    """A node's communities by id, and whether it is in their core."""
+    _gather_communities(graph, cores, node)
     roles = []
     while cores.gathered.size:
         block, word = take_gathered(cores)
@@ -140,8 +200,4 @@ def rewrite(cores: Cores, slot: int, members: Int32s) -> int:
     """Dissolve the core in ``slot``, if any, and found one of ``members``, if any. Returns its slot."""
     if slot >= 0:
         dissolve(cores, slot)
-    if len(members):
-        slot = found(cores)
-        for node in members:
-            join(cores, node, slot >> 6, bit_of(slot))
-    return slot
+    return found_of(cores, members) if len(members) else slot

@@ -1,6 +1,8 @@
 """A tracker's time: which times it takes, what its durations come to in them, and where windows fall."""
 
+import contextlib
 import math
+import re
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from fractions import Fraction
@@ -83,15 +85,29 @@ class TimeRules:
     """A tracker's settings for time. They become a ``Scale`` once the first time shows what kind it is."""
 
     def __init__(
-        self, ttl: DurationLike | None, window: DurationLike | None, origin: TimeLike | None, time_unit: str | None
+        self,
+        ttl: DurationLike | None,
+        window: DurationLike | None,
+        origin: TimeLike | str | None,
+        time_unit: str | None,
     ) -> None:
         self.ttl = None if ttl is None else Duration.parse(ttl, "ttl")
         self.window = None if window is None else Duration.parse(window, "window")
         self.unit = None if time_unit is None else seconds_in(time_unit)
-        try:
-            self.origin = None if origin is None else Times.of([origin])
-        except InputError:
-            raise InputError(f"origin is {origin!r}, but must be a finite number or a datetime") from None
+        self.origin, plain_origin = None, None
+        if origin is not None:
+            try:
+                self.origin = Times.of([_time_from(origin) if isinstance(origin, str) else origin])
+            except ValueError:
+                raise InputError(f"origin is {origin!r}, but must be a finite number or a datetime") from None
+            tick = self.origin.ticks[0].item()
+            plain_origin = str(np.datetime64(tick, "ns")).removesuffix(".000000000") if self.origin.dates else tick
+        self.settings: dict[str, Any] = {
+            "ttl": self.ttl and self.ttl.plain,
+            "window": self.window and self.window.plain,
+            "origin": plain_origin,
+            "time_unit": time_unit,
+        }
 
     @property
     def need_times(self) -> bool:
@@ -155,6 +171,13 @@ class TimeRules:
             exact_type(origin),
             limit,
         )
+
+
+def _time_from(text: str) -> Any:
+    for parse in (int, float):
+        with contextlib.suppress(ValueError):
+            return parse(text)
+    return np.datetime64(text) if re.search(r"\.\d{7,9}$", text) else datetime.fromisoformat(text)
 
 
 def _check_order(ticks: NDArray[Any], scale: Scale, now: Tick) -> None:

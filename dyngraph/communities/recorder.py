@@ -17,7 +17,7 @@ Occasion = Literal["close", "preview", "glance"]
 class Recorder:
     def __init__(self, ids: NodeIds, graph: Graph, cores: Cores, merge_overlap: float) -> None:
         self._ids, self._cores, self._merge_overlap = ids, cores, merge_overlap
-        self._journal = kernels.new_journal(ids.state, graph, cores)
+        self.journal = kernels.new_journal(ids.state, graph, cores)
         self._n_restarts = -1
 
     def take(self, occasion: Occasion, start: Time | None, end: Time | None, partial: bool) -> Snapshot:
@@ -25,11 +25,11 @@ class Recorder:
         if self._merge_overlap < 1 and occasion != "glance":
             merger = Merger(self._cores, names, self._merge_overlap)
             merger.merge()
-        taken = kernels.take(self._journal, occasion != "glance", occasion == "close")
+        taken = kernels.take(self.journal, occasion != "glance", occasion == "close")
         n_restarts = taken[0]
         if n_restarts != self._n_restarts:
-            self._n_restarts, self._logs = n_restarts, kernels.logs(self._journal)
+            self._n_restarts, self._logs = n_restarts, kernels.logs(self.journal)
         if merger and occasion == "preview":
             merger.undo()
-            kernels.take(self._journal, True, False)  # gives the restored cores their provisional ids back
+            kernels.take(self.journal, True, False)  # gives the restored cores their provisional ids back
         return Snapshot(start, end, partial, names, self._logs, *taken[1:])

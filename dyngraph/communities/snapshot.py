@@ -43,6 +43,8 @@ class Snapshot:
         Whether the window was cut short.
     n_nodes, n_edges
         The live edges, and the nodes that have one.
+    churn
+        Of the core memberships in this window and the one before, the share that is not in both; from 0 to 1.
     """
 
     start: Time | None
@@ -50,6 +52,7 @@ class Snapshot:
     partial: bool
     n_nodes: int
     n_edges: int
+    churn: float
     _names: Names
     _logs: tuple[NDArray[Any], NDArray[Any], NDArray[np.int32]]  # of edges, cores and members
     _n_edge_rows: int
@@ -68,8 +71,10 @@ class Snapshot:
         n_edge_rows: int,
         n_core_rows: int,
         changes: NDArray[Any],
+        churn: float,
     ) -> None:
-        vars(self).update(start=start, end=end, partial=partial, n_nodes=n_nodes, n_edges=n_edges, _changes=changes)
+        vars(self).update(start=start, end=end, partial=partial, n_nodes=n_nodes, n_edges=n_edges, churn=churn)
+        vars(self).update(_changes=changes)
         vars(self).update(_names=names, _logs=logs, _n_edge_rows=n_edge_rows, _n_core_rows=n_core_rows)
 
     def __setattr__(self, name: str, value: object) -> None:

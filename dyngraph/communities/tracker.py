@@ -1,9 +1,9 @@
 """What every community tracker shares: taking events, keeping the clock, closing windows, answering queries."""
 
 import math
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from dyngraph.communities import _query_kernels as queries
 from dyngraph.communities._cores_kernels import new_cores
 from dyngraph.communities.clock import Scale, Tick, Time, TimeLike, TimeRules
-from dyngraph.communities.community import Community, Listing, Role
+from dyngraph.communities.present import Present
 from dyngraph.communities.recorder import Occasion, Recorder
 from dyngraph.communities.snapshot import Snapshot
 from dyngraph.errors import InputError
@@ -21,6 +21,9 @@ from dyngraph.events.durations import DurationLike
 from dyngraph.events.ids import NodeId, NodeIds
 from dyngraph.graph._live_kernels import counters, new_graph, set_time
 from dyngraph.jit import read_only
+
+if TYPE_CHECKING:
+    from dyngraph.io import PathLike
 
 CHUNK = 1 << 15  # events per call into the kernels; between calls, ids are recycled and Ctrl-C is heard
 _OPS: dict[Any, int] = {ADD: ADD, REMOVE: REMOVE, **OP_SPELLINGS}
@@ -50,7 +53,7 @@ class Counts(NamedTuple):
     absent_removals: int
 
 
-class Tracker(ABC):
+class Tracker(Present):
     """The interface of a community tracker. A subclass supplies the rule that keeps the cores up to date.
 
     Parameters
@@ -75,12 +78,14 @@ class Tracker(ABC):
     A tracker is for one thread at a time; its snapshots can go anywhere.
     """
 
+    method: ClassVar[str]
+
     def __init__(
         self,
         *,
         ttl: DurationLike | None = None,
         window: DurationLike | None = None,
-        origin: TimeLike | None = None,
+        origin: TimeLike | str | None = None,
         time_unit: str | None = None,
         merge_overlap: float = 1.0,
         graph: Any = None,
@@ -88,7 +93,7 @@ class Tracker(ABC):
         if not 0 < merge_overlap <= 1:
             raise InputError(f"merge_overlap is {merge_overlap!r}, but must be a share above 0 and at most 1")
         self._rules = TimeRules(ttl, window, origin, time_unit)
-        self._settings = {"ttl": ttl, "window": window}
+        self._settings = self._rules.settings | {"merge_overlap": float(merge_overlap)}
         self._ids, self._graph, self._cores = NodeIds(), new_graph(), new_cores()
         self._recorder = Recorder(self._ids, self._graph, self._cores, merge_overlap)
         self._set_up_rule()
@@ -181,19 +186,29 @@ class Tracker(ABC):
         """The present, frozen, with provisional ids. It closes nothing."""
         return self._take_now("glance")
 
-    def communities(self) -> list[Community]:
-        """The present communities, by id. Until a window closes, a new one has a negative id."""
-        self._flush(settle=True)
-        return Listing(self._ids.names(), *queries.live_communities(self._graph, self._cores)).communities()
+    def save(self, path: "PathLike") -> None:
+        """Write the whole state, for ``dyngraph.load``. The file is replaced in one step, once it is on disk."""
+        from dyngraph.communities.saving import archive_of
 
-    def memberships(self, node: NodeId) -> dict[int, Role]:
-        """A node's role in each community that it now belongs to. Empty for a node with no live edge."""
-        if not self._ids.accepts(node):
-            self._ids.check(Batch.of([node], [node]).u, self._ids.textual)
-        self._flush(settle=True)
-        slot = self._ids.slots([node], add=False)[0] if self._ids.textual is not None else 0
-        roles = queries.memberships(self._graph, self._cores, int(slot))
-        return {int(community): "core" if in_core else "periphery" for community, in_core in sorted(roles)}
+        if self._undelivered:
+            raise InputError("snapshots from before a rejected batch are still to be taken; call update([]) first")
+        archive_of(self).write(path)
+
+    def __getstate__(self) -> tuple[bytes, dict[str, Any]]:
+        from dyngraph.communities.saving import archive_of
+
+        kept = {name: value for name, value in vars(self).items() if name == "_undelivered" or name[0] != "_"}
+        return archive_of(self).to_bytes(), kept
+
+    def __setstate__(self, state: tuple[bytes, dict[str, Any]]) -> None:
+        from dyngraph.communities.saving import Archive, restored
+
+        vars(restored(Archive.from_bytes(state[0], "the pickle"), "the pickle", self)).update(state[1])
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The parameters, as plain numbers and text that the constructor takes."""
+        return dict(self._settings)
 
     @property
     def time(self) -> Time | None:
@@ -207,11 +222,9 @@ class Tracker(ABC):
         return Counts(self._n_events, births, births - n_edges, self_loops, absent_removals)
 
     def __repr__(self) -> str:
-        settings = ", ".join(f"{name}={value!r}" for name, value in self._settings.items() if value is not None)
-        self._flush()
-        n_nodes, n_edges = counters(self._graph)[:2]
+        settings = ", ".join(f"{name}={value!r}" for name in ("ttl", "window") if (value := self._settings[name]))
         at = "" if self.time is None else f" at {self.time}"
-        return f"<{type(self).__name__}({settings}){at}: {n_nodes:,} nodes, {n_edges:,} edges>"
+        return f"<{type(self).__name__}({settings}){at}: {self.n_nodes:,} nodes, {self.n_edges:,} edges>"
 
     def _repr_html_(self) -> str:
         from dyngraph.report.notebook import snapshot_html

@@ -49,6 +49,15 @@ class Duration:
             raise InputError(f"{name} is {value!r}, but must be above 0; leave it out for no {name}")
         return duration
 
+    @property
+    def plain(self) -> int | float | str:
+        """What ``parse`` takes back to this duration: a number, or text in the longest unit that counts it whole."""
+        if not self.has_unit:
+            return _plain_number(self.length)
+        units = (unit for unit in ("d", "h", "min", "s", "ms", "us") if self.length % _SECONDS[unit] == 0)
+        unit = next(units, "ns")
+        return f"{_plain_number(self.length / _SECONDS[unit])}{unit}"
+
     def in_ticks(self, name: str, dates: bool, unit: Fraction | None) -> Fraction:
         """In nanoseconds for dates, else in the stream's numbers, which count ``unit`` seconds (by default one)."""
         if not dates:
@@ -57,6 +66,10 @@ class Duration:
             length = f"{float(self.length):.12g}"
             raise InputError(f"the times are dates, so the {name} needs a unit, such as '{length}s' or '{length}d'")
         return Fraction(math.ceil(self.length * (1 if self.has_unit else unit or 1) * 10**9))
+
+
+def _plain_number(number: Fraction) -> int | float:
+    return int(number) if number.denominator == 1 else float(number)
 
 
 def _measure(value: DurationLike, name: str) -> tuple[Fraction, bool]:

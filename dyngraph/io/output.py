@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import json
 import logging
+import os
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
@@ -15,6 +16,7 @@ from dyngraph.errors import InputError
 from dyngraph.io.source import PathLike, Source
 
 RUN_FILE = "run.json"
+UNFINISHED = ".unfinished-"  # begins the names of staging folders
 
 
 def _staging_area(folder: Path) -> tempfile.TemporaryDirectory[str]:
@@ -22,7 +24,7 @@ def _staging_area(folder: Path) -> tempfile.TemporaryDirectory[str]:
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file, but a folder is needed there")
     folder.mkdir(parents=True, exist_ok=True)
-    return tempfile.TemporaryDirectory(prefix=".unfinished-", dir=folder)
+    return tempfile.TemporaryDirectory(prefix=UNFINISHED, dir=folder)
 
 
 def _check_target(target: Path, inputs: Iterable[PathLike]) -> None:
@@ -32,6 +34,16 @@ def _check_target(target: Path, inputs: Iterable[PathLike]) -> None:
         raise InputError(f"{target} is an input, and would be overwritten; write somewhere else")
 
 
+def sync(path: Path) -> None:
+    """Wait until a file's contents, or a folder's list of names, would survive a power cut."""
+    if os.name == "posix":
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
 @contextlib.contextmanager
 def whole_file(path: PathLike, inputs: Iterable[PathLike] = ()) -> Iterator[Path]:
     """A path to write to, which replaces ``path`` only if the block ends well."""
@@ -39,7 +51,9 @@ def whole_file(path: PathLike, inputs: Iterable[PathLike] = ()) -> Iterator[Path
     _check_target(target, inputs)
     with _staging_area(target.parent) as staging:
         yield Path(staging, target.name)
+        sync(Path(staging, target.name))
         Path(staging, target.name).replace(target)
+    sync(target.parent)
 
 
 def _fingerprint(path: PathLike) -> dict[str, str | None]:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dyngraph.cli.console import as_command, new_app
 from essential.cli.commands import demo, evaluate, events, predict, rank
 from essential.cli.inputs import with_inputs
-from essential.extras import require_extra
 
 app = new_app("Predict essential proteins from an interaction network, expression and localization.")
 app.command()(demo)
@@ -18,5 +17,5 @@ for command in (rank, events):
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    with as_command(), require_extra():
+    with as_command():
         app(arguments, prog_name="essential")

@@ -27,6 +27,8 @@ class Tiles(Tracker):
     [(20, [Change(kind='death', community=1, other=None)])]
     """
 
+    method = "tiles"
+
     def _set_up_rule(self) -> None:
         self._state = new_state(self._graph, self._cores)
 

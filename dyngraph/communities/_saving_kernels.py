@@ -1,0 +1,92 @@
+"""The logical state out of the kernels' structures, and back into fresh ones."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dyngraph.communities._cores_kernels import NONE, Cores, dissolve, found_of, published, tidy
+from dyngraph.communities._journal_kernels import Journal, log_cores
+from dyngraph.communities._lifecycle_kernels import current_id
+from dyngraph.graph._lists_kernels import items, new_stack, push
+from dyngraph.graph._live_kernels import Graph, find_edge, link, sight
+from dyngraph.jit import Int32s, Int64s, hot, kernel
+
+CLOSED, PRESENT = 1, 2  # when a core is so: at the last close, now, or (their sum) both
+
+
+@kernel
+def saved_edges(graph: Graph, places: Int32s) -> tuple[Int32s, Int32s, Int64s, Int64s]:
+    """Ends (by their ``places``), times and weights. With a ttl, the oldest comes first."""
+    count, edges, slot = graph.index.size, graph.edges, 0
+    u, v = np.empty(count, np.int32), np.empty(count, np.int32)
+    seen, weights = np.empty(count, np.int64), np.empty(count, np.int64)
+    for i in range(count):
+        slot = edges[slot].newer if graph.ttl else slot + 1
+        while not edges[slot].weight:
+            slot += 1
+        u[i], v[i], seen[i], weights[i] = (
+            places[edges[slot].u],
+            places[edges[slot].v],
+            edges[slot].seen,
+            edges[slot].weight,
+        )
+    return u, v, seen, weights
+
+
+@hot
+def _restore_edges(graph: Graph, u: Int32s, v: Int32s, seen: Int64s, weights: Int64s) -> bool:
+    for i in range(len(u)):
+        if u[i] == v[i] or find_edge(graph, u[i], v[i]):
+            return False
+        slot = link(graph, u[i], v[i])
+        sight(graph, slot, seen[i])
+        graph.edges[slot].weight = weights[i]
+    return True
+
+
+@kernel
+def restore_edges(graph: Graph, u: Int32s, v: Int32s, seen: Int64s, weights: Int64s, counts: Int64s) -> bool:
+    """Returns whether they were the edges of a simple graph."""
+    is_simple = _restore_edges(graph, u, v, seen, weights)
+    graph.n_births, graph.n_self_loops, graph.n_absent_removals = counts[0], counts[1], counts[2]
+    return is_simple
+
+
+@kernel
+def saved_cores(cores: Cores) -> tuple[Int64s, Int32s, int, int]:
+    """A row (id, when, size) for each core, their members end to end, and the last final and provisional ids."""
+    rows, count, members = np.zeros((2 * cores.n_slots, 3), np.int64), 0, new_stack()
+    for slot in range(cores.n_slots):
+        core = cores.slots[slot]
+        tidy(cores, slot)
+        for when in (CLOSED, PRESENT):
+            nodes = published(cores, slot) if when == CLOSED else items(cores.members, slot)
+            if len(nodes) and (core.touched or when == CLOSED):
+                rows[count, 0] = core.published_id if when == CLOSED else current_id(cores, slot)
+                rows[count, 1], rows[count, 2] = when if core.touched else CLOSED + PRESENT, len(nodes)
+                count += 1
+                for node in nodes:
+                    push(members, node)
+    return rows[:count], members.values[: members.size], cores.last_id, cores.n_founded
+
+
+@kernel
+def restore_cores(journal: Journal, rows: NDArray[Any], members: Int32s, last_id: int, n_founded: int) -> None:
+    """Rows are (id, when, start, stop, parent), those of the last close first. A parent is the number of a row."""
+    cores = journal.cores
+    cores.last_id, cores.n_founded, n_closed = last_id, n_founded, 0
+    for i in range(len(rows)):
+        if rows[i, 1] & CLOSED:  # fresh slots count from 0, so they follow the rows
+            slot = found_of(cores, members[rows[i, 2] : rows[i, 3]])
+            cores.slots[slot].shown_id = rows[i, 0]
+            n_closed += 1
+    log_cores(journal, True)
+    for i in range(n_closed):
+        if rows[i, 1] == CLOSED:
+            dissolve(cores, i)
+    for i in range(n_closed, len(rows)):
+        slot = found_of(cores, members[rows[i, 2] : rows[i, 3]])
+        cores.slots[slot].parent = rows[i, 4]
+        if rows[i, 4] == NONE:
+            cores.slots[slot].serial = -rows[i, 0]

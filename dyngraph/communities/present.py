@@ -1,0 +1,86 @@
+"""Questions about a tracker's present. Each costs about as much as its answer, and closes nothing."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from dyngraph.communities import _query_kernels as kernels
+from dyngraph.communities._cores_kernels import Cores
+from dyngraph.communities.community import Community, Listing, Role
+from dyngraph.events.batch import Batch
+from dyngraph.events.ids import NodeId, NodeIds
+from dyngraph.graph._live_kernels import Graph, counters
+
+
+class Relation(NamedTuple):
+    """How two nodes stand to each other. The last five count communities."""
+
+    weight: int  # of the edge between them; 0 for none
+    degree_u: int
+    degree_v: int
+    common_neighbours: int
+    cores_u: int
+    cores_v: int
+    both_core: int
+    one_core: int  # and the other in the periphery
+    both_periphery: int
+
+
+class Present(ABC):
+    _ids: NodeIds
+    _graph: Graph
+    _cores: Cores
+
+    @abstractmethod
+    def _flush(self, settle: bool = False) -> None:
+        """Apply the events that wait, and perhaps bring the cores up to date for showing."""
+
+    def _find(self, nodes: list[NodeId], settle: bool) -> NDArray[np.int32]:
+        """The nodes' slots in the present graph. Slot 0, which has no edges, stands for the unknown."""
+        if not all(map(self._ids.accepts, nodes)):
+            self._ids.check(Batch.of(nodes, nodes).u, self._ids.textual)
+        self._flush(settle or self._ids.textual is None)
+        return np.zeros(len(nodes), np.int32) if self._ids.textual is None else self._ids.slots(nodes, add=False)
+
+    def communities(self, ids: Iterable[int] | None = None) -> list[Community]:
+        """The present communities by id: all, or those among ``ids``. Until a window closes, a new id is negative."""
+        self._flush(settle=True)
+        rows = kernels.live_cores(self._cores)
+        if ids is not None:
+            rows = rows[np.isin(rows["id"], [community for community in ids if abs(community) < 2**63])]
+        return Listing(self._ids.names(), rows, *kernels.live_members(self._graph, self._cores, rows)).communities()
+
+    def core_sizes(self) -> dict[int, int]:
+        """The size of each present core, by community id."""
+        self._flush(settle=True)
+        rows = kernels.live_cores(self._cores)
+        return dict(sorted(zip(rows["id"].tolist(), rows["length"].tolist(), strict=True)))
+
+    def memberships(self, node: NodeId) -> dict[int, Role]:
+        """A node's role in each community that it now belongs to. Empty for a node with no live edge."""
+        roles = kernels.memberships(self._graph, self._cores, self._find([node], True).item())
+        return {int(community): "core" if in_core else "periphery" for community, in_core in sorted(roles)}
+
+    def relation(self, u: NodeId, v: NodeId) -> Relation:
+        """What two nodes now have in common."""
+        return Relation(*kernels.relation(self._graph, self._cores, *self._find([u, v], True).tolist()))
+
+    def edges_at(self, nodes: Iterable[NodeId]) -> pa.Table:
+        """A row for each neighbour ``v`` of each of these nodes ``u``, with the ``weight`` of their edge."""
+        u, v, weights = kernels.edges_at(self._graph, self._find(list(nodes), False))
+        return pa.table({"u": self._ids.names().take(u), "v": self._ids.names().take(v), "weight": weights})
+
+    @property
+    def n_nodes(self) -> int:
+        """How many have a live edge."""
+        self._flush()
+        return counters(self._graph)[0]
+
+    @property
+    def n_edges(self) -> int:
+        self._flush()
+        return counters(self._graph)[1]

@@ -1,0 +1,135 @@
+import copy
+import pickle
+import struct
+import zlib
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from helpers import described, random_stream
+
+import dyngraph as dg
+from dyngraph.communities.saving import archive_of
+from dyngraph.io.archive import Archive
+
+pytestmark = pytest.mark.kernels
+
+FORMAT_1 = Path(__file__).parent / "formats" / "tiles-1.dyngraph"
+TIMES = {
+    "whole": (lambda t: t, {"ttl": 40, "window": 15}),
+    "fractional": (lambda t: t / 10, {"ttl": 4.0, "window": 1.5, "origin": 0.3}),
+    "fractional later": (lambda t: t if t < 90 else t + 0.5, {"ttl": 40, "window": 15}),
+    "dates": (lambda t: datetime(2020, 1, 1, tzinfo=UTC) + timedelta(hours=t), {"ttl": "40h", "window": "15h"}),
+    "nanoseconds": (lambda t: 2**60 + t, {"ttl": "40ns", "window": "15ns", "time_unit": "ns"}),
+    "no ttl": (lambda t: t, {"window": 15, "merge_overlap": 0.6}),
+}
+
+
+def through_file(tracker, folder):
+    tracker.save(folder / "state")
+    return dg.load(folder / "state")
+
+
+COPIES = [through_file, lambda tracker, _: pickle.loads(pickle.dumps(tracker)), lambda t, _: copy.deepcopy(t)]
+
+
+@pytest.mark.parametrize("times", TIMES)
+@pytest.mark.parametrize("seed", range(4))
+def test_a_copy_goes_on_as_the_original_would(times, seed, tmp_path):
+    convert, settings = TIMES[times]
+    name = (int, "nöde {}".format)[seed % 2]
+    events = [(name(u), name(v), convert(t), op) for u, v, t, op in random_stream(seed, 30, 400, 0.1, reach=3)]
+    unbroken, tracker, found = dg.Tiles(**settings), dg.Tiles(**settings), []
+    expected = list(unbroken.run(events))
+    for at, start in enumerate(range(0, len(events), 23)):
+        twin = COPIES[at % 3](tracker, tmp_path)
+        assert (twin.communities(), repr(twin), twin.counts) == (tracker.communities(), repr(tracker), tracker.counts)
+        assert described(twin.snapshot()) == described(tracker.snapshot())
+        tracker = twin
+        found += tracker.update(events[start : start + 23])
+    found += tracker.run([])
+    assert [(described(s), s.churn) for s in found] == [(described(s), s.churn) for s in expected]
+    assert (tracker.counts, tracker.settings) == (unbroken.counts, unbroken.settings)
+
+
+def test_a_tracker_whose_clock_has_not_started(tmp_path):
+    tracker = through_file(dg.Tiles(ttl=5, graph=[(1, 2), (2, 3), (1, 3)]), tmp_path)
+    tracker.advance(100)
+    assert (tracker.n_edges, len(tracker.communities())) == (3, 1)
+    tracker.advance(105)
+    assert tracker.n_edges == 0
+
+
+def test_a_copy_shares_nothing():
+    tracker = dg.Tiles(graph=[(1, 2), (2, 3)])
+    tracker.note = ["mine"]
+    twin = copy.deepcopy(tracker)
+    twin.add_edge(1, 3)
+    assert (tracker.n_edges, twin.n_edges, twin.note) == (2, 3, ["mine"])
+
+
+def test_undelivered_snapshots_are_not_lost(tmp_path):
+    tracker = dg.Tiles(window=10)
+    with pytest.raises(dg.InputError):
+        tracker.update(iter([[(1, 2, 0), (1, 2, 10)], [(1, 2, 5)]]))
+    with pytest.raises(dg.InputError, match=r"update\(\[\]\)"):
+        tracker.save(tmp_path / "state")
+    assert [snapshot.end for snapshot in pickle.loads(pickle.dumps(tracker)).update([])] == [10]
+
+
+def test_format_1_opens_for_good():
+    tracker = dg.load(FORMAT_1)
+    assert tracker.settings == {"ttl": 20, "window": 10, "origin": None, "time_unit": None, "merge_overlap": 1.0}
+    assert (tracker.time, tracker.counts) == (15, (12, 11, 0, 0, 0))
+    assert {c.id: "".join(sorted(c.core)) for c in tracker.communities()} == {-3: "xyz", 1: "abcd", 2: "pqr"}
+    first, second = tracker.advance(30)
+    assert first.changes == [("growth", 1, None), ("birth", 3, None)]
+    assert first.edges().to_pylist()[0] == {"u": "a", "v": "b", "weight": 2}
+    assert {c.id: "".join(sorted(c.core)) for c in second.communities} == {1: "abd", 3: "xyz"}
+
+
+def test_every_cut_and_every_flipped_byte_is_refused(write):
+    data = FORMAT_1.read_bytes()
+    for at in range(len(data)):
+        with pytest.raises(dg.InputError, match=r"cut short|empty"):
+            Archive.from_bytes(data[:at], "state")
+        with pytest.raises(dg.InputError, match=r"damaged|cut short|newer|not a file that"):
+            Archive.from_bytes(data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :], "state")
+    with pytest.raises(dg.InputError, match=r"state has format 2.*upgrade"):
+        dg.load(write("state", data[:8] + b"\2" + data[9:]))
+    with pytest.raises(dg.InputError, match="not a file that dyngraph saved"):
+        dg.load(write("state", pickle.dumps(dg.Tiles())))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_nonsense_under_a_right_checksum_is_refused_or_harmless(seed, write):
+    rng, data, n_refused = np.random.default_rng(seed), FORMAT_1.read_bytes(), 0
+    for attempt in range(150):
+        if attempt % 2:
+            body = bytearray(data[24:])
+            body[rng.integers(len(body))] = rng.choice([0, 1, 3, 49, 57, 255])
+            forged = data[:12] + struct.pack("<IQ", zlib.crc32(body), len(body)) + body
+        else:
+            archive = archive_of(dg.load(FORMAT_1))
+            name = rng.choice([name for name in archive.arrays if name != "nodes"])
+            values = archive.arrays[name].copy()
+            values[rng.integers(len(values))] = rng.choice([-1, 0, 1, 2, 3, 9, 2**30])
+            forged = Archive(archive.header, archive.arrays | {name: pa.array(values)}).to_bytes()
+        try:
+            tracker = dg.load(write("state", forged))
+        except dg.InputError:
+            n_refused += 1
+            continue
+        for snapshot in tracker.run([("a", "x", tracker.time), ("a", "y", tracker.time + 100)]):
+            described(snapshot)
+    assert n_refused > 40
+
+
+def test_a_failed_save_leaves_the_earlier_file(tmp_path, monkeypatch):
+    dg.Tiles(ttl=1).save(tmp_path / "state")
+    monkeypatch.setattr("os.fsync", lambda _: (_ for _ in ()).throw(OSError("No space left on device")))
+    with pytest.raises(OSError, match="No space"):
+        dg.Tiles(ttl=2).save(tmp_path / "state")
+    assert (dg.load(tmp_path / "state").settings["ttl"], len(list(tmp_path.iterdir()))) == (1, 1)
