@@ -5,7 +5,19 @@ import importlib
 
 from benchmarks.common import DATA, print_machine
 
-NAMES = ["engine", "interfaces", "memory", "reading", "node2vec", "centrality", "selection", "accuracy", "papers"]
+NAMES = [
+    "engine",
+    "interfaces",
+    "memory",
+    "live",
+    "endurance",
+    "reading",
+    "node2vec",
+    "centrality",
+    "selection",
+    "accuracy",
+    "papers",
+]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("name", nargs="?", default="engine", choices=NAMES)

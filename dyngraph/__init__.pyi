@@ -23,6 +23,14 @@ from .events.files import read_events as read_events
 from .events.steps import StepEvents as StepEvents
 from .events.steps import graph_events as graph_events
 from .graph.edge_files import read_edges as read_edges
+from .live.cluster import spread as spread
+from .live.online import ChurnDrift as ChurnDrift
+from .live.online import CommunityFeatures as CommunityFeatures
+from .live.run import LiveRun as LiveRun
+from .live.run import Receipt as Receipt
+from .live.sources import Delivery as Delivery
+from .live.sources import Source as Source
+from .live.sources import open_source as open_source
 from .runs.reading import Run as Run
 from .runs.reading import read_run as read_run
 

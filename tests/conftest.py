@@ -1,8 +1,8 @@
 import os
-import shutil
 from pathlib import Path
 
 import pytest
+from servers import KafkaCluster, RedisServer, Service, find_program
 
 import essential as es
 
@@ -56,9 +56,7 @@ def command(capsys):
 def chromium():
     from playwright.sync_api import sync_playwright
 
-    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    if program is None:
-        (pytest.fail if os.environ.get("DYNGRAPH_REQUIRE_DATA") else pytest.skip)("Chromium is not on the PATH")
+    program = find_program("chromium", "chromium-browser", "google-chrome")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=["--disable-quic", "--no-pings"])
 
@@ -79,3 +77,31 @@ def browse(chromium):
     yield browse
     context.close()
     assert trouble == []
+
+
+@pytest.fixture
+def serve(tmp_path):
+    """Start ``dyngraph serve`` on a free port, with its state in ``tmp_path / "state"``."""
+    started = []
+
+    def serve(*arguments, **options):
+        started.append(Service(tmp_path / "state", *arguments, **options))
+        return started[-1]
+
+    yield serve
+    for service in started:
+        service.kill()
+
+
+@pytest.fixture
+def redis_server(tmp_path):
+    server = RedisServer(tmp_path)
+    yield server
+    server.kill()
+
+
+@pytest.fixture
+def kafka():
+    cluster = KafkaCluster()
+    yield cluster
+    cluster.close()

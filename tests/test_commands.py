@@ -214,3 +214,9 @@ def test_help_loads_nothing_heavy(package):
 def test_a_missing_extra_is_named():
     program = "import sys; sys.modules['torch'] = None; import essential; essential.ECDEP"
     assert "[essential]" in subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stderr
+
+
+def test_text_tables_whose_first_windows_are_empty(command, write, tmp_path):
+    events = write("events.csv", "u,v,t\n1,2,0\n2,3,10\n1,3,20\n")
+    assert command("dyngraph", "run", events, "--window", 10, "--format", "tsv", "--out", tmp_path / "out")[0] == 0
+    assert (tmp_path / "out" / "changes.tsv").read_bytes() == b"window\tkind\tcommunity\tother\n2\tbirth\t1\t\n"

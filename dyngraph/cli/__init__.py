@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from dyngraph.cli.console import as_command, new_app
 from dyngraph.cli.embed import embed
 from dyngraph.cli.run import report, run
+from dyngraph.cli.serve import serve
 
 app = new_app("Track communities in a stream of interactions.")
-for command in (run, report, embed):
+for command in (run, serve, report, embed):
     app.command()(command)
 
 

@@ -22,7 +22,7 @@ Tick: TypeAlias = int | float
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _NAIVE_EPOCH = datetime(1970, 1, 1)
 _MICROSECOND = timedelta(microseconds=1)
-_EXACT_IN_FLOAT = 2**53
+EXACT_IN_FLOAT = 2**53
 _TOO_LARGE_FOR_SECONDS = 10**11  # the year 5138 in seconds, but 1973 in milliseconds
 
 
@@ -51,7 +51,7 @@ class Scale:
             epoch = _NAIVE_EPOCH if time.tzinfo is None else _EPOCH
             return (time - epoch) // _MICROSECOND * 1000 + getattr(time, "nanosecond", 0)
         if type(time) is int or (isinstance(time, np.integer) and not isinstance(time, np.timedelta64)):
-            return int(time) if not self.floats else float(time) if abs(int(time)) <= _EXACT_IN_FLOAT else math.nan
+            return int(time) if not self.floats else float(time) if abs(int(time)) <= EXACT_IN_FLOAT else math.nan
         return float(time) if self.floats and isinstance(time, float | np.floating) else math.nan
 
     def bits(self, ticks: Any) -> NDArray[np.int64]:
@@ -121,7 +121,7 @@ class TimeRules:
         ticks, was_float = times.ticks, scale is not None and scale.floats
         are_floats = ticks.dtype == np.float64
         if scale is None or (are_floats and not was_float):
-            scale = self._scale(times)
+            scale = self.scale_for(times)
         _check_order(ticks, scale, now)
 
         first, last = ticks[0].item(), ticks[-1].item()
@@ -136,14 +136,14 @@ class TimeRules:
         integers = [] if are_floats else [first, last]
         if not was_float and math.isfinite(now):
             integers.append(now)
-        if scale.floats and any(abs(tick) > _EXACT_IN_FLOAT for tick in integers):
+        if scale.floats and any(abs(tick) > EXACT_IN_FLOAT for tick in integers):
             raise InputError(
                 f"the time {max(integers, key=abs)} would lose digits beside fractional times or durations; "
                 "use whole numbers for all of them"
             )
         return scale
 
-    def _scale(self, times: Times) -> Scale:
+    def scale_for(self, times: Times) -> Scale:
         ttl = self.ttl.in_ticks("ttl", times.dates, self.unit) if self.ttl else None
         window = self.window.in_ticks("window", times.dates, self.unit) if self.window else None
         origin = Fraction(0)

@@ -75,10 +75,20 @@ class Present(ABC):
         return pa.table({"u": self._ids.names().take(u), "v": self._ids.names().take(v), "weight": weights})
 
     @property
+    def has_text_ids(self) -> bool | None:
+        """None before the first edge."""
+        return self._ids.textual
+
+    @property
     def n_nodes(self) -> int:
         """How many have a live edge."""
         self._flush()
         return counters(self._graph)[0]
+
+    @property
+    def n_communities(self) -> int:
+        self._flush(settle=True)
+        return len(kernels.live_cores(self._cores))
 
     @property
     def n_edges(self) -> int:

@@ -31,6 +31,11 @@ CHECKPOINT = "checkpoint.dyngraph"  # in a service's state folder
 _LARGEST = 2**62
 
 
+def tracker_class(method: str) -> type["Tracker"]:
+    _require(method in METHODS, f"the method {method!r} is not among this version's: {', '.join(METHODS)}")
+    return getattr(dyngraph, METHODS[method])
+
+
 def load(path: PathLike) -> "Tracker":
     """The tracker that ``save`` wrote, or that of the last checkpoint in a service's state folder."""
     file = Path(path, CHECKPOINT) if Path(path, CHECKPOINT).is_file() else path
@@ -43,7 +48,8 @@ def archive_of(tracker: "Tracker") -> Archive:
     places = needed.cumsum(dtype=np.int32) - 1
     u, v, seen, weights = kernels.saved_edges(tracker._graph, places)
     rows, members, last_id, n_founded = kernels.saved_cores(tracker._cores)
-    scale, clock = tracker._scale, None
+    scale = tracker._scale
+    clock: dict[str, Any] | None = None
     if scale is not None:
         clock = {"dates": scale.dates, "zoned": scale.zoned, "floats": scale.floats}
         clock |= {"now": tracker._now, "window_start": tracker._start}
@@ -78,8 +84,7 @@ def restored(archive: Archive, name: str, tracker: "Tracker | None" = None) -> "
         raise InputError(f"{name} does not hold a tracker")
     try:
         header = archive.header["tracker"]
-        _require(header["method"] in METHODS, f"its method, {header['method']!r}, is not known to this version")
-        kind = getattr(dyngraph, METHODS[header["method"]])
+        kind = tracker_class(header["method"])
         tracker = tracker or kind.__new__(kind)
         kind.__init__(tracker, **header["settings"])
         _restore_clock(tracker, header)

@@ -167,14 +167,18 @@ class Tracker(Present):
         That last snapshot is what closing the window would give, but the window stays open for further events.
         With no ``window``, the one snapshot is a real close, as by ``observe``.
         """
+        yield from self.feed(events)
+        if self._is_eventful:
+            yield self.observe() if self._rules.window is None else self._take_now("preview")
+
+    def feed(self, events: Any) -> Iterator[Snapshot]:
+        """As ``run``, but only the windows that close."""
         yield from self._deliver()
         for piece in intake.pieces(events):
             if isinstance(piece, Batch):
                 yield from self._take_batch(piece)
             elif closed := self._take_event(*piece):
                 yield from closed
-        if self._is_eventful:
-            yield self.observe() if self._rules.window is None else self._take_now("preview")
 
     def observe(self) -> Snapshot:
         """Close a window by hand, now. If windows have a length, the rest of this one is the next."""
@@ -214,6 +218,11 @@ class Tracker(Present):
     def time(self) -> Time | None:
         """The clock: the latest time given, or None before the first."""
         return None if self._scale is None else self._scale.time(self._now)
+
+    @property
+    def tick(self) -> Tick | None:
+        """The clock as a number: for datetimes, nanoseconds since 1970."""
+        return None if self._scale is None else self._now
 
     @property
     def counts(self) -> Counts:

@@ -19,7 +19,7 @@ from dyngraph.io.text import TextTable
 _ZERO = ord("0")
 
 
-def _exact_integers(cells: pa.Array) -> pa.Array | None:
+def exact_integers(cells: pa.Array) -> pa.Array | None:
     """The cells as integers, if each would be written back just as it is: not ``007``, ``+7``, ``-0`` or ``0x7``."""
     if cells.type == pa.int64():
         return cells
@@ -38,14 +38,14 @@ def node_ids(block: Block) -> tuple[pa.Array, pa.Array]:
     """The first two columns: integers if both plainly are, and otherwise text as typed."""
     u, v = block.columns[:2]
     for end in (u, v):
-        if end.null_count or (_is_text(end) and block.from_text and has_empty(end)):
+        if end.null_count or (is_text(end) and block.from_text and has_empty(end)):
             block.require(pc.not_equal(end.cast(pa.large_string()), ""), end, "a node id is missing")
-    if block.from_text and (first := _exact_integers(u)) and (second := _exact_integers(v)):
+    if block.from_text and (first := exact_integers(u)) and (second := exact_integers(v)):
         return first, second
-    return (u, v) if _is_text(u) == _is_text(v) else (block.text(0), block.text(1))
+    return (u, v) if is_text(u) == is_text(v) else (block.text(0), block.text(1))
 
 
-def _is_text(column: pa.Array) -> bool:
+def is_text(column: pa.Array) -> bool:
     return column.type in (pa.string(), pa.large_string(), pa.string_view())
 
 
@@ -94,7 +94,7 @@ class _Converter:
         if "t" not in self.places:
             return None
         column = block.columns[at := self.places["t"]]
-        if not _is_text(column) and (pa.types.is_temporal(column.type) or not self.dates):
+        if not is_text(column) and (pa.types.is_temporal(column.type) or not self.dates):
             if column.null_count or pa.types.is_floating(column.type):
                 ok = pc.is_finite(column) if pa.types.is_floating(column.type) else column.is_valid()
                 block.require(ok, column, "the time is {}, not a finite number or a date")

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from dyngraph.errors import InputError
 from dyngraph.io import MISSING, Table, is_number, plain_name
 from dyngraph.io.dates import looks_like_date
 
-ColumnSpec: TypeAlias = str | Sequence[str] | Mapping[str, str]
+ColumnSpec: TypeAlias = str | Sequence[str] | Mapping[str, str] | Mapping[str, int]
 Roles: TypeAlias = dict[str, int]
 
 ROLES = ("u", "v", "t", "op")
@@ -93,13 +93,13 @@ def find_roles(table: Table, spec: ColumnSpec | None) -> Roles:
     return roles
 
 
-def _given_roles(table: Table, spec: ColumnSpec) -> Roles:
+def parse_columns(spec: ColumnSpec) -> dict[str, Any]:
+    """For each role, the number or the name of its column."""
     if not isinstance(spec, Mapping):
         words = [word.strip() for word in (spec.split(",") if isinstance(spec, str) else spec)]
         if all(word.lower() in (*ROLES, "_") for word in words):
             roles = {word.lower(): at for at, word in enumerate(words) if word != "_"}
             if len(roles) == len(words) - words.count("_") and {"u", "v"} <= set(roles):
-                take_edge_header(table)
                 return roles
             spec = {}
         elif all("=" in word for word in words):
@@ -111,8 +111,13 @@ def _given_roles(table: Table, spec: ColumnSpec) -> Roles:
             "--columns needs u and v, and may have t and op, each once: as roles by position (t,u,v or u,v,_,t), "
             "as names in the order u, v, t, op (Source,Target,Time), or as pairs (t=Time,u=Source,v=Target)"
         )
-    take_edge_header(table, *spec.values())
-    return {role: table.column_named(name) for role, name in spec.items()}
+    return dict(spec)
+
+
+def _given_roles(table: Table, spec: ColumnSpec) -> Roles:
+    columns = parse_columns(spec)
+    take_edge_header(table, *(column for column in columns.values() if isinstance(column, str)))
+    return {role: table.column_named(column) if isinstance(column, str) else column for role, column in columns.items()}
 
 
 def _named_roles(table: Table) -> Roles | None:

@@ -49,6 +49,11 @@ class Duration:
             raise InputError(f"{name} is {value!r}, but must be above 0; leave it out for no {name}")
         return duration
 
+    @classmethod
+    def parse_optional(cls, value: DurationLike | None, name: str) -> "Duration | None":
+        """None for None, or for a length of 0."""
+        return None if value is None or _measure(value, name)[0] == 0 else cls.parse(value, name)
+
     @property
     def plain(self) -> int | float | str:
         """What ``parse`` takes back to this duration: a number, or text in the longest unit that counts it whole."""

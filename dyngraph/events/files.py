@@ -4,7 +4,7 @@ import glob
 import logging
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -33,7 +33,7 @@ class FileEvents(EventStream):
 
 
 def read_events(
-    path: PathLike,
+    path: PathLike | Sequence[PathLike],
     columns: ColumnSpec | None = None,
     *,
     time_format: str | None = None,
@@ -48,7 +48,7 @@ def read_events(
     ----------
     path
         Delimited text (compressed or not), Parquet, Arrow, JSON Lines or a spreadsheet; ``-`` for standard input.
-        With a pattern such as ``days/*.edges``, files that have no times are the graph at steps 0, 1, 2, ...
+        Of several files (a list, or a pattern such as ``days/*.edges``), those with no times are steps 0, 1, 2, ...
     columns
         Roles by position (``"t,u,v"``, ``"u,v,_,t"``), names in the order u, v, t, op, or ``{role: name}``.
         By default they are found from the header or, where that leaves no doubt, from the values.
@@ -68,7 +68,10 @@ def read_events(
     Ids are integers if every one in the file is plainly an integer, and otherwise strings, as typed.
     A sorted file is held in constant memory; beyond 32 MB, its events wait in a temporary file.
     """
-    paths, notes = _expand(os.fspath(path)), []
+    given = os.fspath(path) if isinstance(path, str | os.PathLike) else None
+    paths, notes = [*map(os.fspath, path)] if given is None else _expand(given), []  # type: ignore[arg-type]
+    if not paths:
+        raise InputError("the list of files is empty")
     check_order = _OrderCheck(lateness, time_unit) if lateness is not None or paths == ["-"] else None
     spools: list[Spool] = []
     kinds = set()
@@ -101,12 +104,13 @@ def read_events(
 
     stream: Iterable[Batch] = spools[0]
     n_events = spools[0].n_events
-    if paths != [os.fspath(path)] and kinds == {"no times"}:
+    if paths != [given] and kinds == {"no times"}:
         stream = steps = graph_events(_step_tables(spools))
         n_events = len(steps)
         notes.append(f"Took {len(paths)} files as steps 0 to {len(paths) - 1}, from {paths[0]} to {paths[-1]}")
     elif not spools[0].is_sorted:
-        notes.append(f"{'standard input' if path == '-' else path} is not in time order; its events were sorted")
+        name = "standard input" if given == "-" else given or str(Path(paths[0]).parent)
+        notes.append(f"{name} is not in time order; its events were sorted")
     for note in notes:
         logging.getLogger("dyngraph").info(note)
     return FileEvents(stream, n_events, paths, notes)
@@ -117,7 +121,11 @@ def _expand(pattern: str) -> list[str]:
         return [pattern]
     if not (paths := glob.glob(str(Path(pattern).expanduser()))):  # noqa: PTH207
         raise InputError(f"no file matches {pattern}")
-    return sorted(paths, key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), name))  # 2 before 10
+    return in_natural_order(paths)
+
+
+def in_natural_order(names: Iterable[str]) -> list[str]:
+    return sorted(names, key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), name))  # 2 before 10
 
 
 def _step_tables(spools: list[Spool]) -> list[pa.Table]:
@@ -139,7 +147,7 @@ def _how_read(table: Table, roles: Roles) -> list[str]:
 class _OrderCheck:
     def __init__(self, lateness: DurationLike | None, time_unit: str | None) -> None:
         self._given, self._unit = lateness, None if time_unit is None else seconds_in(time_unit)
-        self._lateness = None if lateness in (None, 0, "0") else Duration.parse(lateness, "lateness")
+        self._lateness = Duration.parse_optional(lateness, "lateness")
         self._latest: Any = None
 
     def __call__(self, block: Block, times: Times) -> None:

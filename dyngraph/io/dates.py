@@ -65,8 +65,8 @@ def formats_of(cell: str) -> list[str]:
     return [pattern for pattern in _formats_by_shape().get(_shape(cell), []) if _parse(cell, pattern)]
 
 
-def _convert(cells: pa.Array, pattern: str) -> pa.Array:
-    """Timestamps, with nulls where the format does not fit."""
+def to_dates(cells: pa.Array, pattern: str, thorough: bool = False) -> pa.Array:
+    """Timestamps, with nulls where the format does not fit. Unless ``thorough``, some after a misfit stay null."""
     first = _parse(cells[0].as_py(), pattern)
     kind = pa.timestamp("ns", "UTC" if first and first.tzinfo else None)
     if pattern == ISO:
@@ -77,7 +77,7 @@ def _convert(cells: pa.Array, pattern: str) -> pa.Array:
     else:
         runs = pc.run_end_encode(cells)  # events of one minute or day stand together
         if len(runs.values) < len(cells):
-            return _convert(runs.values, pattern).take(
+            return to_dates(runs.values, pattern, thorough).take(
                 np.repeat(np.arange(len(runs.values)), np.diff(runs.run_ends, prepend=0))
             )
         quick = pc.strptime(cells, pattern, "s", error_is_null=True).cast(pa.timestamp("s", kind.tz))
@@ -91,10 +91,10 @@ def _convert(cells: pa.Array, pattern: str) -> pa.Array:
     rest = cells.filter(quick.is_null()).dictionary_encode()
     moments = []
     for cell in rest.dictionary.to_pylist():
-        if not (moment := _parse(cell, pattern)):
-            break  # one misfit settles it, and the rest stay null
-        moments.append(moment.astimezone(UTC) if moment.tzinfo else moment)
-    moments += [None] * (len(rest.dictionary) - len(moments))  # type: ignore[list-item]
+        if not (moment := _parse(cell, pattern)) and not thorough:
+            break
+        moments.append(moment.astimezone(UTC) if moment and moment.tzinfo else moment)
+    moments += [None] * (len(rest.dictionary) - len(moments))
     return pc.replace_with_mask(quick, quick.is_null(), pa.array(moments, kind).take(rest.indices))
 
 
@@ -107,9 +107,9 @@ class DateReader:
     def read(self, block: Block, cells: pa.Array) -> pa.Array | None:
         """The dates, or None while formats that disagree on them remain."""
         start = cells[:100]  # rules most formats out cheaply
-        if len(self._formats) > 1 and (likely := [p for p in self._formats if not _convert(start, p).null_count]):
+        if len(self._formats) > 1 and (likely := [p for p in self._formats if not to_dates(start, p).null_count]):
             self._formats = likely
-        readings = {pattern: _convert(cells, pattern) for pattern in self._formats}
+        readings = {pattern: to_dates(cells, pattern) for pattern in self._formats}
         fitting = [pattern for pattern, dates in readings.items() if dates.null_count == 0]
         if not fitting:
             pattern = max(readings, key=lambda pattern: pc.index(readings[pattern].is_null(), True).as_py())

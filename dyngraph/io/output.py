@@ -56,6 +56,15 @@ def whole_file(path: PathLike, inputs: Iterable[PathLike] = ()) -> Iterator[Path
     sync(target.parent)
 
 
+def _move(source: Path, target: Path) -> None:
+    """Into a folder that exists, file by file, so that whatever else it holds stays."""
+    if source.is_dir() and target.is_dir():
+        for file in source.iterdir():
+            _move(file, target / file.name)
+    else:
+        source.replace(target)
+
+
 def _fingerprint(path: PathLike) -> dict[str, str | None]:
     source = Source(path)
     if source.is_stdin or not source.path.is_file():  # a pipe cannot be read again
@@ -95,6 +104,10 @@ class OutputFolder:
         _check_target(self.path / name, self._inputs)
         return Path(self._staging.name, name)
 
+    def subfolder(self, name: str) -> Path:
+        """Where to put a folder of files. One whose name begins with a dot is scratch space, and is not kept."""
+        return Path(self._staging.name, name)
+
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
         with self._staging:
             if error_type is None:
@@ -104,10 +117,10 @@ class OutputFolder:
                 self.path.rmdir()
 
     def _publish(self) -> None:
-        names = self.record["outputs"] = sorted(file.name for file in Path(self._staging.name).iterdir())
+        names = self.record["outputs"] = sorted(file.name for file in Path(self._staging.name).glob("[!.]*"))
         (self / RUN_FILE).write_text(json.dumps(self.record, indent=2, default=str) + "\n", encoding="utf-8")
         for name in [*names, RUN_FILE]:
-            Path(self._staging.name, name).replace(self.path / name)
+            _move(Path(self._staging.name, name), self.path / name)
         others = sorted({file.name for file in self.path.glob("[!.]*") if file.is_file()} - {*names, RUN_FILE})
         if others:
             shown = ", ".join(others[:4]) + (f" and {len(others) - 4} more" if len(others) > 4 else "")

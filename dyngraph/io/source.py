@@ -75,7 +75,7 @@ class Source:
                 codec = _CODECS.get(self.path.suffix.lower())
                 yield pa.CompressedInputStream(file, codec) if codec else file
 
-    def chunks(self) -> Iterator[bytes]:
+    def chunks(self, growing: bool = False) -> Iterator[bytes]:
         """The text in UTF-8, about a megabyte of whole lines at a time."""
         rest = b""
         for data in self._decoded():
@@ -86,7 +86,7 @@ class Source:
                 rest = b""
             if len(rest := rest + data[cut:]) > MAX_LINE_BYTES:
                 raise InputError(f"{self.name} has a line of over {MAX_LINE_BYTES >> 20} MB, which is the limit")
-        if rest:
+        if rest and not growing:
             yield rest
 
     def _decoded(self) -> Iterator[bytes]:

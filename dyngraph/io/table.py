@@ -109,14 +109,23 @@ class Table(ABC):
         return Block([pa.concat_arrays([block.text(i) for block in blocks]) for i in range(n_columns)], place)
 
 
-def open_table(path: PathLike, *, comments: str = COMMENTS) -> Table:
-    """Open delimited text, a spreadsheet, Parquet, Arrow or JSON Lines. ``comments`` are the marks that begin one."""
-    from dyngraph.io import text, typed
+def open_table(path: PathLike, *, comments: str = COMMENTS, growing: bool = False) -> Table:
+    """Open delimited text, a spreadsheet, Parquet, Arrow or JSON Lines.
+
+    ``comments`` are the marks that begin one. In a ``growing`` file, a last line with no end is still being written.
+    """
+    from dyngraph.io import typed
 
     source = Source(path)
     if source.suffix in typed.READERS:
         return typed.TypedTable(source, typed.READERS[source.suffix](source))
-    chunks = typed.sheet_as_text(source) if source.suffix in typed.SHEETS else source.chunks()
+    chunks = typed.sheet_as_text(source) if source.suffix in typed.SHEETS else source.chunks(growing)
+    return table_of_text(source, chunks, comments)
+
+
+def table_of_text(source: Source, chunks: Iterator[bytes], comments: str = COMMENTS) -> Table:
+    from dyngraph.io import text, typed
+
     first = next(chunks, b"")
     if re.match(rb'\s*\{\s*"', first):
         return typed.TypedTable(source, typed.json_lines(source, first, chunks))

@@ -10,7 +10,7 @@ from pyarrow import csv
 
 from dyngraph.errors import InputError
 from dyngraph.io.block import Block, has_empty
-from dyngraph.io.dialect import FORMULA, SEPARATORS, SPACES, lines_of, sniff
+from dyngraph.io.dialect import FORMULA, SEPARATORS, SPACES, Dialect, lines_of, sniff
 from dyngraph.io.numbers import is_number
 from dyngraph.io.table import HEAD_ROWS, EmptyFile, Result, Table
 from dyngraph.threads import in_threads
@@ -45,23 +45,62 @@ def _may_be_padded(cells: pa.Array) -> bool:
     return len(codes) > 0 and any((codes.take(at, mode="clip") <= ord(" ")).any() for at in (offsets, offsets - 1))
 
 
+def plain_cells(
+    dialect: Dialect, width: int, chunk: bytes, columns: Sequence[int], whole: Sequence[int] = ()
+) -> list[pa.Array] | None:
+    """Some columns, those in ``whole`` as integers if they are; or None if the chunk needs ``Dialect.rows``."""
+    separator, quoted = dialect.separator, b'"' in chunk
+    marks = [mark.encode() for mark in dialect.comments if mark.encode() in chunk]
+    if any(chunk.startswith(mark) or any(lead + mark in chunk for lead in (b"\n", b"\r", b" ")) for mark in marks):
+        return None
+    if b"\t" in chunk if separator == SPACES else quoted and f'{separator} "'.encode() in chunk:
+        return None
+    names = [str(column) for column in range(width)]
+    try:
+        table = csv.read_csv(
+            pa.py_buffer(chunk),
+            csv.ReadOptions(column_names=names, use_threads=False, block_size=len(chunk) + 1),
+            csv.ParseOptions(delimiter=separator, quote_char=quoted and '"'),
+            csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.large_string()) | {str(at): pa.int64() for at in whole},
+                null_values=[],
+                include_columns=[str(column) for column in columns],
+                check_utf8=not (is_ascii := chunk.isascii()),
+            ),
+        )
+    except (pa.ArrowInvalid, KeyError):
+        return plain_cells(dialect, width, chunk, columns) if whole else None
+    if quoted and len(table) != _count_lines(chunk):
+        return None
+    cells = [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns]
+    has_blanks = any(blank.encode() in chunk for blank in " \t" if blank != separator)
+    for at in (at for at, column in enumerate(columns) if column not in whole):
+        if not is_ascii or (has_blanks and _may_be_padded(cells[at])):
+            cells[at] = pc.utf8_trim_whitespace(cells[at])
+        if b"'" in chunk:
+            cells[at] = pc.replace_substring_regex(cells[at], f"^'({FORMULA})", r"\1")
+        if (separator == SPACES or at == 0) and has_empty(cells[at]):  # an empty row, or a run of spaces
+            return None
+    return cells
+
+
 class TextTable(Table):
     def __init__(self, name: str, first: bytes, chunks: Iterator[bytes], comments: tuple[str, ...]) -> None:
         super().__init__(name)
         self._first, self._chunks = first, chunks
-        self._dialect, self.width = sniff(name, first, comments)
-        while next(self._dialect.rows(self._first, 1), None) is None:  # more comments than fit a chunk
+        self.dialect, self.width = sniff(name, first, comments)
+        while next(self.dialect.rows(self._first, 1), None) is None:  # more comments than fit a chunk
             if not (more := next(chunks, b"")):
                 raise EmptyFile(f"{name} has no rows: it is empty, or all comments")
             self._first += more
-            self._dialect, self.width = sniff(name, self._first, comments)
-        rows = list(itertools.islice(self._dialect.rows(self._first, 1), HEAD_ROWS))
+            self.dialect, self.width = sniff(name, self._first, comments)
+        rows = list(itertools.islice(self.dialect.rows(self._first, 1), HEAD_ROWS))
         self._lines, self.head = [line for line, _ in rows], [cells for _, cells in rows]
         self._titles: list[list[str]] = []
         self._skip_title(
             next((i for i, cells in enumerate(self.head[:MAX_TITLE_ROWS]) if not self._is_title(cells)), 0)
         )
-        self._data_line = self._lines[0]
+        self.data_line = self._lines[0]
         self.commented_rows: list[tuple[int, list[str]]] = []  # comments that have the shape of a row
 
     def _is_title(self, cells: list[str]) -> bool:
@@ -83,8 +122,8 @@ class TextTable(Table):
         for i, cells in enumerate(self.head[:3]):
             if is_header(cells):
                 self._skip_title(i)
-                self.header, self._data_line = self.head.pop(0), self._lines.pop(0) + 1
-                self._data_line += sum(cell.count("\n") for cell in cells)
+                self.header, self.data_line = self.head.pop(0), self._lines.pop(0) + 1
+                self.data_line += sum(cell.count("\n") for cell in cells)
                 return True
             if any(map(is_number, cells)):
                 break
@@ -93,8 +132,8 @@ class TextTable(Table):
             self.notes.pop()
             return True
         for cells in reversed(self.preamble()):
-            names = " ".join(cells).split() if self._dialect.separator == SPACES else cells
-            names = [name.lstrip("".join(self._dialect.comments)).strip() for name in names]
+            names = " ".join(cells).split() if self.dialect.separator == SPACES else cells
+            names = [name.lstrip("".join(self.dialect.comments)).strip() for name in names]
             names = names[1:] if len(names) > self.width and not names[0] else names
             if len(names) == self.width and is_header(names):
                 self.header = names
@@ -102,7 +141,7 @@ class TextTable(Table):
         return False
 
     def preamble(self) -> list[list[str]]:
-        return [cells for _, cells in self._dialect.comment_rows(self._first[: self._offset_of(self._data_line)], 1)]
+        return [cells for _, cells in self.dialect.comment_rows(self._first[: self._offset_of(self.data_line)], 1)]
 
     def _offset_of(self, line: int) -> int:
         return sum(map(len, itertools.islice(lines_of(self._first), line - 1)))
@@ -121,7 +160,7 @@ class TextTable(Table):
             raise InputError(
                 f"{self.name} has {self.width} columns, but {max(columns) + 1} are needed; it begins {first_row}"
             )
-        start, line = self._offset_of(self._data_line), self._data_line
+        start, line = self._offset_of(self.data_line), self.data_line
         self._note_comments(self._first[:start], 1)
 
         whole = [at for at in (*ids, *counts) if all(cell.isdigit() for cell in self.sample(at)[:20])]
@@ -132,64 +171,30 @@ class TextTable(Table):
                 line += _count_lines(chunk) if chunk else 0
 
         def work(task: tuple[bytes, int]) -> list[Result]:
-            is_plain = set(whole) <= set(counts) or _integers_are_plain(task[0], self._dialect.separator)
+            is_plain = set(whole) <= set(counts) or _integers_are_plain(task[0], self.dialect.separator)
             parsed = whole if is_plain else [at for at in whole if at in counts]
-            block = self._plain_block(*task, columns, parsed) or self._any_block(*task, columns, ragged)
+            cells = plain_cells(self.dialect, self.width, task[0], columns, parsed)
+            block = Block(cells, self._place(*task)) if cells else self._any_block(*task, columns, ragged)
             return [convert(block)] if len(block) else []
 
         return itertools.chain.from_iterable(in_threads(work, numbered_chunks(line), min(pa.cpu_count(), 4)))
 
     def _note_comments(self, chunk: bytes, line: int) -> None:
-        rows = self._dialect.comment_rows(chunk, line)
+        rows = self.dialect.comment_rows(chunk, line)
         shaped = (row for row in rows if len(row[1]) == self.width and row[1][0][1:2].isalnum())
         self.commented_rows += itertools.islice(shaped, max(10 - len(self.commented_rows), 0))
 
     def _place(self, chunk: bytes, line: int) -> Callable[[int], str]:
-        return lambda row: f"{self.name}, line {next(itertools.islice(self._dialect.rows(chunk, line), row, None))[0]}"
-
-    def _plain_block(self, chunk: bytes, line: int, columns: Sequence[int], whole: list[int]) -> Block | None:
-        separator, quoted = self._dialect.separator, b'"' in chunk
-        marks = [mark.encode() for mark in self._dialect.comments if mark.encode() in chunk]
-        if any(chunk.startswith(mark) or any(lead + mark in chunk for lead in (b"\n", b"\r", b" ")) for mark in marks):
-            return None
-        if b"\t" in chunk if separator == SPACES else quoted and f'{separator} "'.encode() in chunk:
-            return None
-        names = [str(column) for column in range(self.width)]
-        try:
-            table = csv.read_csv(
-                pa.py_buffer(chunk),
-                csv.ReadOptions(column_names=names, use_threads=False, block_size=len(chunk) + 1),
-                csv.ParseOptions(delimiter=separator, quote_char=quoted and '"'),
-                csv.ConvertOptions(
-                    column_types=dict.fromkeys(names, pa.large_string()) | {str(at): pa.int64() for at in whole},
-                    null_values=[],
-                    include_columns=[str(column) for column in columns],
-                    check_utf8=not (is_ascii := chunk.isascii()),
-                ),
-            )
-        except (pa.ArrowInvalid, KeyError):
-            return self._plain_block(chunk, line, columns, []) if whole else None
-        if quoted and len(table) != _count_lines(chunk):
-            return None
-        cells = [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns]
-        has_blanks = any(blank.encode() in chunk for blank in " \t" if blank != separator)
-        for at in (at for at, column in enumerate(columns) if column not in whole):
-            if not is_ascii or (has_blanks and _may_be_padded(cells[at])):
-                cells[at] = pc.utf8_trim_whitespace(cells[at])
-            if b"'" in chunk:
-                cells[at] = pc.replace_substring_regex(cells[at], f"^'({FORMULA})", r"\1")
-            if (separator == SPACES or at == 0) and has_empty(cells[at]):  # an empty row, or a run of spaces
-                return None
-        return Block(cells, self._place(chunk, line))
+        return lambda row: f"{self.name}, line {next(itertools.islice(self.dialect.rows(chunk, line), row, None))[0]}"
 
     def _any_block(self, chunk: bytes, line: int, columns: Sequence[int], ragged: bool) -> Block:
         self._note_comments(chunk, line)
         rows, needed = [], max(columns) + 1
-        for number, cells in self._dialect.rows(chunk, line):
+        for number, cells in self.dialect.rows(chunk, line):
             # Editors drop the separators of trailing empty cells. Between spaces there are no empty cells.
-            fewest = self.width if self._dialect.separator == SPACES else needed
+            fewest = self.width if self.dialect.separator == SPACES else needed
             if not ragged and (len(cells) < fewest or any(cells[self.width :])):
-                separator = self._dialect.separator
+                separator = self.dialect.separator
                 raise InputError(
                     f"{self.name}, line {number}: expected {self.width} {SEPARATORS[separator]}-separated columns "
                     f"like the other rows, but found {len(cells)}: {separator.join(cells)!r:.100}"

@@ -61,23 +61,23 @@ class TableWriter:
         if self._suffix == ".arrow":
             return self._files.enter_context(pa.ipc.new_file(self._path, schema))
         sink = self._files.enter_context(pa.output_stream(self._path))
-        write_text(_header(schema), sink, _SEPARATORS[self._suffix])
+        write_text(header_row(schema), sink, _SEPARATORS[self._suffix])
         return sink
 
 
-def _header(schema: pa.Schema) -> pa.Table:
+def header_row(schema: pa.Schema) -> pa.Table:
     return pa.table({str(at): [name] for at, name in enumerate(schema.names)})
 
 
 def print_table(table: pa.Table) -> None:
     """To standard output, with tabs."""
-    for part in (_header(table.schema), table):
+    for part in (header_row(table.schema), table):
         write_text(part, sys.stdout.buffer, "\t")
 
 
 def write_text(table: pa.Table, sink: Any, separator: str) -> None:
     columns, needs_quotes = [], False
-    for column in table.columns:
+    for column in table.combine_chunks().columns:  # for an empty first chunk, Arrow would write stray memory
         if column.type in (pa.string(), pa.large_string()):
             distinct = pc.unique(column)
             if pc.any(pc.match_substring_regex(distinct, f"^{FORMULA}")).as_py():

@@ -9,16 +9,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dyngraph.report import render
+from dyngraph.report.drawing import drawing
 from dyngraph.runs.reading import Run
 
 MAX_POINTS = 1000  # windows in a chart
 MAX_LANES = 40  # communities in the flow diagram
-MAX_CORE, MAX_PERIPHERY, MAX_CORE_EDGES = 120, 120, 1200  # in a drawing
 SECONDS_SINCE_1970 = (3e8, 4e9)  # 1979 to 2096: plain numbers in this range are labelled as dates
 
 
 def run_page(run: Run) -> str:
-    windows, sizes, changes = (run.table(name) for name in ("windows", "communities", "changes"))
+    windows = run.table("windows")  # a service may close more of them meanwhile
+    sizes, changes = (run.table(name, windows["window"].to_pylist()) for name in ("communities", "changes"))
     shown = np.unique(np.linspace(0, len(windows) - 1, min(len(windows), MAX_POINTS)).round().astype(int))
     lanes = _lanes(sizes, changes)
     links = changes.filter(
@@ -30,7 +31,7 @@ def run_page(run: Run) -> str:
         "windows": windows.take(shown).drop_columns(["start", "end"]).to_pydict(),
         "lanes": [{"id": community, **_thinned(life, len(windows))} for community, life in lives.items()],
         "links": links.to_pylist(),
-        "drawings": _drawings(run, lives, windows["start"].to_pylist()),
+        "drawings": _drawings(run, lives, windows),
     }
     totals = {"windows": len(windows), "communities": len(pc.unique(sizes["community"]))}
     kinds = Counter(changes["kind"].to_pylist())
@@ -79,7 +80,7 @@ def _thinned(life: pa.Table, n_windows: int) -> dict[str, list[int]]:
     return life.select(["window", "core"]).take(rows).to_pydict()
 
 
-def _drawings(run: Run, lives: dict[int, pa.Table], starts: list[Any]) -> dict[int, list[dict[str, Any]]]:
+def _drawings(run: Run, lives: dict[int, pa.Table], windows: pa.Table) -> dict[int, list[dict[str, Any]]]:
     """Each community when first seen, at its largest, and when last seen."""
     wanted = defaultdict(list)
     for community, life in lives.items():
@@ -87,39 +88,12 @@ def _drawings(run: Run, lives: dict[int, pa.Table], starts: list[Any]) -> dict[i
             wanted[life["window"][row].as_py()].append(community)
     drawings: dict[int, list[dict[str, Any]]] = {community: [] for community in lives}
     memberships, edges = run.table("memberships", wanted), run.table("edges", wanted)
-    labels = _labels(starts, run.record["settings"].get("time_unit"))
+    texts = _labels(windows["start"].to_pylist(), run.record["settings"].get("time_unit"))
+    labels = dict(zip(windows["window"].to_pylist(), texts, strict=True))
     for window, communities in sorted(wanted.items()):
         cores = memberships.filter((pc.field("window") == window) & (pc.field("role") == "core"))
         graph = edges.filter(pc.field("window") == window)
-        nodes = pc.unique(pa.chunked_array(graph["u"].chunks + graph["v"].chunks))
-        ends = np.array([pc.index_in(graph[end], nodes).to_numpy() for end in "uv"])
         for community in communities:
-            core = cores.filter(pc.field("community") == community)["node"]
-            in_core = pc.is_in(nodes, core.combine_chunks()).to_numpy(zero_copy_only=False)
-            drawings[community].append({"window": window, "label": labels[window], **_drawing(nodes, ends, in_core)})
+            core = cores.filter(pc.field("community") == community)["node"].combine_chunks()
+            drawings[community].append({"window": window, "label": labels[window], **drawing(graph, core)})
     return drawings
-
-
-def _drawing(nodes: pa.Array, ends: Any, in_core: Any) -> dict[str, Any]:
-    """The best-connected nodes, and of their edges first those that keep each node attached."""
-    u, v = np.hstack([ends, ends[::-1]])
-    ties = np.bincount(u[in_core[v]], minlength=len(nodes))  # to the core
-    core = np.argsort(-ties * in_core, kind="stable")[: min(in_core.sum(), MAX_CORE)]
-    to_shown = np.isin(v, core)
-    pull = np.bincount(u[to_shown], minlength=len(nodes)) * ~in_core
-    periphery = np.argsort(-pull, kind="stable")[: min(np.count_nonzero(pull), MAX_PERIPHERY)]
-    places = np.full(len(nodes), -1)
-    places[np.concatenate([core, periphery])] = np.arange(len(core) + len(periphery))
-    pairs = np.column_stack([places[u], places[v]])[to_shown & (places[u] > places[v])]
-    pairs = pairs[np.random.default_rng(0).permutation(len(pairs))]
-    pairs = pairs[np.argsort(pairs[:, 0], kind="stable")]
-    turn = np.arange(len(pairs)) - np.searchsorted(pairs[:, 0], pairs[:, 0])
-    drawn = pairs[turn < np.where(pairs[:, 0] < len(core), MAX_CORE_EDGES // len(core), 3)]
-    return {
-        "nodes": [str(node) for node in nodes.take(np.concatenate([core, periphery])).to_pylist()],
-        "nCoreShown": len(core),
-        "nCore": int(in_core.sum()),
-        "nPeriphery": int(np.count_nonzero(ties * ~in_core)),
-        "edges": drawn.tolist(),
-        "allEdges": len(drawn) == len(pairs),
-    }

@@ -1,4 +1,4 @@
-"""Read back what ``dyngraph run`` wrote, in any of its formats."""
+"""Read back what ``dyngraph run`` wrote, in any of its formats, or what ``dyngraph serve`` has so far."""
 
 import json
 from collections.abc import Collection
@@ -26,6 +26,9 @@ class Run:
             raise InputError(f"a run has no table {name!r}, only {', '.join(files)}")
         schema = pa.schema({column: _type(spelled) for column, spelled in self.record["tables"][files[name]].items()})
 
+        if windows is None and self.record.get("live") and name != "windows":  # a window is whole once it is listed
+            windows = self.table("windows")["window"].to_pylist()
+
         def convert(block: Block) -> pa.Table:
             columns = (
                 [pc.if_else(pc.equal(c, ""), None, c) for c in block.columns] if block.from_text else block.columns
@@ -42,7 +45,7 @@ class Run:
                 rows if windows is None else rows.filter(pc.is_in(rows["window"], pa.array(list(windows), pa.int64())))
             )
 
-        table = open_table(self.folder / files[name], comments="")
+        table = open_table(self.folder / files[name], comments="", growing=True)
         table.take_header(lambda row: row == schema.names)
         return pa.concat_tables([schema.empty_table(), *table.map(convert, range(len(schema)))])
 
@@ -55,11 +58,13 @@ def _type(spelled: str) -> pa.DataType:
 
 
 def read_run(folder: PathLike) -> Run:
-    """Open the folder that ``dyngraph run`` wrote. Tables are read when asked for, with the types that they had."""
+    """Open the folder of ``dyngraph run`` or ``serve``. Tables are read when asked for, with their own types."""
     try:
         record = json.loads(Path(folder, RUN_FILE).read_bytes())
     except (OSError, ValueError):
         record = None
     if not isinstance(record, dict) or "tables" not in record:
         raise InputError(f"{folder} is not the output of 'dyngraph run': it has no {RUN_FILE} from one")
+    if not record["tables"]:
+        raise InputError(f"{folder} has no results yet: no window has closed")
     return Run(Path(folder), record)

@@ -13,12 +13,13 @@ from dyngraph.io import OutputFolder, TableWriter
 from dyngraph.io.writers import write_text
 
 TABLES = ("windows", "communities", "memberships", "changes", "edges")
+_NO_EDGES = pa.schema(dict.fromkeys(("u", "v", "weight"), pa.int64())).empty_table()
 _CHANGES = pa.schema({"kind": pa.string(), "community": pa.int64(), "other": pa.int64()})
 
 
-def _tables(snapshot: Snapshot, periphery: bool) -> dict[str, pa.Table]:
+def window_tables(window: int, snapshot: Snapshot, periphery: bool, edges: bool = True) -> dict[str, pa.Table]:
     sizes = snapshot.sizes()
-    window = {
+    summary = {
         "start": snapshot.start,
         "end": snapshot.end,
         "partial": snapshot.partial,
@@ -27,14 +28,23 @@ def _tables(snapshot: Snapshot, periphery: bool) -> dict[str, pa.Table]:
         "n_communities": len(sizes),
         "n_core_nodes": snapshot.n_core_nodes,
         "n_unassigned": snapshot.n_unassigned,
+        "churn": snapshot.churn,
     }
-    return {
-        "windows": pa.Table.from_pylist([window]),
+    tables = {
+        "windows": pa.Table.from_pylist([summary]),
         "communities": sizes,
         "memberships": snapshot.to_arrow(periphery=periphery),
         "changes": pa.Table.from_pylist([change._asdict() for change in snapshot.changes], _CHANGES),
-        "edges": snapshot.edges(),
+        "edges": snapshot.edges() if edges else _NO_EDGES,
     }
+    return {
+        name: table.add_column(0, "window", pa.array(np.full(len(table), window))) for name, table in tables.items()
+    }
+
+
+def column_types(tables: dict[str, pa.Table], ending: str) -> dict[str, dict[str, str]]:
+    """Text has no types, so reading it back needs them."""
+    return {f"{name}.{ending}": {field.name: str(field.type) for field in tables[name].schema} for name in TABLES}
 
 
 def write_run(
@@ -45,16 +55,13 @@ def write_run(
     with contextlib.ExitStack() as stack:
         writers = {name: stack.enter_context(TableWriter(folder / f"{name}.{ending}")) for name in TABLES}
         for window, snapshot in enumerate(snapshots):
-            tables = _tables(snapshot, periphery)
+            tables = window_tables(window, snapshot, periphery)
             for name, table in tables.items():
-                writers[name].write(table.add_column(0, "window", pa.array(np.full(len(table), window))))
-            if window == 0:  # text has no types, so reading back needs them
-                types = {
-                    name: {field.name: str(field.type) for field in table.schema} for name, table in tables.items()
-                }
-                folder.record["tables"] = {f"{name}.{ending}": {"window": "int64"} | types[name] for name in TABLES}
+                writers[name].write(table)
+            if window == 0:
+                folder.record["tables"] = column_types(tables, ending)
             if format == "tiles":
-                _write_as_tiles(snapshot, tables["edges"], folder, window)
+                _write_as_tiles(snapshot, tables["edges"].drop_columns("window"), folder, window)
     return window + 1, snapshot
 
 

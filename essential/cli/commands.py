@@ -11,6 +11,7 @@ from typer import Option
 import essential as es
 from dyngraph import InputError
 from dyngraph.cli.console import progress, say
+from dyngraph.cli.options import Scheduler
 from essential.cli.inputs import Inputs
 
 DEFAULT_MODEL = "ecdep"
@@ -65,10 +66,23 @@ def evaluate(
     seed: Seed = 0,
     device: Device = "auto",
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Measure and compare models, on the same folds."""
     names = model or ([] if suite else [DEFAULT_MODEL])
-    _run("evaluate", inputs, out, names, suite, device, jobs, folds=folds, holdout=holdout, seed=seed)
+    _run(
+        "evaluate",
+        inputs,
+        out,
+        names,
+        suite,
+        device,
+        jobs,
+        folds=folds,
+        holdout=holdout,
+        seed=seed,
+        scheduler=scheduler,
+    )
 
 
 def _run(

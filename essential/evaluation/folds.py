@@ -1,11 +1,11 @@
 """Cross-validation. A labelled protein is only ever scored by a model that did not see its label."""
 
+import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import joblib
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
@@ -13,13 +13,14 @@ from sklearn.base import clone
 from sklearn.model_selection import StratifiedKFold, train_test_split
 from threadpoolctl import threadpool_limits
 
-from dyngraph import InputError
+from dyngraph import InputError, spread
 from essential.data.dataset import Dataset
 from essential.data.labels import Labels
 from essential.evaluation.metrics import TITLES, all_metrics, ranking_metrics
 from essential.models.base import Model
 
 NONE = -1
+_ONE_FIT_AT_A_TIME = threading.Lock()
 DEGREE_BANDS = {"1-2": (1, 2), "3-9": (3, 9), "10-29": (10, 29), "30+": (30, np.inf)}
 
 
@@ -105,9 +106,12 @@ def assign_folds(y: NDArray[np.int64], folds: int, seed: int, holdout: float | N
     return assigned
 
 
-def _fit_and_score(model: Model, train: NDArray[np.int64], y: NDArray[np.int64]) -> tuple[NDArray[np.float64], float]:
-    with threadpool_limits(1):  # so that sums round alike, however many jobs share the machine
-        fitted = clone(model).fit(model.data.proteins[train], y)
+def _fit_and_score(
+    models: Mapping[str, Model], name: str, train: NDArray[np.int64], y: NDArray[np.int64]
+) -> tuple[NDArray[np.float64], float]:
+    # One thread, so that sums round alike on any machine. That limit and torch's seed hold for a whole process.
+    with _ONE_FIT_AT_A_TIME, threadpool_limits(1):
+        fitted = clone(models[name]).fit(models[name].data.proteins[train], y)
     return fitted.scores_, fitted.threshold_
 
 
@@ -119,6 +123,7 @@ def evaluate(
     holdout: float | None = None,
     seed: int = 0,
     jobs: int = 1,
+    scheduler: str | None = None,
     progress: Callable[[int], object] | None = None,
 ) -> dict[str, Evaluation]:
     """Fit a clone of each model for each of the same stratified folds.
@@ -131,6 +136,8 @@ def evaluate(
         Sets the folds.
     jobs
         The number of processes; -1 for one on each core. It changes no result.
+    scheduler
+        The address of a Dask scheduler, whose workers then do the fitting.
     progress
         Called with 1 after each fit.
     """
@@ -144,12 +151,8 @@ def evaluate(
 
     for model in models.values():
         model.features()  # here, rather than again in each process
-    tasks = (joblib.delayed(_fit_and_score)(model, train, y[train]) for model in models.values() for train in trains)
-    fits = []
-    for fit in joblib.Parallel(jobs, return_as="generator", batch_size=1, mmap_mode="c")(tasks):
-        fits.append(fit)
-        if progress:
-            progress(1)
+    tasks = [(name, train, y[train]) for name in models for train in trains]
+    fits = spread(_fit_and_score, dict(models), tasks, scheduler=scheduler, jobs=jobs, progress=progress)
 
     results = {}
     for at, (name, model) in enumerate(models.items()):

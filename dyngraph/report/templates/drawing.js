@@ -26,7 +26,8 @@ function layOut({ nodes, edges, nCoreShown }) {
   return spots;
 }
 
-function drawCommunity(drawing) {
+// `labels` replace those of the core and the periphery; `pick` is called with the id of a node that is clicked.
+function drawCommunity(drawing, { labels, pick } = {}) {
   const { nodes, edges, nCoreShown } = drawing, spots = layOut(drawing), width = 1080, height = nodes.length > 30 ? 560 : 360;
   for (const [axis, size, margin] of [["x", width, nodes.length > 30 ? 120 : 280], ["y", height, 24]]) {
     const values = spots.map((spot) => spot[axis]), least = Math.min(...values), span = Math.max(...values) - least || 1;
@@ -35,12 +36,12 @@ function drawCommunity(drawing) {
   const colour = (i) => COLOURS[i < nCoreShown ? 0 : 4];
   const picture = svg("svg", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": "A community's core and periphery" },
     ...edges.map(([i, k]) => svg("line", { x1: spots[i].x, y1: spots[i].y, x2: spots[k].x, y2: spots[k].y, stroke: colour(i), opacity: edges.length > 300 ? 0.22 : 0.45 })),
-    ...spots.map((spot, i) => svg("circle", { cx: spot.x, cy: spot.y, r: i < nCoreShown ? 6 : 4, fill: colour(i), stroke: "var(--paper)" }, svg("title", {}, nodes[i]))),
+    ...spots.map((spot, i) => svg("circle", { cx: spot.x, cy: spot.y, r: i < nCoreShown ? 6 : 4, fill: colour(i), stroke: "var(--paper)", ...(pick && { cursor: "pointer", onclick: () => pick(nodes[i]) }) }, svg("title", {}, nodes[i]))),
     ...spots.flatMap((spot, i) => nodes.length <= 60 ? [svg("text", { x: spot.x + 8, y: spot.y - 4, style: "fill:var(--ink)" }, nodes[i].slice(0, 24))] : []));
   const amount = (shown, all) => count(all) + (shown < all ? `, of which the ${shown} best connected are drawn` : "");
   return html("figure", {}, picture, legend([
-    [`Core: ${amount(nCoreShown, drawing.nCore)}`, colour(0)],
-    [`Periphery: ${amount(nodes.length - nCoreShown, drawing.nPeriphery)}`, colour(Infinity)],
+    [labels?.[0] ?? `Core: ${amount(nCoreShown, drawing.nCore)}`, colour(0)],
+    [labels?.[1] ?? `Periphery: ${amount(nodes.length - nCoreShown, drawing.nPeriphery)}`, colour(Infinity)],
     ...(drawing.allEdges ? [] : [["Edges are a sample; point at a node for its id", "transparent"]]),
   ]));
 }

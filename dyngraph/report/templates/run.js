@@ -13,8 +13,8 @@ byId("sizes").append(
   }));
 
 function flowDiagram() {
-  const width = 1080, left = 56, right = 10, nWindows = windows.window.at(-1) + 1;
-  const x = (window) => left + (window / nWindows) * (width - left - right);
+  const width = 1080, left = 56, right = 10, first = windows.window[0], nWindows = windows.window.at(-1) + 1 - first;
+  const x = (window) => left + ((window - first) / nWindows) * (width - left - right);
   const peak = (lane) => Math.max(...lane.core), largest = Math.max(...data.lanes.map(peak));
   const half = (size) => Math.max(18 * Math.sqrt(size / largest), 1.5), middle = {}, bands = [];
   let bottom = 4;
@@ -28,7 +28,7 @@ function flowDiagram() {
         svg("title", {}, `Community ${lane.id}: up to ${count(peak(lane))} core nodes`)));
   }
   const links = data.links.map(({ window, kind, community, other }) => {
-    const [from, to] = kind === "merge" ? [community, other] : [other, community], reach = Math.min(Math.max(x(0.5) - left, 8), 30);
+    const [from, to] = kind === "merge" ? [community, other] : [other, community], reach = Math.min(Math.max(x(first + 0.5) - left, 8), 30);
     const [x0, x1] = kind === "merge" ? [x(window), x(window) + reach] : [x(window) - reach, x(window)], colour = COLOURS[kind === "merge" ? 1 : 2];
     return svg("g", { class: kind }, svg("path", { d: `M${x0},${middle[from]}C${x1},${middle[from]} ${x0},${middle[to]} ${x1},${middle[to]}`, fill: "none", stroke: colour, "stroke-width": 1.6 }),
       svg("circle", { cx: x1, cy: middle[to], r: 2.6, fill: colour }),

@@ -1,0 +1,116 @@
+"""``dyngraph serve``."""
+
+import signal
+import threading
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import dyngraph as dg
+from dyngraph.cli.console import say
+from dyngraph.cli.options import (
+    Columns,
+    MergeOverlap,
+    Method,
+    Origin,
+    TimeFormat,
+    TimeUnit,
+    Ttl,
+    reading,
+    tracker_options,
+)
+
+
+class Clock(StrEnum):
+    event = "event"
+    wall = "wall"
+
+
+def _timing(text: str) -> Any:
+    return Option(help=text, rich_help_panel="Order and time")
+
+
+def _listening(text: str, **options: Any) -> Any:
+    return Option(help=text, rich_help_panel="Listening", **options)
+
+
+def serve(
+    state: Annotated[Path, Option(help="The folder for the state and the results. A restart goes on from it.")],
+    source: Annotated[
+        str | None,
+        Argument(help="kafka://host:9092/topic, redis://host:6379/stream, a file or -. By default POST /events."),
+    ] = None,
+    ttl: Ttl = None,
+    window: Annotated[str | None, Option(help="The length of an observation window. Results need one.")] = None,
+    origin: Origin = None,
+    method: Annotated[Method | None, Option(help="The community tracker; by default tiles.")] = None,
+    merge_overlap: MergeOverlap = None,
+    periphery: Annotated[bool | None, Option(help="List each window's periphery, as by default.")] = None,
+    edges: Annotated[bool | None, Option(help="List each window's edges, as by default.")] = None,
+    checkpoint_every: Annotated[str, Option(help="It bounds the work of a restart. No event depends on it.")] = "1min",
+    lateness: Annotated[str | None, _timing("Hold events back this long, to put stragglers in order.")] = None,
+    max_future: Annotated[str, _timing("Set aside events this far ahead of the wall clock; or none.")] = "10min",
+    clock: Annotated[Clock, _timing("With wall, time passes while the stream is quiet.")] = Clock.event,
+    patience: Annotated[str, _timing("How long a stream or a partition must be silent to count as quiet.")] = "5s",
+    follow: Annotated[bool, reading("Wait for a file to grow, through rotations.", "--follow")] = False,
+    until_end: Annotated[bool, reading("Exit when a file or standard input ends.", "--until-end")] = False,
+    columns: Columns = None,
+    time_format: TimeFormat = None,
+    time_unit: TimeUnit = None,
+    text_ids: Annotated[bool, reading("Take all ids as text, even if the first are integers.", "--text-ids")] = False,
+    batch_size: Annotated[int, reading("About the most messages to take from a source at once.")] = 20_000,
+    batch_delay: Annotated[str, reading("How long to wait for a batch to fill.")] = "20ms",
+    kafka_config: Annotated[Path | None, reading("A file of librdkafka's settings, as name=value lines.")] = None,
+    host: Annotated[str, _listening("Any address but this machine's own needs a token.")] = "127.0.0.1",
+    port: Annotated[int, _listening("0 takes a free one.", min=0, max=65535)] = 8000,
+    token: Annotated[str | None, _listening("What requests must carry.", envvar="DYNGRAPH_TOKEN")] = None,
+    allow_host: Annotated[list[str] | None, _listening("A name by which a proxy reaches it. Repeatable.")] = None,
+) -> None:
+    """Track a live stream, with an HTTP service and a page. No crash loses or repeats an event."""
+    stopping = threading.Event()
+    for stop in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(stop, lambda *_: threading.Thread(target=stopping.set).start())  # its lock may be held here
+    from dyngraph.communities.saving import CHECKPOINT, tracker_class
+    from dyngraph.live.screening import CAUSES
+    from dyngraph.live.service.server import Listener
+
+    if source is None and (follow or until_end):
+        raise dg.InputError("--follow and --until-end are about a file, but no source is given")
+    options = tracker_options(ttl, window, origin, time_unit, merge_overlap=merge_overlap)
+    is_as_stored = (state / CHECKPOINT).exists() and method is None and set(options.values()) == {None}
+    tracker = None if is_as_stored else tracker_class(method or Method.tiles)(**options)
+    listener = Listener(host, port, token, allow_host or [])
+    events = None if source is None else dg.open_source(source, follow=follow, kafka=_properties(kafka_config))
+    with dg.LiveRun(
+        state,
+        tracker,
+        lateness=lateness,
+        max_future=None if max_future.lower() == "none" else max_future,
+        clock=clock.value,
+        patience=patience,
+        checkpoint_every=checkpoint_every,
+        columns=columns,
+        time_format=time_format,
+        text_ids=text_ids,
+        periphery=periphery,
+        edges=edges,
+    ) as live:
+        live.stopping, live.source = stopping, events or live.source
+        with listener.serving(live):
+            say(f"Serving {listener.url}, with {live.stats['events']:,} events so far in {state}")
+            live.follow(events, batch_size=batch_size, batch_delay=batch_delay)
+            if not (until_end or stopping.is_set()):
+                say(f"Read {live.source.name} to its end. Still serving; Ctrl-C stops.")
+                stopping.wait()
+    letters = f"{sum(live.stats[cause] for cause in CAUSES):,} dead letters"
+    say("Stopped after {events:,} events, {windows:,} windows and {}".format(letters, **live.stats))
+
+
+def _properties(path: Path | None) -> dict[str, str]:
+    lines = enumerate(path.read_text(encoding="utf-8-sig", errors="replace").splitlines() if path else [], 1)
+    settings = {number: line.partition("=") for number, line in lines if line.strip() and line.lstrip()[0] != "#"}
+    for number in (number for number, (_, sign, _) in settings.items() if not sign):
+        raise dg.InputError(f"{path}, line {number}: expected name=value")
+    return {name.strip(): value.strip() for name, _, value in settings.values()}

@@ -1,0 +1,1 @@
+"""Streams that never end: sources, a state folder that survives crashes, the service, river and Dask."""

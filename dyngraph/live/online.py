@@ -1,0 +1,105 @@
+"""Communities for river: features of an interaction, and alerts when the communities change their pace."""
+
+import copy
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+from river import base, drift
+
+from dyngraph.communities.snapshot import Snapshot
+from dyngraph.communities.tiles import Tiles
+from dyngraph.communities.tracker import Tracker
+from dyngraph.errors import InputError
+
+
+class CommunityFeatures(base.Transformer):
+    """Describe an interaction by how its two nodes stand in the graph of those learned before it.
+
+    It counts as supervised because a pipeline lets only such a step transform a sample before it learns from it.
+    Otherwise a model would be trained on features that already hold the interaction.
+
+    Parameters
+    ----------
+    tracker
+        What to begin with, such as ``Tiles(ttl="7d")``. A copy of it learns, and is kept as ``tracker_``.
+    u, v, t
+        The keys of the two nodes and the time in a sample. With a key "op", a sample can remove an edge.
+    positives_only
+        Add a sample to the graph only if its label is true. For link prediction, whose negatives never happened.
+
+    Examples
+    --------
+    >>> features = CommunityFeatures()
+    >>> for u, v in ["ab", "bc", "ca", "cd"]:
+    ...     features.learn_one({"u": u, "v": v})
+    >>> {name: value for name, value in features.transform_one({"u": "a", "v": "d"}).items() if value}
+    {'min_degree': 1, 'max_degree': 2, 'common_neighbours': 1, 'max_cores': 1, 'one_core': 1}
+    """
+
+    def __init__(
+        self,
+        tracker: Tracker | None = None,
+        u: Hashable = "u",
+        v: Hashable = "v",
+        t: Hashable = "t",
+        positives_only: bool = False,
+    ) -> None:
+        self.tracker, self.u, self.v, self.t, self.positives_only = tracker, u, v, t, positives_only
+        self.tracker_ = Tiles() if tracker is None else copy.deepcopy(tracker)
+
+    @property
+    def _supervised(self) -> bool:
+        return True
+
+    def _ends(self, x: Mapping[Any, Any]) -> tuple[Any, Any]:
+        try:
+            return x[self.u], x[self.v]
+        except KeyError as error:
+            raise InputError(
+                f"the sample has no key {error}, only {list(x)}; name the nodes' keys by u= and v="
+            ) from None
+
+    def learn_one(self, x: dict[Any, Any], y: Any = True) -> None:
+        if y or not self.positives_only:
+            self.tracker_._take_event(*self._ends(x), x.get(self.t), x.get("op", 1))
+
+    def transform_one(self, x: dict[Any, Any]) -> dict[Any, Any]:
+        """As of the last sample learned; it changes nothing. See ``Relation`` for what the features count."""
+        weight, degree_u, degree_v, common, cores_u, cores_v, *shared = self.tracker_.relation(*self._ends(x))
+        return {
+            "min_degree": min(degree_u, degree_v),
+            "max_degree": max(degree_u, degree_v),
+            "weight": weight,
+            "common_neighbours": common,
+            "min_cores": min(cores_u, cores_v),
+            "max_cores": max(cores_u, cores_v),
+            "both_core": shared[0],
+            "one_core": shared[1],
+            "both_periphery": shared[2],
+        }
+
+
+class ChurnDrift(base.Base):
+    """Watch each window's ``churn`` with a drift detector of river's. The first window, whose churn is 1, is left out.
+
+    Parameters
+    ----------
+    detector
+        By default Page-Hinkley, scaled to a share: it alerts once departures of over 0.02 from the mean add up to 1.
+    """
+
+    def __init__(self, detector: base.DriftDetector | None = None) -> None:
+        self.detector = detector or drift.PageHinkley(min_instances=10, delta=0.02, threshold=1.0)
+        self._has_begun = False
+
+    def update(self, window: Snapshot | Mapping[str, Any]) -> bool:
+        """Take a snapshot, or a window from a service's feed or a run's table. Returns whether it brought an alert."""
+        churn = window.churn if isinstance(window, Snapshot) else window["churn"]
+        if self._has_begun:
+            self.detector.update(churn)
+        self._has_begun |= churn > 0
+        return self.drift_detected
+
+    @property
+    def drift_detected(self) -> bool:
+        return self.detector.drift_detected

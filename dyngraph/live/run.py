@@ -1,0 +1,309 @@
+"""A tracker with a state folder: each event is on disk before it counts, and counts once whatever happens."""
+
+import logging
+import threading
+import time
+import zlib
+from collections import deque
+from collections.abc import Callable, Collection
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, Self, TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from dyngraph.communities.clock import TimeRules
+from dyngraph.communities.tracker import Tracker
+from dyngraph.errors import InputError
+from dyngraph.events.columns import ColumnSpec
+from dyngraph.events.durations import Duration, DurationLike
+from dyngraph.io import PathLike
+from dyngraph.live import arrow
+from dyngraph.live.decoding import Cells, decode, split_payload
+from dyngraph.live.engine import Engine
+from dyngraph.live.following import follow
+from dyngraph.live.gate import Arrival, Entry, Gate, Progress, dead_letter
+from dyngraph.live.journal import Journal, Reply
+from dyngraph.live.layout import Layout
+from dyngraph.live.quiet import Patience
+from dyngraph.live.screening import Screen
+from dyngraph.live.sources import Delivery, Posts, Source
+
+Result = TypeVar("Result")
+
+MAX_POSTED_EVENTS = 500_000
+KEY_SECONDS = 24 * 3600
+_BACKLOG = 2  # entries that are on disk, but not yet applied
+
+
+class Receipt(NamedTuple):
+    """``set_aside`` has the ``index`` (of the line or row, from 0), ``cause`` and ``reason`` of each refused event."""
+
+    accepted: int
+    set_aside: list[dict[str, Any]]
+    repeated: bool = False
+
+
+class KeyReused(InputError):
+    """An idempotency key came again with other events."""
+
+
+class LiveRun:
+    """Feed a tracker for months, from a source or by ``post``. Any thread may call it. See docs/live.md.
+
+    Parameters
+    ----------
+    folder
+        For the state and the results. If it holds a state, the run goes on from there.
+    tracker
+        What a new folder begins with; from then on, reach it through ``ask``. For an old folder it may be left out.
+    lateness
+        How long to hold events back, in their own time, so that stragglers can be put in order.
+    max_future
+        How far ahead of the wall clock a time may be; None for any.
+    clock
+        With "wall", time passes while the stream is quiet, and an event with no time takes that of its arrival.
+    patience
+        How long a partition must be silent, and read to its end, to count as quiet.
+    columns, time_format
+        As for ``read_events``.
+    text_ids
+        Take all ids as text, even if the first are integers.
+    periphery, edges
+        Whether the results list these. By default they do, or as the folder was begun.
+
+    Examples
+    --------
+    >>> import tempfile, dyngraph
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     with LiveRun(folder, dyngraph.Tiles(ttl=60)) as live:
+    ...         live.post("ann,bo,1\\nbo,cy,2\\ncy,ann,3").accepted
+    ...     with LiveRun(folder) as live:
+    ...         live.ask(lambda tiles: tiles.memberships("ann"))
+    3
+    {-1: 'core'}
+    """
+
+    def __init__(
+        self,
+        folder: PathLike,
+        tracker: Tracker | None = None,
+        *,
+        lateness: DurationLike | None = None,
+        max_future: DurationLike | None = "10min",
+        clock: Literal["event", "wall"] = "event",
+        patience: DurationLike = "5s",
+        checkpoint_every: DurationLike = "1min",
+        columns: ColumnSpec | None = None,
+        time_format: str | None = None,
+        text_ids: bool = False,
+        periphery: bool | None = None,
+        edges: bool | None = None,
+    ) -> None:
+        if clock not in ("event", "wall"):
+            raise InputError(f"clock is {clock!r}, but must be 'event' or 'wall'")
+        self.folder, self._layout = Path(folder), Layout.given(columns, time_format)
+        limits = Duration.parse_optional(lateness, "lateness"), Duration.parse_optional(max_future, "max-future")
+        seconds = float(Duration.parse(patience, "patience").length)
+        interval = float(Duration.parse(checkpoint_every, "checkpoint-every").length)
+        options = {name: value for name, value in {"periphery": periphery, "edges": edges}.items() if value is not None}
+
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self._journal = Journal(self.folder)
+        try:
+            self._engine = Engine(self.folder, self._journal, tracker, options, interval)
+            self._progress = self._with_text_ids(self._engine.progress) if text_ids else self._engine.progress
+        except BaseException:
+            self._journal.close()
+            raise
+        self.feed, self.settings = self._engine.feed, self._engine.tracker.settings
+        self.method = self._engine.tracker.method
+        rules = TimeRules(*(self.settings[name] for name in ("ttl", "window", "origin", "time_unit")))
+        screen = Screen(rules, *limits, needs_times=rules.need_times and clock == "event")
+        self._gate, self._patience = Gate(screen, clock == "wall"), Patience(screen, seconds, clock == "wall")
+
+        # Deciding and logging go under the lock. One thread applies entries and answers queries, in their order.
+        self._lock, self._worker = threading.Lock(), ThreadPoolExecutor(1, "dyngraph")
+        self._backlog: deque[Future[None]] = deque()
+        self._n_entries = self._engine.n_entries
+        self._journal_trouble: str | None = None
+        self._failure: BaseException | None = None
+        self.source: Source = Posts()
+        self.stopping = threading.Event()
+
+    def _with_text_ids(self, progress: Progress) -> Progress:
+        if (progress.kinds.textual if progress.kinds else progress.textual) is False:
+            raise InputError(f"{self.folder} was begun with integer ids; for text ids, use a new folder")
+        return replace(progress, textual=True)
+
+    def post(self, events: bytes | str | pa.Table, key: str | None = None) -> Receipt:
+        """Take JSON Lines, rows of text or Arrow. Returns once they are on disk, or raises and takes none.
+
+        Within a day, the same ``key`` gets the same receipt again, and its events count once.
+        """
+        if not isinstance(self.source, Posts):
+            raise InputError(f"this run takes its events from {self.source.name}")
+        body = events.encode() if isinstance(events, str) else events if isinstance(events, bytes) else _packed(events)
+        arrival, checksum = _posted(body, self._layout), zlib.crc32(body) if key is not None else 0
+        with self._lock:
+            now = time.time()
+            if key is not None and (earlier := self._journal.reply_to(key, now)):
+                if earlier.checksum != checksum:
+                    raise KeyReused(f"the key {key!r} came before with other events; each batch needs its own")
+                return Receipt(**earlier.content)._replace(repeated=True)
+            entry, numbers = self._admit(self._progress_in(self.source), arrival, now)
+            whys = ({name: letter[name] for name in ("cause", "reason")} for letter in entry.letters)
+            set_aside = [{"index": number} | why for number, why in zip(numbers, whys, strict=True)]
+            receipt = Receipt(0 if entry.events is None else len(entry.events), set_aside)
+            self._commit(entry, None if key is None else Reply(key, now + KEY_SECONDS, checksum, receipt._asdict()))
+        return receipt
+
+    def follow(
+        self, source: Source | None = None, *, batch_size: int = 20_000, batch_delay: DurationLike = "20ms"
+    ) -> None:
+        """Take a source's events until it ends or ``stopping`` is set. With none, keep the time for ``post``."""
+        if batch_size < 1:
+            raise InputError(f"the batch size is {batch_size}, but must be at least 1")
+        delay = float(Duration.parse(batch_delay, "batch-delay").length)
+        self.source = source or Posts()
+        try:
+            self.source.open(self._progress.positions.get(self.source.name), self._layout, self.settings["time_unit"])
+            follow(self, self.source, batch_size, delay)
+        finally:
+            self.source.close()
+
+    def deliver(self, delivery: Delivery) -> None:
+        """Take what a source read, and its new position with it."""
+        arrival = _arrival(delivery.messages, delivery.layout, delivery.place, delivery.partitions)
+        with self._lock:
+            progress, now = self._progress_in(self.source), time.time()
+            progress = replace(progress, positions=progress.positions | {self.source.name: delivery.position})
+            entry, _ = self._admit(progress, arrival, now)
+            losses = [dead_letter("lost", reason, self.source.name, text, now) for reason, text in delivery.losses]
+            counts = entry.progress.counts | {"lost": entry.progress.counts["lost"] + len(losses)}
+            self._commit(
+                replace(entry, letters=losses + entry.letters, progress=replace(entry.progress, counts=counts))
+            )
+        for reason, _ in delivery.losses:
+            logging.getLogger("dyngraph").warning(f"{self.source.name}: {reason}")
+
+    def _progress_in(self, source: Source) -> Progress:
+        """Another source's watermarks say nothing of this one's partitions."""
+        is_same = self._progress.source == source.name
+        return self._progress if is_same else replace(self._progress, source=source.name, watermarks={})
+
+    def _admit(self, progress: Progress, arrival: Arrival, now: float) -> tuple[Entry, list[int]]:
+        if (overflow := self._engine.overflow) is not None:
+            progress = progress.at_least(overflow)
+        self._patience.heard([0] if arrival.partitions is None else np.unique(arrival.partitions).tolist())
+        return self._gate.admit(progress, arrival, self.source.partitions, now)
+
+    def keep_time(self, is_at_end: bool = False) -> None:
+        """Stop waiting for quiet partitions, or at a source's end for all; and write whatever is due."""
+        with self._lock:
+            progress = self._progress_in(self.source)
+            if entry := self._patience.entry(progress, self.source, is_at_end, self._engine.stats["held"]):
+                self._commit(entry)
+        self._submit(self._engine.keep_house).result()
+
+    def partitions_ahead(self) -> Collection[int]:
+        """Those whose events could only wait for the others'."""
+        marks = {at: self._progress.watermark(at) for at in self.source.partitions}
+        return {at for at, mark in marks.items() if mark > min(marks.values())}
+
+    def _commit(self, entry: Entry, reply: Reply | None = None) -> None:
+        while len(self._backlog) >= _BACKLOG:
+            self._backlog.popleft().result()
+        if self._engine.trouble or self._failure:
+            self._submit(self._engine.keep_house).result()
+            if self._engine.trouble:
+                raise OSError(self._engine.trouble)
+        body = entry.to_bytes()
+        try:
+            self._journal.append(self._n_entries + 1, body, reply)
+        except OSError as error:
+            self._journal_trouble = str(error)
+            raise
+        self._n_entries, self._progress, self._journal_trouble = self._n_entries + 1, entry.progress, None
+        self._backlog.append(self._submit(lambda: self._engine.apply(entry, len(body))))
+
+    def _submit(self, step: Callable[[], None]) -> Future[None]:
+        def guarded(_: Tracker) -> None:
+            try:
+                step()
+            except BaseException as error:
+                self._failure = error
+                raise
+
+        return self.asking(guarded)
+
+    def asking(self, question: Callable[[Tracker], Result]) -> Future[Result]:
+        """``ask``, without waiting."""
+
+        def answer() -> Result:
+            # A step that broke off leaves the tracker in doubt. The folder is not, so a restart mends it.
+            if self._failure is not None:
+                raise RuntimeError(f"the run failed ({self._failure!r}), and must be started again") from self._failure
+            return question(self._engine.tracker)
+
+        return self._worker.submit(answer)
+
+    def ask(self, question: Callable[[Tracker], Result]) -> Result:
+        """Call a function on the tracker, after all events accepted so far. It must only read, and ingestion waits."""
+        return self.asking(question).result()
+
+    @property
+    def stats(self) -> dict[str, int]:
+        """Counts as of the last applied batch. ``events`` were accepted, and are either ``applied`` or ``held``."""
+        return self._engine.stats
+
+    @property
+    def trouble(self) -> str | None:
+        """What is wrong, if anything: a full disk, say, or a broker that cannot be reached."""
+        troubles = self._engine.trouble, self._journal_trouble, self._engine.checkpoint_trouble, self.source.trouble
+        return repr(self._failure) if self._failure else next(filter(None, troubles), None)
+
+    def close(self) -> None:
+        """Write a checkpoint, and free the folder. Held events stay held, and the open window stays open."""
+        self.stopping.set()
+        with self._lock:
+            try:
+                self._worker.shutdown()
+                if self._failure is None:
+                    self._engine.checkpoint()
+            finally:
+                self._journal.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _packed(events: Any) -> bytes:
+    table, sink = pa.table(events), pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema) as writer:
+        writer.write_table(table)
+    return sink.getvalue().to_pybytes()
+
+
+def _arrival(messages: list[bytes], layout: Layout, place: Callable[[int], str], partitions: Any = None) -> Arrival:
+    cells = decode(messages, layout) if messages else Cells({}, np.zeros(0, np.int64))
+    if layout.has_text_ids is not None:
+        cells.has_text_ids = layout.has_text_ids
+    return Arrival(
+        cells, layout.time_format, place, lambda at: messages[at].decode(errors="backslashreplace"), partitions
+    )
+
+
+def _posted(body: bytes, layout: Layout) -> Arrival:
+    place = "a post, index {}".format
+    if arrow.is_arrow(body):
+        cells = arrow.cells_of(arrow.read_arrow(body, MAX_POSTED_EVENTS), layout)
+        return Arrival(cells, layout.time_format, place, cells.as_json)
+    if max(body.count(b"\n", 0, -1), body.count(b"\r", 0, -2), body.count(b"},")) >= MAX_POSTED_EVENTS:
+        raise arrow.TooLarge(f"the body has over {MAX_POSTED_EVENTS:,} lines, which is the limit; send smaller batches")
+    return _arrival(split_payload(body), layout, place)

@@ -1,0 +1,1 @@
+"""The HTTP service over a live run, and its page."""

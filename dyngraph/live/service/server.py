@@ -1,0 +1,76 @@
+"""Put the routes together, and run them beside a live run."""
+
+import contextlib
+import socket
+import threading
+from collections.abc import Collection, Iterator
+
+import uvicorn
+from fastapi import FastAPI
+from fastapi.responses import HTMLResponse
+
+import dyngraph
+from dyngraph.errors import InputError
+from dyngraph.live.run import LiveRun
+from dyngraph.live.service.guard import Guard, is_loopback
+from dyngraph.live.service.posting import posting_routes
+from dyngraph.live.service.queries import query_routes
+from dyngraph.live.service.watching import watching_routes
+from dyngraph.report import render
+
+MAX_CONNECTIONS = 512
+MIN_TOKEN_LENGTH = 16
+
+
+def new_app(live: LiveRun, token: str | None, hosts: Collection[str] | None) -> FastAPI:
+    # FastAPI's pages for the schema load their scripts from a CDN.
+    app = FastAPI(title="dyngraph", version=dyngraph.__version__, docs_url=None, redoc_url=None)
+    app.add_middleware(Guard, token=token, hosts=hosts)
+    for routes in (posting_routes, query_routes, watching_routes):
+        app.include_router(routes(live))
+    html = render("live.html", __package__, data={})
+
+    @app.get("/", response_class=HTMLResponse)
+    async def page() -> HTMLResponse:
+        return HTMLResponse(html, headers={"X-Frame-Options": "DENY"})
+
+    return app
+
+
+class Listener:
+    """Takes the port at once, so that a clash shows before any work is done."""
+
+    def __init__(self, host: str, port: int, token: str | None, allowed_hosts: Collection[str]) -> None:
+        if token is None and (allowed_hosts or not is_loopback(host)):
+            where = f"{host} can be reached from other machines" if not allowed_hosts else "--allow-host lets others in"
+            raise InputError(f"{where}, so a token is needed; set DYNGRAPH_TOKEN to a long random text")
+        if token is not None and (len(token) < MIN_TOKEN_LENGTH or not token.isascii() or len(token.split()) > 1):
+            raise InputError(f"the token needs at least {MIN_TOKEN_LENGTH} ASCII characters, and no spaces")
+        self._token = token
+        self._hosts = [name.lower() for name in allowed_hosts] if is_loopback(host) or allowed_hosts else None
+        try:
+            self.socket = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        except OSError as error:
+            raise InputError(f"cannot listen on {host}, port {port}: {error.strerror}; try another --port") from None
+        self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each reply would wait 40 ms
+        self.url = f"http://{f'[{host}]' if ':' in host else host}:{self.socket.getsockname()[1]}"
+
+    @contextlib.contextmanager
+    def serving(self, live: LiveRun) -> Iterator[None]:
+        config = uvicorn.Config(
+            new_app(live, self._token, self._hosts),
+            log_level="error",
+            lifespan="off",
+            ws="none",
+            limit_concurrency=MAX_CONNECTIONS,
+            timeout_graceful_shutdown=2,
+        )
+        server = uvicorn.Server(config)
+        thread = threading.Thread(target=server.run, args=([self.socket],), name="http")
+        thread.start()
+        try:
+            yield
+        finally:
+            live.stopping.set()
+            server.should_exit = True
+            thread.join()

@@ -1,0 +1,92 @@
+"""The routes for watching a run: counts, health, metrics and the change feed."""
+
+import asyncio
+import json
+import time
+from collections.abc import AsyncIterator, Iterator
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import prometheus_client
+from fastapi import APIRouter, Header, Query, Response
+from fastapi.responses import JSONResponse, StreamingResponse
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from dyngraph.communities.tracker import Tracker
+from dyngraph.live.run import LiveRun
+from dyngraph.live.screening import CAUSES
+from dyngraph.live.service import replies
+from dyngraph.live.service.queries import ask
+
+_GAUGES = ("held", "nodes", "edges")
+_POLL_SECONDS = 0.05
+_HEARTBEAT_SECONDS = 15  # so that proxies keep the connection, and a dead one shows
+
+
+@dataclass(eq=False)
+class _Metrics(Collector):
+    live: LiveRun
+
+    def collect(self) -> Iterator[Metric]:
+        stats = self.live.stats
+        set_aside = CounterMetricFamily("dyngraph_dead_letters", "Dead letters", labels=["cause"])
+        for name, value in stats.items():
+            if name in CAUSES:
+                set_aside.add_metric([name], value)
+            else:
+                family = GaugeMetricFamily if name in _GAUGES else CounterMetricFamily
+                yield family(f"dyngraph_{name}", replies.Stats.model_fields[name].description or "", value)
+        yield set_aside
+        yield GaugeMetricFamily("dyngraph_healthy", "0 while the disk or the source fails", not self.live.trouble)
+
+
+async def _changes(live: LiveRun, window: int) -> AsyncIterator[str]:
+    last_sent = -float(_HEARTBEAT_SECONDS)
+    while not live.stopping.is_set():
+        first, items = live.feed.since(window, limit=100)
+        if first > window:
+            yield f"event: gap\ndata: {json.dumps({'first': window, 'last': first - 1})}\n\n"
+        window = first + len(items)
+        if items or time.monotonic() > last_sent + _HEARTBEAT_SECONDS:
+            yield "".join(f"id: {at}\ndata: {item}\n\n" for at, item in enumerate(items, first)) or ":\n\n"
+            last_sent = time.monotonic()
+        await asyncio.sleep(0 if items else _POLL_SECONDS)
+
+
+def watching_routes(live: LiveRun) -> APIRouter:
+    router, registry = APIRouter(), prometheus_client.CollectorRegistry()
+    registry.register(_Metrics(live))
+    prometheus_client.ProcessCollector(registry=registry)
+
+    @router.get("/stats", response_model=replies.Stats)
+    async def stats() -> dict[str, Any]:
+        """Counts, after all events acknowledged so far."""
+
+        def look(tracker: Tracker) -> dict[str, Any]:
+            return live.stats | {"communities": tracker.n_communities, "time": tracker.time}
+
+        settings = {"method": live.method, **live.settings}
+        return await ask(live, look) | {"source": live.source.name, "settings": settings, "trouble": live.trouble}
+
+    @router.get("/healthz", responses={503: {"description": "The disk or the source fails; /stats says how"}})
+    async def healthz() -> Response:
+        return JSONResponse({"status": "failing"}, 503) if live.trouble else JSONResponse({"status": "ok"})
+
+    @router.get("/metrics", response_class=Response)
+    async def metrics() -> Response:
+        """For Prometheus."""
+        return Response(prometheus_client.generate_latest(registry), media_type="text/plain; version=0.0.4")
+
+    @router.get("/changes", response_class=StreamingResponse, responses={200: {"content": {"text/event-stream": {}}}})
+    async def changes(
+        last: Annotated[int | None, Query(ge=0, description="Begin with so many past windows; by default all")] = None,
+        last_event_id: Annotated[int | None, Header(ge=-1, description="Go on after this window")] = None,
+    ) -> Response:
+        """A server-sent event for each window. One of type "gap" names windows that are now only in the tables."""
+        window = 0 if last is None else max(live.feed.n_windows - last, 0)
+        feed = _changes(live, window if last_event_id is None else last_event_id + 1)
+        headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
+        return StreamingResponse(feed, media_type="text/event-stream", headers=headers)
+
+    return router

@@ -1,0 +1,91 @@
+"""The interface of a source. It hands over raw messages, and says where it then stands."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dyngraph.live.decoding import split_payload
+from dyngraph.live.layout import Layout
+
+
+@dataclass(frozen=True)
+class Delivery:
+    messages: list[bytes]  # each one event, as a JSON object or a row
+    place: Callable[[int], str]  # of a message, for its dead letter
+    position: Any  # after them; whatever JSON can hold
+    layout: Layout
+    has_more: bool = False  # the next read need not wait
+    partitions: NDArray[np.int32] | None = None  # by message, if there are several
+    losses: list[tuple[str, str]] = field(default_factory=list)  # what could not be read: why, and any part of it
+
+    def unpacked(self) -> "Delivery":
+        """With each message that holds several events split up."""
+        joined = b"".join(self.messages)
+        if b"\n" not in joined and b"[" not in joined and b"\r" not in joined:
+            return self
+        parts = [split_payload(message) for message in self.messages]
+        owners = np.repeat(np.arange(len(parts)), list(map(len, parts)))
+        return replace(
+            self,
+            messages=[message for messages in parts for message in messages],
+            place=lambda at: self.place(int(owners[at])),
+            partitions=None if self.partitions is None else self.partitions[owners],
+        )
+
+
+class Source(ABC):
+    """One that is opened at a position gives exactly the messages that came after it.
+
+    Attributes
+    ----------
+    name
+        Its position is stored under this. It holds no secret.
+    trouble
+        Why it cannot be read for now. Reading never raises for what may pass.
+    """
+
+    name: str
+    partitions: Sequence[int] = (0,)
+    has_ended = False
+    trouble: str | None = None
+
+    @abstractmethod
+    def open(self, position: Any, layout: Layout, time_unit: str | None) -> None:
+        """Begin at a position that a delivery gave, or for None at the oldest message."""
+
+    @abstractmethod
+    def read(self, limit: int, seconds: float) -> Delivery | None:
+        """About ``limit`` messages at most, within so many seconds."""
+
+    @abstractmethod
+    def read_to_end(self) -> Collection[int]:
+        """The partitions that are known, just now, to have nothing more."""
+
+    def pause(self, partitions: Collection[int]) -> None:  # noqa: B027
+        """Read from all but these."""
+
+    def leftover(self, limit: int) -> Delivery | None:
+        """What was taken in and cannot be read again, when the run stops."""
+        return None
+
+    def close(self) -> None:  # noqa: B027
+        """Let go of files and connections."""
+
+
+class Posts(Source):
+    """Stands in while events come by ``LiveRun.post``."""
+
+    name = "posts"
+
+    def open(self, position: Any, layout: Layout, time_unit: str | None) -> None:
+        pass
+
+    def read(self, limit: int, seconds: float) -> None:
+        pass
+
+    def read_to_end(self) -> Collection[int]:
+        return self.partitions

@@ -1,0 +1,157 @@
+"""Real servers for the tests and benchmarks, all on 127.0.0.1."""
+
+import ctypes
+import os
+import re
+import shutil
+import socket
+import subprocess
+import sys
+import threading
+import time
+from importlib.metadata import files
+from pathlib import Path
+
+import httpx
+import pytest
+
+
+def find_program(*names):
+    program = next(filter(None, map(shutil.which, names)), None)
+    if program is None:
+        (pytest.fail if os.environ.get("DYNGRAPH_REQUIRE_DATA") else pytest.skip)(f"{names[0]} is not on the PATH")
+    return program
+
+
+def wait_until(condition, seconds=120):
+    """The limit is long, since the first event in a process may have to wait for the compiler."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)
+    return result
+
+
+class Service:
+    def __init__(self, state, *arguments, wait=True, env=None, **options):
+        self.state, self.log, self.url = state, [], None
+        command = [Path(sys.executable).with_name("dyngraph"), "serve", "--state", state, "--port", 0, *arguments]
+        environment = {name: value for name, value in os.environ.items() if name != "DYNGRAPH_TOKEN"} | (env or {})
+        self.process = subprocess.Popen(map(str, command), stderr=subprocess.PIPE, env=environment, **options)
+        self.http = httpx.Client(trust_env=False, timeout=120)
+        self._reader = threading.Thread(target=self._read_log)
+        self._reader.start()
+        if wait:
+            wait_until(lambda: self.url or not self._reader.is_alive())
+            assert self.url, self.log
+
+    def _read_log(self):
+        with self.process.stderr as lines:
+            for line in lines:
+                self.log.append(line.decode())
+                if found := re.match(r"Serving (\S+),", self.log[-1]):
+                    self.http.base_url = self.url = found[1]
+
+    def get(self, path, **options):
+        return self.http.get(path, **options).raise_for_status().json()
+
+    def post(self, body, **headers):
+        headers = {name.replace("_", "-"): value for name, value in headers.items()}
+        return self.http.post("/events", content=body, headers=headers)
+
+    def wait_for(self, **counts):
+        wait_until(lambda: counts.items() <= self.get("/stats").items())
+
+    def wait(self):
+        status = self.process.wait(120)
+        self._reader.join()
+        return status
+
+    def stop(self):
+        self.process.terminate()
+        assert self.wait() == 0, self.log
+
+    def kill(self):
+        self.process.kill()
+        self.wait()
+        self.http.close()
+
+
+class RedisServer:
+    def __init__(self, folder, sync="always"):
+        import redis
+
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            self.port = probe.getsockname()[1]
+        options = f"--bind 127.0.0.1 --port {self.port} --appendonly yes --appendfsync {sync} --loglevel warning"
+        self._command = [find_program("redis-server"), *options.split(), "--dir", folder]
+        self.client, self.address = redis.Redis("127.0.0.1", self.port), f"redis://127.0.0.1:{self.port}"
+        self.start()
+
+    def start(self):
+        self._process = subprocess.Popen(self._command, stdout=subprocess.DEVNULL)
+
+        def is_listening():
+            with socket.socket() as probe:
+                return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+        wait_until(is_listening)
+
+    def send(self, stream, messages):
+        request = self.client.pipeline()
+        for message in messages:
+            request.xadd(stream, message if isinstance(message, dict) else {"event": message})
+        request.execute()
+
+    def kill(self):
+        self.client.close()
+        self._process.kill()
+        self._process.wait()
+
+
+class KafkaCluster:
+    """librdkafka's mock cluster, through the C calls that can also make topics and take brokers down.
+
+    It keeps only the last 5 MB or so of each partition.
+    """
+
+    N_BROKERS = 3
+
+    def __init__(self):
+        from confluent_kafka import Producer
+
+        library = next(file for file in files("confluent-kafka") if file.name.startswith("librdkafka"))
+        self._c = c = ctypes.CDLL(str(library.locate()))
+        c.rd_kafka_conf_new.restype = c.rd_kafka_new.restype = c.rd_kafka_mock_cluster_new.restype = ctypes.c_void_p
+        c.rd_kafka_mock_cluster_bootstraps.restype = ctypes.c_char_p
+        settings = ctypes.c_void_p(c.rd_kafka_conf_new())
+        c.rd_kafka_conf_set(settings, b"log_level", b"0", None, 0)
+        self._owner = ctypes.c_void_p(c.rd_kafka_new(0, settings, None, 0))
+        self._cluster = ctypes.c_void_p(c.rd_kafka_mock_cluster_new(self._owner, self.N_BROKERS))
+        self.servers = c.rd_kafka_mock_cluster_bootstraps(self._cluster).decode()
+        options = {"enable.idempotence": True, "log_level": 0, "reconnect.backoff.max.ms": 200}
+        self._producer = Producer({"bootstrap.servers": self.servers, **options})
+
+    def topic(self, name, n_partitions):
+        assert self._c.rd_kafka_mock_topic_create(self._cluster, name.encode(), n_partitions, 1) == 0
+        return f"kafka://{self.servers}/{name}"
+
+    def send(self, topic, partition, messages):
+        for at, message in enumerate(messages, 1):
+            self._producer.produce(topic, message, partition=partition)
+            if at % 50_000 == 0:
+                self._producer.flush(60)
+        assert self._producer.flush(60) == 0
+
+    def kill(self):
+        for broker in range(1, self.N_BROKERS + 1):
+            self._c.rd_kafka_mock_broker_set_down(self._cluster, broker)
+
+    def start(self):
+        for broker in range(1, self.N_BROKERS + 1):
+            self._c.rd_kafka_mock_broker_set_up(self._cluster, broker)
+
+    def close(self):
+        del self._producer
+        self._c.rd_kafka_mock_cluster_destroy(self._cluster)
+        self._c.rd_kafka_destroy(self._owner)

@@ -1,0 +1,162 @@
+"""kill -9 at random moments, full disks and broker restarts. Set DYNGRAPH_KILLS for more than a few kills."""
+
+import contextlib
+import os
+import resource
+import threading
+import time
+
+import httpx
+import numpy as np
+import pytest
+from servers import wait_until
+from streams import OPTIONS, assert_as_unbroken, expected, messages, messy_partitions
+
+N_KILLS = int(os.environ.get("DYNGRAPH_KILLS", 3))
+EVENTS_PER_KILL, EVENTS_PER_SEND = 600, 30
+
+
+class Posts:
+    """A client that sends each batch until it is acknowledged, and checks that none of those is ever missing."""
+
+    arguments, n_partitions = (), 1
+
+    def __init__(self, request):
+        self.waiting, self.n_sent, self.n_acknowledged = [], 0, 0
+
+    def send(self, service, partition, batch):
+        self.waiting += [batch] if batch else []
+        with contextlib.suppress(httpx.TransportError):
+            while self.waiting and service.url:
+                assert service.get("/stats")["events"] >= self.n_acknowledged
+                reply = service.post("\n".join(self.waiting[0]), Idempotency_Key=str(self.n_sent))
+                if reply.status_code == 507:
+                    return
+                self.n_acknowledged += reply.raise_for_status().json()["accepted"]
+                self.n_sent += 1
+                del self.waiting[0]
+
+
+class RotatedFile:
+    n_partitions = 1
+
+    def __init__(self, request):
+        self.path, self.n_sent = request.getfixturevalue("tmp_path") / "events.log", 0
+        self.arguments = self.path, "--follow"
+        self.path.touch()
+
+    def send(self, service, partition, batch):
+        text = "".join(f"{message}\n" for message in batch)
+        with self.path.open("ab", buffering=0) as file:
+            file.write(text[:37].encode())
+            time.sleep(0.01)
+            file.write(text[37:].encode())
+        self.n_sent += 1
+        if self.n_sent % 13 == 0:
+            self.path.rename(f"{self.path}.{self.n_sent}")
+            self.path.touch()
+
+
+class Kafka:
+    n_partitions = 3
+
+    def __init__(self, request):
+        self.broker = request.getfixturevalue("kafka")
+        self.arguments = (self.broker.topic("events", 3),)
+
+    def send(self, service, partition, batch):
+        self.broker.send("events", partition, batch)
+
+
+class Redis:
+    n_partitions = 2
+
+    def __init__(self, request):
+        self.broker = request.getfixturevalue("redis_server")
+        self.arguments = (f"{self.broker.address}/s0,s1",)
+
+    def send(self, service, partition, batch):
+        self.broker.send(f"s{partition}", batch)
+
+
+def plan(sender, n_rounds):
+    """The partitions, and for each round the batches to send. One partition runs well ahead of another."""
+    partitions, rounds = messy_partitions(1, sender.n_partitions, n_rounds * EVENTS_PER_KILL), []
+    shares = [np.array_split(messages(partition), n_rounds) for partition in partitions]
+    for parts in zip(*shares, strict=True):
+        starts = [(number, at) for number, part in enumerate(parts) for at in range(0, len(part), EVENTS_PER_SEND)]
+        rounds.append([(number, parts[number][at : at + EVENTS_PER_SEND].tolist()) for number, at in starts])
+    return partitions, rounds
+
+
+def send_all(sender, service, batches, pause=0.0):
+    for batch in batches:
+        sender.send(service, *batch)
+        time.sleep(pause)
+
+
+def finish(sender, service, partitions):
+    sender.send(service, 0, [])
+    service.wait_for(**expected(partitions)[1], lost=0)
+    service.stop()
+    assert_as_unbroken(service.state, partitions)
+
+
+@pytest.mark.parametrize("kind", [Posts, RotatedFile, Kafka, Redis])
+def test_kills_change_nothing(kind, serve, request):
+    sender, rng = kind(request), np.random.default_rng(0)
+    partitions, rounds = plan(sender, N_KILLS + 1)
+    arguments = *sender.arguments, *OPTIONS, "--checkpoint-every", "50ms"
+    started = time.monotonic()
+    service = serve(*arguments)
+    start_up = time.monotonic() - started
+    send_all(sender, service, rounds[0])
+    wait_until(lambda: service.get("/stats")["windows"])
+    for kill, batches in enumerate(rounds[1:]):
+        killer = threading.Timer(
+            rng.uniform(0, 0.5) if service.url else start_up * rng.uniform(0.6, 1), service.process.kill
+        )
+        killer.start()
+        send_all(sender, service, batches, pause=0.02)
+        killer.join()
+        assert service.wait() == -9, service.log
+        service = serve(*arguments, wait=kill % 4 != 1 or kill == N_KILLS - 1)  # some kills fall during recovery
+    finish(sender, service, partitions)
+
+
+@pytest.mark.parametrize("kind", [Posts, Redis])
+@pytest.mark.parametrize("room", [0, 150_000], ids=["journal", "results"])
+def test_a_full_disk_loses_nothing(kind, room, serve, request):
+    """A limit on the size of files stands in for it. The journal, pruned all the time, stays under the larger one."""
+    sender = kind(request)
+    partitions, rounds = plan(sender, 12 if room else 3)
+    service = serve(*sender.arguments, *OPTIONS, "--checkpoint-every", "1ms", "--batch-size", 50)
+    send_all(sender, service, rounds[0])
+    wait_until(lambda: service.get("/stats")["windows"])
+    resource.prlimit(service.process.pid, resource.RLIMIT_FSIZE, (room, resource.RLIM_INFINITY))
+    send_all(sender, service, [batch for batches in rounds[1:] for batch in batches])
+    wait_until(lambda: service.http.get("/healthz").status_code == 503)
+    assert str(service.state) in service.get("/stats")["trouble"]
+    assert service.get("/stats")["events"] < expected(partitions)[1]["events"]
+    if kind is Redis:
+        service.kill()
+        service = serve(*sender.arguments, *OPTIONS)
+    else:
+        resource.prlimit(service.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+    finish(sender, service, partitions)
+
+
+@pytest.mark.parametrize("kind", [Kafka, Redis])
+def test_a_broker_restart_loses_nothing(kind, serve, request):
+    sender = kind(request)
+    partitions, rounds = plan(sender, 3)
+    service = serve(*sender.arguments, *OPTIONS)
+    send_all(sender, service, rounds[0])
+    wait_until(lambda: service.get("/stats")["windows"])
+    send_all(sender, service, rounds[1])
+    sender.broker.kill()
+    wait_until(lambda: service.http.get("/healthz").status_code == 503)
+    sender.broker.start()
+    send_all(sender, service, rounds[2])
+    wait_until(lambda: service.http.get("/healthz").status_code == 200)
+    finish(sender, service, partitions)

@@ -1,0 +1,38 @@
+import pickle
+
+import numpy as np
+import pytest
+from river import linear_model, preprocessing
+
+import dyngraph as dg
+
+
+def test_a_pipeline_learns_from_features_that_do_not_hold_the_interaction():
+    seen = []
+
+    def record(x):
+        seen.append(x["weight"])
+        return x
+
+    features = dg.CommunityFeatures(dg.Tiles(ttl=10), u="from", v="to", positives_only=True)
+    model = features | record | preprocessing.StandardScaler() | linear_model.LogisticRegression()
+    for t, label in enumerate([False, True, True, False]):
+        model.learn_one({"from": "a", "to": "b", "t": t}, label)
+    assert (seen, features.tracker_.counts.events, features.tracker.counts.events) == ([0, 0, 1, 2], 2, 0)
+    sample = {"from": "a", "to": "b", "t": 99}
+    assert pickle.loads(pickle.dumps(features)).transform_one(sample) == features.transform_one(sample)
+    assert set(features.clone().transform_one(sample).values()) == {0}
+    with pytest.raises(dg.InputError, match="no key 'from'"):
+        features.transform_one({"u": 1, "v": 2})
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_drift_alerts_when_the_groups_begin_to_change(seed):
+    """Forty cliques, of which one in twenty is dealt new members in a window; from window 100, one in three."""
+    rng, groups, tracker = np.random.default_rng(seed), np.arange(160).reshape(40, 4), dg.Tiles(ttl=1, window=1)
+    drift, alerts = dg.ChurnDrift(), []
+    for t in range(130):
+        groups[rng.random(40) < (0.05 if t < 100 else 0.33)] += 1000
+        events = [(group[i], group[k], t) for group in groups.tolist() for i in range(4) for k in range(i)]
+        alerts += [snapshot.start for snapshot in tracker.update(events) if drift.update(snapshot)]
+    assert 100 <= alerts[0] <= 106

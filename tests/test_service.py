@@ -1,0 +1,175 @@
+import itertools
+import json
+import socket
+import threading
+import time
+
+import pytest
+from helpers import random_stream
+from prometheus_client.parser import text_string_to_metric_families
+from servers import Service, wait_until
+from streams import as_json
+
+import dyngraph as dg
+
+TOKEN = "a-token-of-some-length"
+EVENTS = [("ann", "b/o", 1), ("b/o", "<b>cy</b>", 2), ("<b>cy</b>", "ann", 3), ("ann", "di", 4), ("ann", "di", 12)]
+
+
+def body(events):
+    return "\n".join(map(as_json, events))
+
+
+@pytest.fixture(scope="module")
+def service(tmp_path_factory):
+    service = Service(tmp_path_factory.mktemp("state"), "--window", 10)
+    assert service.post(body(EVENTS) + "\nbad", Idempotency_Key="first").json()["accepted"] == 5
+    yield service
+    service.kill()
+
+
+def feed(service, count, **options):
+    with service.http.stream("GET", "/changes", **options) as reply:
+        data = (json.loads(line[6:]) for line in reply.iter_lines() if line.startswith("data: "))
+        return list(itertools.islice(data, count))
+
+
+def test_queries(service):
+    community = {"id": 1, "n_core": 3, "n_periphery": 1, "core": ["<b>cy</b>", "ann", "b/o"], "periphery": ["di"]}
+    assert (service.get("/communities"), service.get("/communities/1")) == ([community], community)
+    assert service.get("/communities?members=1")[0]["core"] == ["<b>cy</b>"]
+    assert service.get("/communities?offset=1") == []
+    assert service.get("/nodes/ann")["neighbours"] == ["di", "<b>cy</b>", "b/o"]
+    assert service.get("/nodes/b/o?members=0") == {
+        "id": "b/o",
+        "degree": 2,
+        "memberships": {"1": "core"},
+        "neighbours": [],
+    }
+    missing = ["/nodes/7", "/nodes/", "/communities/2", f"/communities/{10**30}", "/drawing?node=x", "/docs"]
+    assert [service.http.get(path).status_code for path in missing] == [404] * len(missing)
+    assert {"events": 5, "malformed": 1, "edges": 4, "communities": 1, "time": 12}.items() <= service.get(
+        "/stats"
+    ).items()
+    assert feed(service, 1)[0]["changes"] == [{"kind": "birth", "community": 1, "other": None}]
+
+
+def test_metrics_and_openapi(service):
+    families = text_string_to_metric_families(service.http.get("/metrics").text)
+    samples = {(sample.name, *sample.labels.values()): sample.value for family in families for sample in family.samples}
+    assert samples["dyngraph_events_total",] == 5
+    assert samples["dyngraph_dead_letters_total", "malformed"] == samples["dyngraph_healthy",] == 1
+    schema = service.get("/openapi.json")
+    routes = "/ /changes /communities /communities/{id} /events /healthz /metrics /nodes/{id} /stats"
+    assert sorted(schema["paths"]) == routes.split()
+    for name, path in {"Community": "/communities/1", "Node": "/nodes/ann"}.items():
+        assert set(schema["components"]["schemas"][name]["required"]) == set(service.get(path))
+
+
+def test_retries_and_limits(service):
+    reply = service.post(body(EVENTS) + "\nbad", Idempotency_Key="first").json()
+    assert (reply["accepted"], reply["repeated"], [item["index"] for item in reply["set_aside"]]) == (5, True, [5])
+    assert service.post("x y 20", Idempotency_Key="first").status_code == 422
+    assert service.post("x y 20", Idempotency_Key="k" * 256).status_code == 422
+    assert service.post("x y 20", Content_Encoding="gzip").status_code == 415
+    assert service.post(b"\xff\xff\xff\xff nothing").status_code == 400
+    assert service.post(b"x" * (33 << 20)).status_code == 413
+    assert service.post(iter([b"x" * (1 << 20)] * 33)).status_code == 413
+    assert service.get("/stats")["events"] == 5
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"Origin": "http://elsewhere.example"},
+        {"Origin": "null"},
+        {"Origin": "http://127.0.0.1:1"},
+        {"Sec-Fetch-Site": "cross-site"},
+        {"Host": "elsewhere.example", "Origin": "http://elsewhere.example"},
+        {"Host": "127.0.0.1.elsewhere.example"},
+    ],
+    ids=str,
+)
+def test_other_sites_are_refused(service, headers):
+    assert (service.post("x y 20", **headers).status_code, service.http.get("/stats", headers=headers).status_code) == (
+        403,
+        403,
+    )
+    assert service.get("/stats", headers={"Origin": service.url})["events"] == 5
+
+
+@pytest.mark.parametrize(
+    ("arguments", "problem"),
+    [
+        (["--host", "0.0.0.0"], "a token is needed"),
+        (["--allow-host", "graphs.example"], "a token is needed"),
+        (["--token", "short"], "at least 16"),
+        (["ftp://127.0.0.1/x"], "not a kind of source"),
+        (["kafka://127.0.0.1:1"], "kafka://host:9092/topic"),
+        ([], "in use by another run"),
+    ],
+    ids=str,
+)
+def test_mistakes_are_one_message(service, arguments, problem):
+    second = Service(service.state, *arguments, wait=False)
+    assert (second.wait(), len(second.log), problem in second.log[0]) == (1, 1, True), second.log
+    second.kill()
+
+
+def test_a_reader_that_does_not_read_holds_nothing_up_and_sigterm_saves(serve):
+    service, tracker = serve("--ttl", 50, "--window", 2, "--no-edges", "--no-periphery"), dg.Tiles(ttl=50, window=2)
+    with socket.socket() as stuck:
+        stuck.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
+        stuck.connect(("127.0.0.1", service.http.base_url.port))
+        stuck.sendall(b"GET /changes HTTP/1.1\r\nHost: localhost\r\n\r\n")
+        events = random_stream(0, 30, 3000, reach=3)
+        service.post(body(events)).raise_for_status()
+        snapshots = tracker.update(events)
+        assert service.get("/stats")["windows"] == len(snapshots)
+        service.stop()
+    assert (dg.load(service.state).counts, "Traceback" in "".join(service.log)) == (tracker.counts, False)
+    resumed = feed(serve(), 3, headers={"Last-Event-ID": "99"})
+    assert [(item["window"], item["start"]) for item in resumed] == [
+        (at, snapshots[at].start) for at in (100, 101, 102)
+    ]
+
+
+def test_the_page_while_events_arrive(serve, chromium):
+    service, done, trouble = serve("--window", 10, env={"DYNGRAPH_TOKEN": TOKEN}), threading.Event(), []
+    assert [service.http.get(path).status_code for path in ("/stats", "/metrics", "/healthz")] == [401, 401, 200]
+    assert service.post("1 2 3", Authorization="Bearer wrong").status_code == 401
+    service.http.headers["Authorization"] = f"Bearer {TOKEN}"
+    service.post(body(EVENTS)).raise_for_status()
+
+    def keep_posting():
+        for t in itertools.takewhile(lambda _: not done.is_set(), itertools.count(20, 5)):
+            service.post(body([(f"p{t}", f"q{t}", t), (f"q{t}", f"r{t}", t), (f"r{t}", f"p{t}", t)]))
+            time.sleep(0.1)
+
+    poster = threading.Thread(target=keep_posting)
+    poster.start()
+    try:
+        page = chromium.new_page()
+        for event in ("pageerror", "dialog"):
+            page.on(event, lambda what: trouble.append(what))
+        page.on("console", lambda message: "status of 40" in message.text or trouble.append(message.text))
+        page.on("request", lambda request: request.url.startswith(service.url) or trouble.append(request.url))
+        page.goto(service.url)
+        page.fill("#token", TOKEN)
+        page.click("#unlock button")
+        first = int(page.inner_text("#fact-events"))
+        wait_until(lambda: int(page.inner_text("#fact-events")) > first and page.inner_text("#fact-a-second") != "0")
+        wait_until(lambda: "2 births" in page.inner_text("#changes"))
+        page.fill("#wanted", "<b>cy</b>")
+        page.click("#look button")
+        page.click("#found button:text('1: core')")
+        wait_until(lambda: page.locator("#drawing circle").count() == 4)
+        assert "<b>cy</b>" in page.inner_text("#drawing")
+        page.fill("#wanted", "9999")
+        page.click("#look button")
+        wait_until(lambda: page.inner_text("#found") == "there is no community 9999 now")
+        page.close()
+    finally:
+        done.set()
+        poster.join()
+    assert trouble == []
