@@ -21,7 +21,7 @@ from benchmarks.memory import drifting_stream
 from tests.servers import KafkaCluster, RedisServer, Service, wait_until
 
 DAY = 86400
-BATCH = 50_000
+BATCH, N_ENTRIES = 50_000, 200_000
 N_MESSAGES, N_PARTITIONS = 480_000, 8  # the mock broker keeps about 5 MB of each partition
 
 
@@ -45,7 +45,7 @@ def as_lines(table):
 
 class Client:
     def __init__(self, port):
-        self._connection = http.client.HTTPConnection("127.0.0.1", port)
+        self._connection = http.client.HTTPConnection("127.0.0.1", port, timeout=120)
 
     def __call__(self, path, body=None):
         self._connection.request("GET" if body is None else "POST", path, body)
@@ -124,6 +124,7 @@ def throughput(name, events, ttl, window):
         report(name, "Kafka, JSON", len(lines), engine, transport, timed, options)
     with tempfile.TemporaryDirectory() as folder:
         redis = RedisServer(folder, sync="no")
+        lines, engine = lines[:N_ENTRIES], engine_time(events[:N_ENTRIES], ttl, window)
         redis.send("events", lines)
         transport = min(run_json(*bare, "redis", redis.port, len(lines)) for _ in range(3))
         timed = lambda options: reading_time(len(lines), f"{redis.address}/events", *options)  # noqa: E731

@@ -11,7 +11,7 @@ def http(descriptor):
     from fastapi import FastAPI, Request
 
     app = FastAPI()
-    app.get("/stats")(lambda: {})
+    app.get("/stats")(lambda: {"events": 0})
 
     @app.post("/events")
     async def events(request: Request):
@@ -21,9 +21,9 @@ def http(descriptor):
 
 
 def timed(read, n_messages):
-    while not (count := first := read()):
+    while not (first := read()):
         pass
-    start = time.perf_counter()
+    start, count = time.perf_counter(), first
     while count < n_messages:
         count += read()
     print((time.perf_counter() - start) * n_messages / (n_messages - first))

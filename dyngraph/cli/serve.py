@@ -1,6 +1,8 @@
 """``dyngraph serve``."""
 
+import gc
 import signal
+import sys
 import threading
 from enum import StrEnum
 from pathlib import Path
@@ -74,7 +76,7 @@ def serve(
         signal.signal(stop, lambda *_: threading.Thread(target=stopping.set).start())  # its lock may be held here
     from dyngraph.communities.saving import CHECKPOINT, tracker_class
     from dyngraph.live.screening import CAUSES
-    from dyngraph.live.service.server import Listener
+    from dyngraph.live.service.server import Listener, rehearse
 
     if source is None and (follow or until_end):
         raise dg.InputError("--follow and --until-end are about a file, but no source is given")
@@ -98,6 +100,10 @@ def serve(
         edges=edges,
     ) as live:
         live.stopping, live.source = stopping, events or live.source
+        rehearse(live.method)
+        gc.freeze()  # or each batch's thousands of messages would send the collector through all modules
+        gc.set_threshold(100_000)
+        sys.setswitchinterval(0.0005)  # by default a thread back from a kernel or the disk can wait 5 ms for its turn
         with listener.serving(live):
             say(f"Serving {listener.url}, with {live.stats['events']:,} events so far in {state}")
             live.follow(events, batch_size=batch_size, batch_delay=batch_delay)

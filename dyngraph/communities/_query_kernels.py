@@ -22,7 +22,7 @@ from dyngraph.communities._lifecycle_kernels import current_id
 from dyngraph.communities._overlap_kernels import count_overlaps
 from dyngraph.graph._lists_kernels import HEAD, Lists, Stack, append, items, new_lists, new_stack, push
 from dyngraph.graph._live_kernels import Graph, degree, find_common, find_edge
-from dyngraph.jit import Bytes, Int32s, Int64s, hot, kernel, tiny
+from dyngraph.jit import Bytes, Int32s, Int64s, hot, kernel, threaded, tiny
 
 
 @hot
@@ -50,7 +50,7 @@ def _peripheries(neighbours: Lists, rows: NDArray[Any], members: Int32s, marked:
     return offsets, nodes.values[: nodes.size]
 
 
-@kernel
+@threaded
 def frozen_peripheries(edges: NDArray[Any], rows: NDArray[Any], members: Int32s, n_slots: int) -> tuple[Int64s, Int32s]:
     """The peripheries of listed cores in a listed graph: offsets, and nodes end to end."""
     neighbours = new_lists()

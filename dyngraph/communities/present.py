@@ -1,8 +1,10 @@
 """Questions about a tracker's present. Each costs about as much as its answer, and closes nothing."""
 
+import functools
+import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +16,8 @@ from dyngraph.communities.community import Community, Listing, Role
 from dyngraph.events.batch import Batch
 from dyngraph.events.ids import NodeId, NodeIds
 from dyngraph.graph._live_kernels import Graph, counters
+
+Method = TypeVar("Method", bound=Callable[..., Any])
 
 
 class Relation(NamedTuple):
@@ -30,7 +34,19 @@ class Relation(NamedTuple):
     both_periphery: int
 
 
+def exclusive(method: Method) -> Method:
+    """Events are applied without the GIL. A kernel that began meanwhile in another thread could read freed memory."""
+
+    @functools.wraps(method)
+    def locked(self: "Present", *arguments: Any, **options: Any) -> Any:
+        with self._lock:
+            return method(self, *arguments, **options)
+
+    return cast(Method, locked)
+
+
 class Present(ABC):
+    _lock: threading.RLock
     _ids: NodeIds
     _graph: Graph
     _cores: Cores
@@ -46,6 +62,7 @@ class Present(ABC):
         self._flush(settle or self._ids.textual is None)
         return np.zeros(len(nodes), np.int32) if self._ids.textual is None else self._ids.slots(nodes, add=False)
 
+    @exclusive
     def communities(self, ids: Iterable[int] | None = None) -> list[Community]:
         """The present communities by id: all, or those among ``ids``. Until a window closes, a new id is negative."""
         self._flush(settle=True)
@@ -54,21 +71,25 @@ class Present(ABC):
             rows = rows[np.isin(rows["id"], [community for community in ids if abs(community) < 2**63])]
         return Listing(self._ids.names(), rows, *kernels.live_members(self._graph, self._cores, rows)).communities()
 
+    @exclusive
     def core_sizes(self) -> dict[int, int]:
         """The size of each present core, by community id."""
         self._flush(settle=True)
         rows = kernels.live_cores(self._cores)
         return dict(sorted(zip(rows["id"].tolist(), rows["length"].tolist(), strict=True)))
 
+    @exclusive
     def memberships(self, node: NodeId) -> dict[int, Role]:
         """A node's role in each community that it now belongs to. Empty for a node with no live edge."""
         roles = kernels.memberships(self._graph, self._cores, self._find([node], True).item())
         return {int(community): "core" if in_core else "periphery" for community, in_core in sorted(roles)}
 
+    @exclusive
     def relation(self, u: NodeId, v: NodeId) -> Relation:
         """What two nodes now have in common."""
         return Relation(*kernels.relation(self._graph, self._cores, *self._find([u, v], True).tolist()))
 
+    @exclusive
     def edges_at(self, nodes: Iterable[NodeId]) -> pa.Table:
         """A row for each neighbour ``v`` of each of these nodes ``u``, with the ``weight`` of their edge."""
         u, v, weights = kernels.edges_at(self._graph, self._find(list(nodes), False))
@@ -80,17 +101,20 @@ class Present(ABC):
         return self._ids.textual
 
     @property
+    @exclusive
     def n_nodes(self) -> int:
         """How many have a live edge."""
         self._flush()
         return counters(self._graph)[0]
 
     @property
+    @exclusive
     def n_communities(self) -> int:
         self._flush(settle=True)
         return len(kernels.live_cores(self._cores))
 
     @property
+    @exclusive
     def n_edges(self) -> int:
         self._flush()
         return counters(self._graph)[1]

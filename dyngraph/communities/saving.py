@@ -16,6 +16,7 @@ from dyngraph.communities import _saving_kernels as kernels
 from dyngraph.communities._cores_kernels import NONE
 from dyngraph.communities._query_kernels import needed_nodes
 from dyngraph.communities._saving_kernels import CLOSED, PRESENT
+from dyngraph.communities.present import exclusive
 from dyngraph.errors import InputError
 from dyngraph.events.batch import Batch, Times
 from dyngraph.graph._live_kernels import set_time
@@ -42,6 +43,7 @@ def load(path: PathLike) -> "Tracker":
     return restored(Archive.read(file), str(file))
 
 
+@exclusive
 def archive_of(tracker: "Tracker") -> Archive:
     tracker._flush(settle=True)
     needed = needed_nodes(tracker._graph, tracker._cores, tracker._ids.n_slots)

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from dyngraph.io import PathLike
 
 ROLES = ("core", "periphery")
-_ROLE_NAMES = pa.array(ROLES)
+_ROLE_NAMES, _KIND_NAMES = pa.array(ROLES), pa.array(KINDS)
 
 
 def _peripheries(edge_log: NDArray[Any], rows: NDArray[Any], members: NDArray[np.int32], n_slots: int) -> Peripheries:
@@ -101,6 +101,12 @@ class Snapshot:
         """The lifecycle since the window before, by community."""
         rows = sorted(self._changes.tolist())
         return [Change(KINDS[kind], community, other or None) for community, kind, other in rows]  # type: ignore[arg-type]
+
+    def changes_table(self) -> pa.Table:
+        """``changes`` as a table: ``kind``, ``community`` and ``other``."""
+        rows = self._changes[np.argsort(self._changes["community"] * len(KINDS) + self._changes["kind"])]
+        other = pa.array(rows["other"], mask=rows["other"] == 0)
+        return pa.table({"kind": _KIND_NAMES.take(rows["kind"]), "community": rows["community"], "other": other})
 
     @cached_property
     def _graph(self) -> tuple[NDArray[Any], pa.Array, NDArray[np.int64]]:

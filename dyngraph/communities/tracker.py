@@ -1,6 +1,7 @@
 """What every community tracker shares: taking events, keeping the clock, closing windows, answering queries."""
 
 import math
+import threading
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from dyngraph.communities import _query_kernels as queries
 from dyngraph.communities._cores_kernels import new_cores
 from dyngraph.communities.clock import Scale, Tick, Time, TimeLike, TimeRules
-from dyngraph.communities.present import Present
+from dyngraph.communities.present import Present, exclusive
 from dyngraph.communities.recorder import Occasion, Recorder
 from dyngraph.communities.snapshot import Snapshot
 from dyngraph.errors import InputError
@@ -37,10 +38,12 @@ class Slotted(NamedTuple):
     times: NDArray[np.int64]
     ops: NDArray[np.int8]
 
+    @classmethod
+    def of(cls, u: NDArray[np.int32], v: NDArray[np.int32], times: NDArray[np.int64], ops: Any) -> "Slotted":
+        return cls(u, v, read_only(times), read_only(np.asarray(ops, np.int8)))
 
-_NO_EVENTS = Slotted(
-    np.zeros(0, np.int32), np.zeros(0, np.int32), read_only(np.zeros(0, np.int64)), np.zeros(0, np.int8)
-)
+
+_NO_EVENTS = Slotted.of(np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0, np.int64), [])
 
 
 class Counts(NamedTuple):
@@ -92,6 +95,7 @@ class Tracker(Present):
     ) -> None:
         if not 0 < merge_overlap <= 1:
             raise InputError(f"merge_overlap is {merge_overlap!r}, but must be a share above 0 and at most 1")
+        self._lock = threading.RLock()
         self._rules = TimeRules(ttl, window, origin, time_unit)
         self._settings = self._rules.settings | {"merge_overlap": float(merge_overlap)}
         self._ids, self._graph, self._cores = NodeIds(), new_graph(), new_cores()
@@ -225,6 +229,7 @@ class Tracker(Present):
         return None if self._scale is None else self._now
 
     @property
+    @exclusive
     def counts(self) -> Counts:
         self._flush()
         _, n_edges, births, self_loops, absent_removals = counters(self._graph)
@@ -261,9 +266,7 @@ class Tracker(Present):
         if pending:
             self._pending, n_events = [], len(pending) // 4
             (slots,) = self._slots(pending[0::4] + pending[1::4])
-            events = Slotted(
-                slots[:n_events], slots[n_events:], self._bits(pending[2::4]), np.array(pending[3::4], np.int8)
-            )
+            events = Slotted.of(slots[:n_events], slots[n_events:], self._bits(pending[2::4]), pending[3::4])
         if pending or settle:
             self._run_until(self._now, events, 0, len(events.ops), settle)
 
@@ -272,7 +275,8 @@ class Tracker(Present):
     ) -> Tick:
         """Apply some events and let time pass. Returns when the next edge expires."""
         scale = self._scale if self._rules.ttl else None
-        n_expired, n_edges, oldest = self._apply(events, start, stop, scale.bits_of(tick) if scale else 0, settle)
+        with self._lock:
+            n_expired, n_edges, oldest = self._apply(events, start, stop, scale.bits_of(tick) if scale else 0, settle)
         if n_expired or stop > start:
             self._is_eventful = True
             self._n_events += stop - start
@@ -280,9 +284,10 @@ class Tracker(Present):
 
     def _bits(self, ticks: Any) -> NDArray[np.int64]:
         if self._scale is None or self._scale.ttl is None:  # the kernels then never look at them
-            return read_only(np.zeros(len(ticks), np.int64))
-        return read_only(self._scale.bits(ticks))
+            return np.zeros(len(ticks), np.int64)
+        return self._scale.bits(ticks)
 
+    @exclusive
     def _slots(self, *columns: Any) -> list[NDArray[np.int32]]:
         if self._ids.has_doubled:
             self._ids.keep_only(queries.needed_nodes(self._graph, self._cores, self._ids.n_slots))
@@ -299,6 +304,7 @@ class Tracker(Present):
                 raise InputError("events need a time (column 't') when there is a ttl or a window")
         return textual, scale
 
+    @exclusive
     def _adopt(self, scale: Scale, times: Times) -> NDArray[Any]:
         """Start the clock, or go from whole to fractional times, if that is due. Returns the times as ticks."""
         ticks = times.ticks.astype(np.float64, copy=False) if scale.floats else times.ticks
@@ -326,7 +332,7 @@ class Tracker(Present):
             chunk = slice(first, first + CHUNK)
             u, v = self._slots(batch.u[chunk], batch.v[chunk])
             ops = batch.ops[chunk]
-            events = Slotted(u, v, self._bits(ops if ticks is None else ticks[chunk]), ops)
+            events = Slotted.of(u, v, self._bits(ops if ticks is None else ticks[chunk]), ops)
             if ticks is None:
                 self._run_until(self._now, events, 0, len(ops))
             else:
@@ -349,7 +355,8 @@ class Tracker(Present):
             next_expiry = self._run_until(scale.just_before(end), events, first, stop, True)
             first, snapshot = stop, None
             if self._is_eventful:
-                snapshot = self._recorder.take("close", scale.time(self._start), scale.time(end), False)
+                with self._lock:
+                    snapshot = self._recorder.take("close", scale.time(self._start), scale.time(end), False)
             # Skip the windows in which nothing happens. The clock is then at the start of the next that matters.
             self._start, self._end = scale.window_around(min(tick, next_expiry))
             self._now, self._horizon, self._is_eventful = self._start, min(self._end, scale.limit), False
@@ -362,6 +369,7 @@ class Tracker(Present):
     def _progress(self) -> tuple[Tick, int]:
         return self._now, self._n_events + len(self._pending)
 
+    @exclusive
     def _take_now(self, occasion: Occasion) -> Snapshot:
         self._flush(settle=True)
         start = None if self._scale is None else self._scale.time(self._start)
@@ -380,6 +388,6 @@ class Tracker(Present):
             (slots,) = self._slots(nodes)
             for chunk in np.array_split(codes, len(codes) // CHUNK + 1):
                 ops = np.full(len(chunk), ADD, np.int8)
-                events = Slotted(slots[chunk // len(nodes)], slots[chunk % len(nodes)], self._bits(ops), ops)
+                events = Slotted.of(slots[chunk // len(nodes)], slots[chunk % len(nodes)], self._bits(ops), ops)
                 self._apply(events, 0, len(chunk), 0, False)
             self._is_eventful = True

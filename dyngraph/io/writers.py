@@ -85,7 +85,7 @@ def write_text(table: pa.Table, sink: Any, separator: str) -> None:
             needs_quotes |= bool(pc.any(pc.match_substring_regex(distinct, f'^[#%]|["\r\n{separator}]')).as_py())
         columns.append(column)
     options = csv.WriteOptions(
-        include_header=False, delimiter=separator, quoting_style="needed" if needs_quotes else "none"
+        include_header=False, batch_size=8192, delimiter=separator, quoting_style="needed" if needs_quotes else "none"
     )
     csv.write_csv(pa.table(columns, names=table.column_names), sink, options)
 

@@ -1,7 +1,6 @@
 """Messages to columns of cells. A message that is no event is set aside alone, and the others go on."""
 
 import functools
-import operator
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -71,7 +70,8 @@ def decode(messages: Sequence[bytes], layout: Layout) -> Cells:
         except _JSON_ERRORS:
             pass
         else:
-            columns = {role: _column(list(map(operator.attrgetter(role), events))) for role in ROLES}
+            values = [e.u for e in events], [e.v for e in events], [e.t for e in events], [e.op for e in events]
+            columns = dict(zip(ROLES, map(_column, values), strict=True))
             return Cells(columns, everyone, bool(events) and str in (type(events[0].u), type(events[0].v)))
     if columns := _plain_text(messages, layout):
         return Cells(columns, everyone)

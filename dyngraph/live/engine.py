@@ -8,13 +8,11 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import msgspec
 import numpy as np
 import pyarrow as pa
 
 from dyngraph.communities.clock import EXACT_IN_FLOAT, Tick
 from dyngraph.communities.saving import CHECKPOINT, archive_of, restored
-from dyngraph.communities.snapshot import Snapshot
 from dyngraph.communities.tracker import Tracker
 from dyngraph.errors import InputError
 from dyngraph.events.batch import Batch, Times
@@ -24,6 +22,7 @@ from dyngraph.live.feed import Feed
 from dyngraph.live.gate import Entry, Progress, columns_of
 from dyngraph.live.holding import Holding
 from dyngraph.live.journal import Journal
+from dyngraph.live.publisher import Publisher
 from dyngraph.live.results import FILES, Results
 from dyngraph.live.screening import Kinds
 
@@ -33,13 +32,12 @@ _HELD = "held."
 
 
 class Engine:
-    """For one thread. Others may read ``feed``, ``stats``, ``trouble`` and ``overflow``."""
+    """For one thread. Others may read ``feed``, ``stats``, ``publisher`` and ``overflow``."""
 
     def __init__(
         self, folder: Path, journal: Journal, tracker: Tracker | None, options: dict[str, bool], interval: float
     ) -> None:
         self._folder, self._journal, self._interval, self._held = folder, journal, interval, Holding()
-        self.trouble: str | None = None  # why results cannot be written
         self.checkpoint_trouble: str | None = None
         self.overflow: Tick | None = None  # events up to this time must go, to keep within MAX_HELD
         self._n_journal_bytes = self._n_state_bytes = 0
@@ -50,12 +48,13 @@ class Engine:
             self._begin(tracker, options)
         for leftover in folder.glob(f"{UNFINISHED}*"):
             shutil.rmtree(leftover, ignore_errors=True)
-        self._n_saved = self.n_entries
+        self._n_saved, self.publisher = self.n_entries, Publisher(self._results, self.feed)
         for body in journal.entries_after(self.n_entries):
             self._apply(Entry.from_bytes(body, f"entry {self.n_entries + 1} of {journal.path}"))
-            self._results.write(self._record())
+            self.publisher.write(self._record())
+        self._write_now()
         self._results.check_caught_up()
-        self._results.write(self._record())
+        self.written = self.publisher.write(self._record())
         self._take_stock()
 
     def _begin(self, tracker: Tracker | None, options: dict[str, bool]) -> None:
@@ -99,33 +98,30 @@ class Engine:
     def _apply(self, entry: Entry) -> None:
         self.n_entries, self.progress = self.n_entries + 1, entry.progress
         dates = self.progress.kinds is not None and self.progress.kinds.times == "dates"
-        self._results.add_letters(entry.letters)
+        self.publisher.add_letters(entry.letters)
         if entry.events is not None:
             self._held.add(entry.events)
         if entry.release and (ready := self._held.release(entry.release)) is not None:
             columns = columns_of(ready)
             times = Times(columns["t"].to_numpy(), dates, dates)
             for snapshot in self.tracker.feed(Batch(columns["u"], columns["v"], times, columns["op"].to_numpy())):
-                self._publish(snapshot)
+                self.publisher.add_window(snapshot)
         if entry.advance is not None:
             for snapshot in self.tracker.advance(np.datetime64(int(entry.advance), "ns") if dates else entry.advance):
-                self._publish(snapshot)
+                self.publisher.add_window(snapshot)
 
-    def _publish(self, snapshot: Snapshot) -> None:
-        tables = self._results.add_window(snapshot)
-        changes = [change._asdict() for change in snapshot.changes]
-        self.feed.add(msgspec.json.encode(tables["windows"].to_pylist()[0] | {"changes": changes}).decode())
+    def _write_now(self) -> None:
+        """Until the publisher is given more, the results and the feed may then be used from this thread."""
+        self.publisher.write(self._record()).result()
+        if self.publisher.trouble:
+            raise OSError(self.publisher.trouble)
 
     def keep_house(self) -> None:
         """Write what waits, and a checkpoint if one is due. While either fails, it is tried again."""
-        try:
-            self._results.write(self._record())
-            self.trouble = None
-        except OSError as error:
-            self.trouble = f"results cannot be written in {self._folder}: {error}"
+        self.written = self.publisher.write(self._record())
         self._take_stock()
         is_long = self._n_journal_bytes > max(JOURNAL_BYTES, 2 * self._n_state_bytes) and not self.checkpoint_trouble
-        if not self.trouble and (is_long or time.monotonic() >= self._due):
+        if not self.publisher.trouble and (is_long or time.monotonic() >= self._due):
             with contextlib.suppress(OSError):
                 self.checkpoint()
 
@@ -134,12 +130,13 @@ class Engine:
         self.overflow = self._held.time_of(n_held - MAX_HELD * 9 // 10) if n_held > MAX_HELD else None
         counts = tracker.counts._asdict()
         self.stats = self.progress.counts | {"applied": counts.pop("events"), "held": n_held, **counts}
-        self.stats |= {"windows": self.feed.n_windows, "nodes": tracker.n_nodes, "edges": tracker.n_edges}
+        self.stats |= {"nodes": tracker.n_nodes, "edges": tracker.n_edges}
 
     def checkpoint(self) -> None:
         started = time.monotonic()
         try:
             if self.n_entries > self._n_saved:
+                self._write_now()
                 self._save(self._results.settle(self._record()))
                 self._journal.forget(self.n_entries, time.time())
             self._n_saved, self._n_journal_bytes, self.checkpoint_trouble = self.n_entries, 0, None

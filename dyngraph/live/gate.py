@@ -127,7 +127,7 @@ class Gate:
         behind: dict[int, Tick] = {}  # for each late row, the watermark that it missed
         if screened.is_untimed is not None:
             ticks = self._stamped(progress, screened, now)
-        for partition in [0] if sources is None else np.unique(sources[verdicts.ok]).tolist():
+        for partition in [0] if sources is None else np.flatnonzero(np.bincount(sources[verdicts.ok])).tolist():
             mine = verdicts.ok if sources is None else verdicts.ok & (sources == partition)
             times, mark = ticks if mine.all() else ticks[mine], progress.watermark(partition)
             if times[0].item() >= mark and (times[1:] >= times[:-1]).all():

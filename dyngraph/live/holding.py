@@ -25,7 +25,8 @@ def _merged(tables: list[pa.Table]) -> pa.Table:
         table = pa.concat_tables(tables, promote_options="permissive").combine_chunks()
     times = _values(table, "t")
     if "partition" in table.column_names:
-        table = table.set_column(table.num_columns - 1, "partition", table["partition"].fill_null(0))
+        if table["partition"].null_count:  # some came from a source with only one
+            table = table.set_column(table.num_columns - 1, "partition", table["partition"].fill_null(0))
         by_partition = _values(table, "partition").argsort(kind="stable")  # leaves long sorted runs for the next
         return table.take(by_partition[times[by_partition].argsort(kind="stable")])
     return table if (times[1:] >= times[:-1]).all() else table.take(times.argsort(kind="stable"))

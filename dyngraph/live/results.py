@@ -36,7 +36,7 @@ class Results:
     """What cannot be written waits in memory, and ``write`` raises until it can."""
 
     def __init__(self, folder: Path, saved: dict[str, Any]) -> None:
-        self._folder = folder
+        self.folder = folder
         self.options: dict[str, bool] = saved["options"]
         self.n_windows: int = saved.get("n_windows", 0)
         self._lengths: dict[str, int] = saved.get("lengths", dict.fromkeys(FILES, 0))
@@ -70,7 +70,7 @@ class Results:
             for name, table in tables.items():
                 self._unwritten[f"{name}.tsv"].append(_as_text(table))
         for name in (name for name in FILES if name in self._unwritten):
-            with os.fdopen(os.open(self._folder / name, os.O_WRONLY | os.O_CREAT, 0o666), "wb") as file:
+            with os.fdopen(os.open(self.folder / name, os.O_WRONLY | os.O_CREAT, 0o666), "wb") as file:
                 start = file.seek(min(self._lengths[name], file.seek(0, os.SEEK_END)))  # less, if it was moved away
                 if start == 0 and name in self._types:
                     file.write(_as_text(header_row(pa.schema(dict.fromkeys(self._types[name], pa.null())))))
@@ -87,14 +87,14 @@ class Results:
 
     def _describe(self, record: dict[str, Any]) -> None:
         record = {"command": "dyngraph serve", "version": dyngraph.__version__, "live": True, **record}
-        with whole_file(self._folder / RUN_FILE) as file:
+        with whole_file(self.folder / RUN_FILE) as file:
             file.write_text(json.dumps(record | {"tables": self._types}, indent=2) + "\n", encoding="utf-8")
         self._described_types = self._types
 
     def settle(self, record: dict[str, Any]) -> dict[str, Any]:
         """Put everything on disk. Returns what a checkpoint must hold."""
         self._write_files()
-        for path in filter(Path.exists, (self._folder / name for name in FILES)):
+        for path in filter(Path.exists, (self.folder / name for name in FILES)):
             sync(path)
         self._describe(record)
         return self.saved
@@ -105,5 +105,5 @@ class Results:
 
     def check_caught_up(self) -> None:
         for name, length in self._lengths.items():
-            if (path := self._folder / name).exists() and path.stat().st_size > length:
+            if (path := self.folder / name).exists() and path.stat().st_size > length:
                 raise InputError(f"{path} holds more than this state accounts for; move it away, and start again")

@@ -127,6 +127,7 @@ class LiveRun:
         # Deciding and logging go under the lock. One thread applies entries and answers queries, in their order.
         self._lock, self._worker = threading.Lock(), ThreadPoolExecutor(1, "dyngraph")
         self._backlog: deque[Future[None]] = deque()
+        self._housework = self._worker.submit(lambda: None)
         self._n_entries = self._engine.n_entries
         self._journal_trouble: str | None = None
         self._failure: BaseException | None = None
@@ -197,7 +198,9 @@ class LiveRun:
     def _admit(self, progress: Progress, arrival: Arrival, now: float) -> tuple[Entry, list[int]]:
         if (overflow := self._engine.overflow) is not None:
             progress = progress.at_least(overflow)
-        self._patience.heard([0] if arrival.partitions is None else np.unique(arrival.partitions).tolist())
+        self._patience.heard(
+            [0] if arrival.partitions is None else np.flatnonzero(np.bincount(arrival.partitions)).tolist()
+        )
         return self._gate.admit(progress, arrival, self.source.partitions, now)
 
     def keep_time(self, is_at_end: bool = False) -> None:
@@ -206,7 +209,9 @@ class LiveRun:
             progress = self._progress_in(self.source)
             if entry := self._patience.entry(progress, self.source, is_at_end, self._engine.stats["held"]):
                 self._commit(entry)
-        self._submit(self._engine.keep_house).result()
+        if self._housework.done():
+            self._housework.result()  # raises if the run has failed
+            self._housework = self._submit(self._engine.keep_house)
 
     def partitions_ahead(self) -> Collection[int]:
         """Those whose events could only wait for the others'."""
@@ -216,10 +221,11 @@ class LiveRun:
     def _commit(self, entry: Entry, reply: Reply | None = None) -> None:
         while len(self._backlog) >= _BACKLOG:
             self._backlog.popleft().result()
-        if self._engine.trouble or self._failure:
+        if self._engine.publisher.trouble or self._failure:
             self._submit(self._engine.keep_house).result()
-            if self._engine.trouble:
-                raise OSError(self._engine.trouble)
+            self._engine.written.result()
+            if trouble := self._engine.publisher.trouble:
+                raise OSError(trouble)
         body = entry.to_bytes()
         try:
             self._journal.append(self._n_entries + 1, body, reply)
@@ -257,12 +263,18 @@ class LiveRun:
     @property
     def stats(self) -> dict[str, int]:
         """Counts as of the last applied batch. ``events`` were accepted, and are either ``applied`` or ``held``."""
-        return self._engine.stats
+        return self._engine.stats | {"windows": self._engine.publisher.n_written}
+
+    @property
+    def written(self) -> Future[None]:
+        """Done once the results of the last applied batch are in their files."""
+        return self._engine.written
 
     @property
     def trouble(self) -> str | None:
         """What is wrong, if anything: a full disk, say, or a broker that cannot be reached."""
-        troubles = self._engine.trouble, self._journal_trouble, self._engine.checkpoint_trouble, self.source.trouble
+        engine = self._engine
+        troubles = engine.publisher.trouble, self._journal_trouble, engine.checkpoint_trouble, self.source.trouble
         return repr(self._failure) if self._failure else next(filter(None, troubles), None)
 
     def close(self) -> None:
@@ -274,6 +286,7 @@ class LiveRun:
                 if self._failure is None:
                     self._engine.checkpoint()
             finally:
+                self._engine.publisher.close()
                 self._journal.close()
 
     def __enter__(self) -> Self:

@@ -14,7 +14,6 @@ from dyngraph.io.writers import write_text
 
 TABLES = ("windows", "communities", "memberships", "changes", "edges")
 _NO_EDGES = pa.schema(dict.fromkeys(("u", "v", "weight"), pa.int64())).empty_table()
-_CHANGES = pa.schema({"kind": pa.string(), "community": pa.int64(), "other": pa.int64()})
 
 
 def window_tables(window: int, snapshot: Snapshot, periphery: bool, edges: bool = True) -> dict[str, pa.Table]:
@@ -34,7 +33,7 @@ def window_tables(window: int, snapshot: Snapshot, periphery: bool, edges: bool 
         "windows": pa.Table.from_pylist([summary]),
         "communities": sizes,
         "memberships": snapshot.to_arrow(periphery=periphery),
-        "changes": pa.Table.from_pylist([change._asdict() for change in snapshot.changes], _CHANGES),
+        "changes": snapshot.changes_table(),
         "edges": snapshot.edges() if edges else _NO_EDGES,
     }
     return {

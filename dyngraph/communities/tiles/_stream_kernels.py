@@ -8,7 +8,7 @@ from dyngraph.communities.tiles._birth_kernels import before_birth
 from dyngraph.communities.tiles._death_kernels import after_death
 from dyngraph.communities.tiles._state_kernels import TilesState, reserve_nodes
 from dyngraph.graph._live_kernels import find_edge, link, next_expired, sight, unlink
-from dyngraph.jit import Int32s, Int64s, hot, kernel
+from dyngraph.jit import Int32s, Int64s, hot, threaded
 
 # Absorbing costs about as much as there are cores, and each nested core left alone repeats every join.
 JOINS_PER_CORE_BEFORE_ABSORBING = 32
@@ -45,7 +45,7 @@ def _apply(state: TilesState, us: Int32s, vs: Int32s, times: Int64s, ops: NDArra
             after_death(state, u, v)
 
 
-@kernel
+@threaded
 def apply(
     state: TilesState,
     n_nodes: int,

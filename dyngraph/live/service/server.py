@@ -10,6 +10,7 @@ from fastapi import FastAPI
 from fastapi.responses import HTMLResponse
 
 import dyngraph
+from dyngraph.communities.saving import archive_of, tracker_class
 from dyngraph.errors import InputError
 from dyngraph.live.run import LiveRun
 from dyngraph.live.service.guard import Guard, is_loopback
@@ -17,6 +18,7 @@ from dyngraph.live.service.posting import posting_routes
 from dyngraph.live.service.queries import query_routes
 from dyngraph.live.service.watching import watching_routes
 from dyngraph.report import render
+from dyngraph.runs.writing import window_tables
 
 MAX_CONNECTIONS = 512
 MIN_TOKEN_LENGTH = 16
@@ -35,6 +37,16 @@ def new_app(live: LiveRun, token: str | None, hosts: Collection[str] | None) -> 
         return HTMLResponse(html, headers={"X-Frame-Options": "DENY"})
 
     return app
+
+
+def rehearse(method: str) -> None:
+    """Load or compile every kernel now, rather than while the first events and queries wait."""
+    tracker = tracker_class(method)(ttl=9, window=1)
+    [snapshot] = tracker.update([("a", "b", 0), ("b", "c", 0), ("c", "a", 0), ("c", "d", 1)])
+    window_tables(0, snapshot, periphery=True)
+    tracker.update([(str(node), "a", 1) for node in range(5000)])  # enough for ids to be recycled
+    tracker.add_edge("a", "b", 1)
+    tracker.memberships("a"), tracker.edges_at(["a"]), tracker.communities(), archive_of(tracker)
 
 
 class Listener:

@@ -13,7 +13,6 @@ from fastapi.responses import JSONResponse, StreamingResponse
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from dyngraph.communities.tracker import Tracker
 from dyngraph.live.run import LiveRun
 from dyngraph.live.screening import CAUSES
 from dyngraph.live.service import replies
@@ -61,13 +60,15 @@ def watching_routes(live: LiveRun) -> APIRouter:
 
     @router.get("/stats", response_model=replies.Stats)
     async def stats() -> dict[str, Any]:
-        """Counts, after all events acknowledged so far."""
-
-        def look(tracker: Tracker) -> dict[str, Any]:
-            return live.stats | {"communities": tracker.n_communities, "time": tracker.time}
-
+        """Counts, once all events acknowledged so far are applied and their results written."""
+        present: dict[str, Any] = await ask(
+            live, lambda tracker: {"communities": tracker.n_communities, "time": tracker.time}
+        )
+        stats = live.stats
+        await asyncio.shield(asyncio.wrap_future(live.written))
+        present |= stats | {"windows": live.stats["windows"]}
         settings = {"method": live.method, **live.settings}
-        return await ask(live, look) | {"source": live.source.name, "settings": settings, "trouble": live.trouble}
+        return present | {"source": live.source.name, "settings": settings, "trouble": live.trouble}
 
     @router.get("/healthz", responses={503: {"description": "The disk or the source fails; /stats says how"}})
     async def healthz() -> Response:

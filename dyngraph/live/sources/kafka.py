@@ -1,6 +1,7 @@
 """All partitions of a Kafka topic. Offsets are stored with the state, so there is no group and nothing is committed."""
 
 import contextlib
+import itertools
 import logging
 import time
 from collections.abc import Collection, Mapping
@@ -17,6 +18,7 @@ _DEFAULTS = {
     "group.id": "dyngraph",  # required, but never joined
     "fetch.wait.max.ms": 50,  # other requests wait behind a fetch
     "fetch.queue.backoff.ms": 10,  # by default a full queue stops fetching for a second
+    "max.partition.fetch.bytes": 1 << 17,  # partitions then advance together, and fewer events wait
     "reconnect.backoff.max.ms": 2000,
 }
 _REQUIRED = {"enable.auto.commit": False, "auto.offset.reset": "error", "enable.partition.eof": True}
@@ -73,11 +75,11 @@ class KafkaTopic(Source):
         if time.monotonic() >= self._next_look:
             self._look_for_partitions()
         received = self._consumer.consume(min(limit, 1_000_000), seconds)
-        signals = [message for message in received if message.error()] if any(map(Message.error, received)) else []
-        messages = [message for message in received if not message.error()] if signals else received
+        signals = list(filter(Message.error, received))
+        messages = list(itertools.filterfalse(Message.error, received)) if signals else received
         partitions = np.fromiter(map(Message.partition, messages), np.int32, len(messages))
-        seen, lasts = np.unique(partitions[::-1], return_index=True)
-        self._offsets |= {at: messages[-1 - last].offset() + 1 for at, last in zip(seen.tolist(), lasts, strict=True)}
+        lasts = np.flatnonzero(np.diff(partitions, append=-1)).tolist()  # of each run from one partition
+        self._offsets |= {int(partitions[at]): messages[at].offset() + 1 for at in lasts}
         for signal in signals:
             self._heed(signal)
         if not messages and not self._losses:
