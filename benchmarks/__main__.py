@@ -11,6 +11,8 @@ NAMES = [
     "memory",
     "live",
     "endurance",
+    "leiden",
+    "choosing",
     "reading",
     "node2vec",
     "centrality",

@@ -2,9 +2,17 @@ from .analysis.centrality import centrality as centrality
 from .analysis.centrality import edge_clustering as edge_clustering
 from .analysis.embedding import Embedding as Embedding
 from .analysis.embedding import node2vec as node2vec
+from .analysis.group_files import read_groups as read_groups
+from .analysis.scores import best_match_f1 as best_match_f1
+from .analysis.scores import coverage as coverage
+from .analysis.scores import modularity as modularity
+from .analysis.scores import nf1 as nf1
+from .analysis.scores import overlapping_nmi as overlapping_nmi
+from .analysis.scores import score as score
 from .analysis.walks import Walks as Walks
 from .communities.community import Change as Change
 from .communities.community import Community as Community
+from .communities.leiden import Leiden as Leiden
 from .communities.present import Relation as Relation
 from .communities.saving import load as load
 from .communities.snapshot import Snapshot as Snapshot
@@ -20,6 +28,8 @@ from .events.expression import mean_by_id as mean_by_id
 from .events.expression import unit_free as unit_free
 from .events.files import FileEvents as FileEvents
 from .events.files import read_events as read_events
+from .events.planted import PlantedStream as PlantedStream
+from .events.planted import planted_stream as planted_stream
 from .events.steps import StepEvents as StepEvents
 from .events.steps import graph_events as graph_events
 from .graph.edge_files import read_edges as read_edges
@@ -32,6 +42,7 @@ from .live.sources import Delivery as Delivery
 from .live.sources import Source as Source
 from .live.sources import open_source as open_source
 from .runs.reading import Run as Run
+from .runs.reading import StoredWindow as StoredWindow
 from .runs.reading import read_run as read_run
 
 __version__: str

@@ -150,6 +150,9 @@ def _set_field(context: Any, builder: Any, signature: Any, args: Any, name: str)
     setattr(fields, name, value)
 
 
+_SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
+
+
 class Struct:
     """Mutable kernel state with annotated fields. Kernels create it, zeroed, by calling the class.
 
@@ -161,9 +164,9 @@ class Struct:
     def __init_subclass__(cls) -> None:
         fields = []
         for name, annotation in inspect.get_annotations(cls).items():
-            if annotation in (int, bool):
+            if annotation in _SCALARS:
                 setattr(cls, name, annotation())
-                fields.append((name, types.int64 if annotation is int else types.boolean))
+                fields.append((name, _SCALARS[annotation]))
             elif hasattr(annotation, "__metadata__"):
                 fields.append((name, annotation.__metadata__[0]))
             else:

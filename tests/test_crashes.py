@@ -12,6 +12,8 @@ import pytest
 from servers import wait_until
 from streams import OPTIONS, assert_as_unbroken, expected, messages, messy_partitions
 
+import dyngraph as dg
+
 N_KILLS = int(os.environ.get("DYNGRAPH_KILLS", 3))
 EVENTS_PER_KILL, EVENTS_PER_SEND = 600, 30
 
@@ -95,18 +97,20 @@ def send_all(sender, service, batches, pause=0.0):
         time.sleep(pause)
 
 
-def finish(sender, service, partitions):
+def finish(sender, service, partitions, method=dg.Tiles):
     sender.send(service, 0, [])
     service.wait_for(**expected(partitions)[1], lost=0)
     service.stop()
-    assert_as_unbroken(service.state, partitions)
+    assert_as_unbroken(service.state, partitions, method)
 
 
-@pytest.mark.parametrize("kind", [Posts, RotatedFile, Kafka, Redis])
-def test_kills_change_nothing(kind, serve, request):
+@pytest.mark.parametrize(
+    ("kind", "method"), [*((kind, dg.Tiles) for kind in (Posts, RotatedFile, Kafka, Redis)), (Posts, dg.Leiden)]
+)
+def test_kills_change_nothing(kind, method, serve, request):
     sender, rng = kind(request), np.random.default_rng(0)
     partitions, rounds = plan(sender, N_KILLS + 1)
-    arguments = *sender.arguments, *OPTIONS, "--checkpoint-every", "50ms"
+    arguments = *sender.arguments, *OPTIONS, "--checkpoint-every", "50ms", "--method", method.method
     started = time.monotonic()
     service = serve(*arguments)
     start_up = time.monotonic() - started
@@ -121,7 +125,7 @@ def test_kills_change_nothing(kind, serve, request):
         killer.join()
         assert service.wait() == -9, service.log
         service = serve(*arguments, wait=kill % 4 != 1 or kill == N_KILLS - 1)  # some kills fall during recovery
-    finish(sender, service, partitions)
+    finish(sender, service, partitions, method)
 
 
 @pytest.mark.parametrize("kind", [Posts, Redis])

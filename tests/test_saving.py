@@ -38,10 +38,10 @@ COPIES = [through_file, lambda tracker, _: pickle.loads(pickle.dumps(tracker)), 
 @pytest.mark.parametrize("times", TIMES)
 @pytest.mark.parametrize("seed", range(4))
 def test_a_copy_goes_on_as_the_original_would(times, seed, tmp_path):
-    convert, settings = TIMES[times]
+    (convert, settings), method = TIMES[times], dg.Tiles if seed < 2 or times == "no ttl" else dg.Leiden
     name = (int, "nöde {}".format)[seed % 2]
     events = [(name(u), name(v), convert(t), op) for u, v, t, op in random_stream(seed, 30, 400, 0.1, reach=3)]
-    unbroken, tracker, found = dg.Tiles(**settings), dg.Tiles(**settings), []
+    unbroken, tracker, found = method(**settings), method(**settings), []
     expected = list(unbroken.run(events))
     for at, start in enumerate(range(0, len(events), 23)):
         twin = COPIES[at % 3](tracker, tmp_path)
@@ -90,6 +90,13 @@ def test_format_1_opens_for_good():
     assert {c.id: "".join(sorted(c.core)) for c in second.communities} == {1: "abd", 3: "xyz"}
 
 
+def test_leiden_of_format_1_opens_for_good():
+    tracker = dg.load(FORMAT_1.with_stem("leiden-1"))
+    assert (type(tracker), tracker.settings["resolution"], tracker.settings["weighted"]) == (dg.Leiden, 1.5, True)
+    [snapshot] = tracker.advance(20)
+    assert {c.id: "".join(sorted(c.core)) for c in snapshot.communities} == {1: "abcd", 2: "pqr", 3: "xyz"}
+
+
 def test_every_cut_and_every_flipped_byte_is_refused(write):
     data = FORMAT_1.read_bytes()
     for at in range(len(data)):
@@ -103,16 +110,18 @@ def test_every_cut_and_every_flipped_byte_is_refused(write):
         dg.load(write("state", pickle.dumps(dg.Tiles())))
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_nonsense_under_a_right_checksum_is_refused_or_harmless(seed, write):
-    rng, data, n_refused = np.random.default_rng(seed), FORMAT_1.read_bytes(), 0
+@pytest.mark.parametrize("method", ["tiles", "leiden"])
+@pytest.mark.parametrize("seed", range(2))
+def test_nonsense_under_a_right_checksum_is_refused_or_harmless(seed, method, write):
+    original = FORMAT_1.with_stem(f"{method}-1")
+    rng, data, n_refused = np.random.default_rng(seed), original.read_bytes(), 0
     for attempt in range(150):
         if attempt % 2:
             body = bytearray(data[24:])
             body[rng.integers(len(body))] = rng.choice([0, 1, 3, 49, 57, 255])
             forged = data[:12] + struct.pack("<IQ", zlib.crc32(body), len(body)) + body
         else:
-            archive = archive_of(dg.load(FORMAT_1))
+            archive = archive_of(dg.load(original))
             name = rng.choice([name for name in archive.arrays if name != "nodes"])
             values = archive.arrays[name].copy()
             values[rng.integers(len(values))] = rng.choice([-1, 0, 1, 2, 3, 9, 2**30])

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dyngraph.cli.console import as_command, new_app
 from dyngraph.cli.embed import embed
 from dyngraph.cli.run import report, run
+from dyngraph.cli.score import demo, score
 from dyngraph.cli.serve import serve
 
 app = new_app("Track communities in a stream of interactions.")
-for command in (run, serve, report, embed):
+for command in (demo, run, serve, report, score, embed):
     app.command()(command)
 
 

@@ -14,10 +14,13 @@ from dyngraph.cli.options import (
     MergeOverlap,
     Method,
     Origin,
+    Resolution,
     Scheduler,
+    Seed,
     TimeFormat,
     TimeUnit,
     Ttl,
+    Weighted,
     reading,
     tracker_options,
 )
@@ -42,6 +45,9 @@ def run(
     origin: Origin = None,
     method: Annotated[Method, Option(help="The community tracker.")] = Method.tiles,
     merge_overlap: MergeOverlap = None,
+    resolution: Resolution = None,
+    seed: Seed = None,
+    weighted: Weighted = None,
     format: Annotated[
         Format, Option(help="tiles writes the TILES authors' files beside the Parquet ones.")
     ] = Format.parquet,
@@ -61,7 +67,8 @@ def run(
     started = time.perf_counter()
     from dyngraph.runs.tracking import Plan
 
-    tracker = tracker_options(ttl, window, origin, time_unit, merge_overlap=merge_overlap)
+    rule = {"merge_overlap": merge_overlap, "resolution": resolution, "seed": seed, "weighted": weighted}
+    tracker = tracker_options(method, ttl, window, origin, time_unit, **rule)
     how_read = {"columns": columns, "time_format": time_format, "lateness": lateness, "comments": comments}
     plan = Plan(method.value, tracker, how_read, format.value, periphery, graphml)
     if by is not None:

@@ -17,9 +17,12 @@ from dyngraph.cli.options import (
     MergeOverlap,
     Method,
     Origin,
+    Resolution,
+    Seed,
     TimeFormat,
     TimeUnit,
     Ttl,
+    Weighted,
     reading,
     tracker_options,
 )
@@ -49,6 +52,9 @@ def serve(
     origin: Origin = None,
     method: Annotated[Method | None, Option(help="The community tracker; by default tiles.")] = None,
     merge_overlap: MergeOverlap = None,
+    resolution: Resolution = None,
+    seed: Seed = None,
+    weighted: Weighted = None,
     periphery: Annotated[bool | None, Option(help="List each window's periphery, as by default.")] = None,
     edges: Annotated[bool | None, Option(help="List each window's edges, as by default.")] = None,
     checkpoint_every: Annotated[str, Option(help="It bounds the work of a restart. No event depends on it.")] = "1min",
@@ -80,7 +86,8 @@ def serve(
 
     if source is None and (follow or until_end):
         raise dg.InputError("--follow and --until-end are about a file, but no source is given")
-    options = tracker_options(ttl, window, origin, time_unit, merge_overlap=merge_overlap)
+    rule = {"merge_overlap": merge_overlap, "resolution": resolution, "seed": seed, "weighted": weighted}
+    options = tracker_options(method or Method.tiles, ttl, window, origin, time_unit, **rule)
     is_as_stored = (state / CHECKPOINT).exists() and method is None and set(options.values()) == {None}
     tracker = None if is_as_stored else tracker_class(method or Method.tiles)(**options)
     listener = Listener(host, port, token, allow_host or [])

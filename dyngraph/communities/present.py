@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from dyngraph.communities import _query_kernels as kernels
 from dyngraph.communities._cores_kernels import Cores
+from dyngraph.communities._occasion_kernels import GLANCE, UNSETTLED
 from dyngraph.communities.community import Community, Listing, Role
 from dyngraph.events.batch import Batch
 from dyngraph.events.ids import NodeId, NodeIds
@@ -52,20 +53,20 @@ class Present(ABC):
     _cores: Cores
 
     @abstractmethod
-    def _flush(self, settle: bool = False) -> None:
+    def _flush(self, settle: int = UNSETTLED) -> None:
         """Apply the events that wait, and perhaps bring the cores up to date for showing."""
 
-    def _find(self, nodes: list[NodeId], settle: bool) -> NDArray[np.int32]:
+    def _find(self, nodes: list[NodeId], settle: int) -> NDArray[np.int32]:
         """The nodes' slots in the present graph. Slot 0, which has no edges, stands for the unknown."""
         if not all(map(self._ids.accepts, nodes)):
             self._ids.check(Batch.of(nodes, nodes).u, self._ids.textual)
-        self._flush(settle or self._ids.textual is None)
+        self._flush(GLANCE if self._ids.textual is None else settle)  # settling also makes room for slot 0
         return np.zeros(len(nodes), np.int32) if self._ids.textual is None else self._ids.slots(nodes, add=False)
 
     @exclusive
     def communities(self, ids: Iterable[int] | None = None) -> list[Community]:
         """The present communities by id: all, or those among ``ids``. Until a window closes, a new id is negative."""
-        self._flush(settle=True)
+        self._flush(GLANCE)
         rows = kernels.live_cores(self._cores)
         if ids is not None:
             rows = rows[np.isin(rows["id"], [community for community in ids if abs(community) < 2**63])]
@@ -74,25 +75,25 @@ class Present(ABC):
     @exclusive
     def core_sizes(self) -> dict[int, int]:
         """The size of each present core, by community id."""
-        self._flush(settle=True)
+        self._flush(GLANCE)
         rows = kernels.live_cores(self._cores)
         return dict(sorted(zip(rows["id"].tolist(), rows["length"].tolist(), strict=True)))
 
     @exclusive
     def memberships(self, node: NodeId) -> dict[int, Role]:
         """A node's role in each community that it now belongs to. Empty for a node with no live edge."""
-        roles = kernels.memberships(self._graph, self._cores, self._find([node], True).item())
+        roles = kernels.memberships(self._graph, self._cores, self._find([node], GLANCE).item())
         return {int(community): "core" if in_core else "periphery" for community, in_core in sorted(roles)}
 
     @exclusive
     def relation(self, u: NodeId, v: NodeId) -> Relation:
         """What two nodes now have in common."""
-        return Relation(*kernels.relation(self._graph, self._cores, *self._find([u, v], True).tolist()))
+        return Relation(*kernels.relation(self._graph, self._cores, *self._find([u, v], GLANCE).tolist()))
 
     @exclusive
     def edges_at(self, nodes: Iterable[NodeId]) -> pa.Table:
         """A row for each neighbour ``v`` of each of these nodes ``u``, with the ``weight`` of their edge."""
-        u, v, weights = kernels.edges_at(self._graph, self._find(list(nodes), False))
+        u, v, weights = kernels.edges_at(self._graph, self._find(list(nodes), UNSETTLED))
         return pa.table({"u": self._ids.names().take(u), "v": self._ids.names().take(v), "weight": weights})
 
     @property
@@ -110,7 +111,7 @@ class Present(ABC):
     @property
     @exclusive
     def n_communities(self) -> int:
-        self._flush(settle=True)
+        self._flush(GLANCE)
         return len(kernels.live_cores(self._cores))
 
     @property

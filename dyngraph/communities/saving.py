@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 import dyngraph
 from dyngraph.communities import _saving_kernels as kernels
 from dyngraph.communities._cores_kernels import NONE
+from dyngraph.communities._occasion_kernels import GLANCE
 from dyngraph.communities._query_kernels import needed_nodes
 from dyngraph.communities._saving_kernels import CLOSED, PRESENT
 from dyngraph.communities.present import exclusive
@@ -27,7 +28,7 @@ from dyngraph.jit import read_only
 if TYPE_CHECKING:
     from dyngraph.communities.tracker import Tracker
 
-METHODS = {"tiles": "Tiles"}
+METHODS = {"tiles": "Tiles", "leiden": "Leiden"}
 CHECKPOINT = "checkpoint.dyngraph"  # in a service's state folder
 _LARGEST = 2**62
 
@@ -45,7 +46,7 @@ def load(path: PathLike) -> "Tracker":
 
 @exclusive
 def archive_of(tracker: "Tracker") -> Archive:
-    tracker._flush(settle=True)
+    tracker._flush(GLANCE)
     needed = needed_nodes(tracker._graph, tracker._cores, tracker._ids.n_slots)
     places = needed.cumsum(dtype=np.int32) - 1
     u, v, seen, weights = kernels.saved_edges(tracker._graph, places)
@@ -77,7 +78,9 @@ def archive_of(tracker: "Tracker") -> Archive:
     }
     if scale is not None and scale.ttl is not None:
         arrays["edges.seen"] = seen.view(np.float64) if scale.floats else seen
-    return Archive({"tracker": header}, arrays)
+    archive = Archive({"tracker": header}, arrays)
+    tracker._save_rule(archive, np.flatnonzero(needed))
+    return archive
 
 
 def restored(archive: Archive, name: str, tracker: "Tracker | None" = None) -> "Tracker":
@@ -93,6 +96,7 @@ def restored(archive: Archive, name: str, tracker: "Tracker | None" = None) -> "
         slots = _restore_nodes(tracker, header, archive.arrays["nodes"])
         _restore_edges(tracker, header, archive, slots)
         _restore_cores(tracker, header, archive, slots)
+        tracker._restore_rule(archive)
     except InputError as error:
         raise InputError(f"{name} cannot be loaded: {error}") from None
     except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
@@ -114,13 +118,13 @@ def integers(archive: Archive, name: str, least: int, most: int = _LARGEST, leng
     return values
 
 
-def _count(value: Any) -> int:
+def count(value: Any) -> int:
     _require(type(value) is int and 0 <= value <= _LARGEST, f"{value!r} is not a count")
     return value
 
 
 def _restore_clock(tracker: "Tracker", header: dict[str, Any]) -> None:
-    tracker._is_eventful, tracker._n_events = bool(header["is_eventful"]), _count(header["counts"]["events"])
+    tracker._is_eventful, tracker._n_events = bool(header["is_eventful"]), count(header["counts"]["events"])
     if (clock := header["clock"]) is None:
         set_time(tracker._graph, int(tracker._rules.ttl is not None), False)
         return
@@ -139,7 +143,7 @@ def _restore_nodes(tracker: "Tracker", header: dict[str, Any], nodes: pa.Array) 
     tracker._ids.textual = tracker._ids.check(nodes, tracker._ids.textual)
     slots = tracker._ids.slots(nodes)
     _require(tracker._ids.n_slots == len(nodes) + 1, "a node is listed twice")
-    tracker._flush(settle=True)  # makes room for the nodes
+    tracker._flush(GLANCE)  # makes room for the nodes
     return slots
 
 
@@ -152,13 +156,13 @@ def _restore_edges(tracker: "Tracker", header: dict[str, Any], archive: Archive,
         is_in_order = len(seen) == len(weights) and (seen[1:] >= seen[:-1]).all() and seen[-1].item() <= tracker._now
         _require(is_in_order and (seen.dtype == np.float64) == scale.floats, "the edges' times are out of order")
         seen = scale.bits(seen)
-    counts = np.array([_count(header["counts"][name]) for name in ("births", "self_loops", "absent_removals")])
+    counts = np.array([count(header["counts"][name]) for name in ("births", "self_loops", "absent_removals")])
     is_simple = kernels.restore_edges(tracker._graph, u, v, read_only(seen), weights, counts)
     _require(is_simple, "an edge is listed twice, or is a self-loop")
 
 
 def _restore_cores(tracker: "Tracker", header: dict[str, Any], archive: Archive, slots: NDArray[np.int32]) -> None:
-    last_id, n_founded = _count(header["last_id"]), _count(-header["last_provisional_id"])
+    last_id, n_founded = count(header["last_id"]), count(-header["last_provisional_id"])
     ids = integers(archive, "cores.id", -n_founded, last_id)
     when = integers(archive, "cores.when", CLOSED, CLOSED + PRESENT, len(ids))
     sizes = integers(archive, "cores.size", 1, len(slots), len(ids))

@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 
 from dyngraph.communities import _query_kernels as queries
 from dyngraph.communities._cores_kernels import new_cores
+from dyngraph.communities._occasion_kernels import CLOSE, GLANCE, PREVIEW, UNSETTLED
 from dyngraph.communities.clock import Scale, Tick, Time, TimeLike, TimeRules
 from dyngraph.communities.present import Present, exclusive
-from dyngraph.communities.recorder import Occasion, Recorder
+from dyngraph.communities.recorder import Recorder
 from dyngraph.communities.snapshot import Snapshot
 from dyngraph.errors import InputError
 from dyngraph.events import intake
@@ -25,6 +26,7 @@ from dyngraph.jit import read_only
 
 if TYPE_CHECKING:
     from dyngraph.io import PathLike
+    from dyngraph.io.archive import Archive
 
 CHUNK = 1 << 15  # events per call into the kernels; between calls, ids are recycled and Ctrl-C is heard
 _OPS: dict[Any, int] = {ADD: ADD, REMOVE: REMOVE, **OP_SPELLINGS}
@@ -71,7 +73,7 @@ class Tracker(Present):
     time_unit
         What plain-number times count, for durations with a unit: ``"s"`` (the default), ``"ms"``, ``"us"``, ...
     merge_overlap
-        At each close, merge a core into a larger one that holds at least this share of it.
+        For TILES. At each close, merge a core into a larger one that holds at least this share of it.
     graph
         Edges to start from: a snapshot, a networkx graph, an edge table or pairs. They count as seen at the first time.
 
@@ -97,7 +99,7 @@ class Tracker(Present):
             raise InputError(f"merge_overlap is {merge_overlap!r}, but must be a share above 0 and at most 1")
         self._lock = threading.RLock()
         self._rules = TimeRules(ttl, window, origin, time_unit)
-        self._settings = self._rules.settings | {"merge_overlap": float(merge_overlap)}
+        self._settings = self._rules.settings.copy()
         self._ids, self._graph, self._cores = NodeIds(), new_graph(), new_cores()
         self._recorder = Recorder(self._ids, self._graph, self._cores, merge_overlap)
         self._set_up_rule()
@@ -122,11 +124,17 @@ class Tracker(Present):
     def _set_up_rule(self) -> None: ...
 
     @abstractmethod
-    def _apply(self, events: Slotted, start: int, stop: int, until: int, settle: bool) -> tuple[int, int, int]:
-        """Apply some of the events, kill the edges due by ``until``, and perhaps ``settle`` the cores for showing.
+    def _apply(self, events: Slotted, start: int, stop: int, until: int, settle: int) -> tuple[int, int, int]:
+        """Apply some of the events, kill the edges due by ``until``, and perhaps ``settle`` the cores for an occasion.
 
         Returns the number of edges that expired, the number that live, and the time of the oldest.
         """
+
+    def _save_rule(self, archive: "Archive", slots: NDArray[np.int64]) -> None:
+        """Add whatever the rule needs beyond the graph and the cores. ``slots`` are those of the archive's nodes."""
+
+    def _restore_rule(self, archive: "Archive") -> None:
+        """The graph and the cores are in place, and the archive's nodes have the slots from 1."""
 
     def add_edge(self, u: NodeId, v: NodeId, t: TimeLike | None = None) -> list[Snapshot]:
         """Give birth to an edge, or refresh it. Returns the snapshots of the windows that ended before ``t``."""
@@ -173,7 +181,7 @@ class Tracker(Present):
         """
         yield from self.feed(events)
         if self._is_eventful:
-            yield self.observe() if self._rules.window is None else self._take_now("preview")
+            yield self.observe() if self._rules.window is None else self._take_now(PREVIEW)
 
     def feed(self, events: Any) -> Iterator[Snapshot]:
         """As ``run``, but only the windows that close."""
@@ -186,13 +194,13 @@ class Tracker(Present):
 
     def observe(self) -> Snapshot:
         """Close a window by hand, now. If windows have a length, the rest of this one is the next."""
-        snapshot = self._take_now("close")
+        snapshot = self._take_now(CLOSE)
         self._start, self._is_eventful = self._now, False
         return snapshot
 
     def snapshot(self) -> Snapshot:
         """The present, frozen, with provisional ids. It closes nothing."""
-        return self._take_now("glance")
+        return self._take_now(GLANCE)
 
     def save(self, path: "PathLike") -> None:
         """Write the whole state, for ``dyngraph.load``. The file is replaced in one step, once it is on disk."""
@@ -261,7 +269,7 @@ class Tracker(Present):
             self._flush()
         return self._deliver() if self._undelivered else []
 
-    def _flush(self, settle: bool = False) -> None:
+    def _flush(self, settle: int = UNSETTLED) -> None:
         pending, events = self._pending, _NO_EVENTS
         if pending:
             self._pending, n_events = [], len(pending) // 4
@@ -271,7 +279,7 @@ class Tracker(Present):
             self._run_until(self._now, events, 0, len(events.ops), settle)
 
     def _run_until(
-        self, tick: Tick, events: Slotted = _NO_EVENTS, start: int = 0, stop: int = 0, settle: bool = False
+        self, tick: Tick, events: Slotted = _NO_EVENTS, start: int = 0, stop: int = 0, settle: int = UNSETTLED
     ) -> Tick:
         """Apply some events and let time pass. Returns when the next edge expires."""
         scale = self._scale if self._rules.ttl else None
@@ -352,11 +360,11 @@ class Tracker(Present):
     ) -> Iterator[Snapshot]:
         """The given events are the open window's last."""
         while (scale := self._scale) and (end := self._end) <= tick:
-            next_expiry = self._run_until(scale.just_before(end), events, first, stop, True)
+            next_expiry = self._run_until(scale.just_before(end), events, first, stop, CLOSE)
             first, snapshot = stop, None
             if self._is_eventful:
                 with self._lock:
-                    snapshot = self._recorder.take("close", scale.time(self._start), scale.time(end), False)
+                    snapshot = self._recorder.take(CLOSE, scale.time(self._start), scale.time(end), False)
             # Skip the windows in which nothing happens. The clock is then at the start of the next that matters.
             self._start, self._end = scale.window_around(min(tick, next_expiry))
             self._now, self._horizon, self._is_eventful = self._start, min(self._end, scale.limit), False
@@ -370,10 +378,10 @@ class Tracker(Present):
         return self._now, self._n_events + len(self._pending)
 
     @exclusive
-    def _take_now(self, occasion: Occasion) -> Snapshot:
-        self._flush(settle=True)
+    def _take_now(self, occasion: int) -> Snapshot:
+        self._flush(occasion)
         start = None if self._scale is None else self._scale.time(self._start)
-        partial = occasion == "glance" or self._rules.window is not None
+        partial = occasion == GLANCE or self._rules.window is not None
         return self._recorder.take(occasion, start, self.time, partial)
 
     def _deliver(self) -> list[Snapshot]:
@@ -389,5 +397,5 @@ class Tracker(Present):
             for chunk in np.array_split(codes, len(codes) // CHUNK + 1):
                 ops = np.full(len(chunk), ADD, np.int8)
                 events = Slotted.of(slots[chunk // len(nodes)], slots[chunk % len(nodes)], self._bits(ops), ops)
-                self._apply(events, 0, len(chunk), 0, False)
+                self._apply(events, 0, len(chunk), 0, UNSETTLED)
             self._is_eventful = True

@@ -65,12 +65,21 @@ def _store_text(ids: Ids, text: Bytes, start: int, length: int) -> int:
 
 
 @tiny
-def _hash_text(text: Bytes, start: int, length: int) -> int:
+def _fold_text(text: Bytes, start: int, length: int) -> int:
     folded = np.uint64(length)
     for k in range(0, length, 8):
         folded = (folded ^ word_at(text, start + k, min(length - k, 8))) * np.uint64(0xFF51AFD7ED558CCD)
         folded ^= folded >> np.uint64(29)
-    return scramble(int(np.int64(folded)))
+    return int(np.int64(folded))
+
+
+@tiny
+def fingerprint(ids: Ids, slot: int, salt: int) -> int:
+    """63 well-mixed bits that follow from a node's id alone."""
+    key = ids.keys[slot]
+    mixed = np.uint64(np.int64(_fold_text(ids.text, key >> LENGTH_BITS, key & MAX_LENGTH) if ids.textual else key))
+    mixed = (mixed * np.uint64(0x9E3779B97F4A7C15) ^ np.uint64(np.int64(salt))) * np.uint64(0xD6E8FEB86659FD93)
+    return int(np.int64((mixed ^ mixed >> np.uint64(32)) * np.uint64(0xFF51AFD7ED558CCD) >> np.uint64(1)))
 
 
 @tiny
@@ -90,7 +99,7 @@ def _look_up(ids: Ids, values: Int64s, text: Bytes, add: bool, slots: Int32s) ->
     for i in range(len(slots)):
         value = values[i]
         length = values[i + 1] - value if textual else 0
-        hashed = at = _hash_text(text, value, length) if textual else scramble(value)
+        hashed = at = scramble(_fold_text(text, value, length) if textual else value)
         while True:
             slot, at = next_match(ids.index, hashed, at)
             key = ids.keys[slot]

@@ -69,7 +69,7 @@ def read_events(
     A sorted file is held in constant memory; beyond 32 MB, its events wait in a temporary file.
     """
     given = os.fspath(path) if isinstance(path, str | os.PathLike) else None
-    paths, notes = [*map(os.fspath, path)] if given is None else _expand(given), []  # type: ignore[arg-type]
+    paths, notes = [*map(os.fspath, path)] if given is None else expand(given), []  # type: ignore[arg-type]
     if not paths:
         raise InputError("the list of files is empty")
     check_order = _OrderCheck(lateness, time_unit) if lateness is not None or paths == ["-"] else None
@@ -116,7 +116,7 @@ def read_events(
     return FileEvents(stream, n_events, paths, notes)
 
 
-def _expand(pattern: str) -> list[str]:
+def expand(pattern: str) -> list[str]:
     if Path(pattern).exists() or not re.search(r"[*?[]", pattern):
         return [pattern]
     if not (paths := glob.glob(str(Path(pattern).expanduser()))):  # noqa: PTH207

@@ -44,6 +44,7 @@ class Graph(Struct):
     common: Stack  # the result of find_common
     marked: Bytes  # by node; all 0 between calls
 
+    n_expired: int  # since it was last reported
     n_births: int
     n_self_loops: int
     n_absent_removals: int

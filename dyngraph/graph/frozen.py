@@ -32,6 +32,8 @@ class FrozenGraph:
 
         Directions and self-loops are ignored. A repeated edge takes its largest weight, and one of weight 0 is none.
         """
+        if isinstance(graph, FrozenGraph):
+            return graph
         if isinstance(graph, str | os.PathLike):
             graph = read_edges(graph, weight=weight)
         edges, is_networkx = edge_list(graph), hasattr(graph, "adj")

@@ -1,9 +1,11 @@
 """Read back what ``dyngraph run`` wrote, in any of its formats, or what ``dyngraph serve`` has so far."""
 
+import bisect
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -11,6 +13,34 @@ import pyarrow.compute as pc
 from dyngraph.errors import InputError
 from dyngraph.io import Block, PathLike, open_table
 from dyngraph.io.output import RUN_FILE
+
+
+class StoredCommunity(NamedTuple):
+    id: int
+    core: frozenset[Any]
+
+
+@dataclass(frozen=True)
+class StoredWindow:
+    """A window of a run. It serves as a snapshot wherever only the graph and the cores are needed."""
+
+    number: int
+    start: Any
+    end: Any
+    n_edges: int
+    communities: list[StoredCommunity]
+    _edges: pa.Table = field(repr=False)
+
+    def edges(self) -> pa.Table:
+        return self._edges
+
+    @property
+    def nodes(self) -> list[Any]:
+        return (
+            pc.unique(pa.chunked_array(self._edges["u"].chunks + self._edges["v"].chunks, self._edges["u"].type))
+            .sort()
+            .to_pylist()
+        )
 
 
 class Run:
@@ -21,6 +51,30 @@ class Run:
 
     def table(self, name: str, windows: Collection[int] | None = None) -> pa.Table:
         """``windows``, ``communities``, ``memberships``, ``changes`` or ``edges``; whole, or for some windows."""
+        return pa.concat_tables(self._pieces(name, windows))
+
+    def snapshots(self) -> Iterator[StoredWindow]:
+        """The windows in order, one in memory at a time."""
+        if not self.record["settings"].get("edges", True):
+            raise InputError(f"{self.folder} was written with --no-edges, so its windows have no graphs")
+        windows = self.table("windows")
+        numbers = windows["window"].to_pylist()
+        edges, memberships = (_by_window(self._pieces(name, numbers), numbers) for name in ("edges", "memberships"))
+        for row, graph, members in zip(windows.to_pylist(), edges, memberships, strict=True):
+            cores = (
+                members.filter(pc.field("role") == "core")
+                .group_by("community", use_threads=False)
+                .aggregate([("node", "list")])
+            )
+            listed = sorted(
+                zip(cores["community"].to_pylist(), map(frozenset, cores["node_list"].to_pylist()), strict=True)
+            )
+            communities = list(map(StoredCommunity._make, listed))
+            yield StoredWindow(
+                row["window"], row["start"], row["end"], len(graph), communities, graph.drop_columns("window")
+            )
+
+    def _pieces(self, name: str, windows: Collection[int] | None) -> Iterator[pa.Table]:
         files = {Path(file).stem: file for file in self.record["tables"]}
         if name not in files:
             raise InputError(f"a run has no table {name!r}, only {', '.join(files)}")
@@ -47,10 +101,21 @@ class Run:
 
         table = open_table(self.folder / files[name], comments="", growing=True)
         table.take_header(lambda row: row == schema.names)
-        return pa.concat_tables([schema.empty_table(), *table.map(convert, range(len(schema)))])
+        yield schema.empty_table()
+        yield from table.map(convert, range(len(schema)))
 
     def __repr__(self) -> str:
         return f"<Run in {self.folder}>"
+
+
+def _by_window(pieces: Iterator[pa.Table], numbers: list[int]) -> Iterator[pa.Table]:
+    held = next(pieces)
+    for number in numbers:
+        while not (len(held) and held["window"][-1].as_py() > number) and (more := next(pieces, None)) is not None:
+            held = pa.concat_tables([held, more])
+        count = bisect.bisect_right(held["window"], number, key=lambda cell: cell.as_py())
+        yield held[:count]
+        held = held[count:]
 
 
 def _type(spelled: str) -> pa.DataType:

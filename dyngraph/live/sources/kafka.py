@@ -74,7 +74,7 @@ class KafkaTopic(Source):
     def read(self, limit: int, seconds: float) -> Delivery | None:
         if time.monotonic() >= self._next_look:
             self._look_for_partitions()
-        received = self._consumer.consume(min(limit, 1_000_000), seconds)
+        received: list[Any] = self._consumer.consume(min(limit, 1_000_000), seconds)
         signals = list(filter(Message.error, received))
         messages = list(itertools.filterfalse(Message.error, received)) if signals else received
         partitions = np.fromiter(map(Message.partition, messages), np.int32, len(messages))

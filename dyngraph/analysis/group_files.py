@@ -1,0 +1,52 @@
+"""Known groups from a file: a node and its group on each row, or a group on each line."""
+
+from collections import defaultdict
+from typing import Literal
+
+from dyngraph.errors import InputError
+from dyngraph.io import MISSING, PathLike, Source, Table, open_table, plain_name
+from dyngraph.io.text import TextTable
+
+_NODE_NAMES = ("node", "id", "nodeid", "vertex", "member", "protein", "gene", "orf", "user", "person", "name")
+_GROUP_NAMES = ("group", "community", "label", "class", "cluster", "complex", "department", "module", "family")
+
+
+def read_groups(path: PathLike, layout: Literal["pairs", "lists"] | None = None) -> dict[str, set[str]]:
+    """``{group: nodes}``, with ids as typed.
+
+    In "pairs", the node and the group are in the columns so named, or the first two; a node may have several rows.
+    In "lists", each line holds a group's nodes, and names it by its number. By default, rows tell which it is.
+    """
+    table = open_table(path)
+    table.take_header(lambda row: set(map(plain_name, row)) & set(_GROUP_NAMES) and len(row) > 1)
+    if (layout or _layout_of(table)) == "lists":
+        if not isinstance(table, TextTable):
+            raise InputError(f"{table.name} has columns, so it cannot hold a group on each line")
+        rows = (cells for chunk in Source(path).chunks() for _, cells in table.dialect.rows(chunk, 1))
+        return {str(number): set(filter(None, cells)) for number, cells in enumerate(rows, 1)}
+    group = table.find(*_GROUP_NAMES)
+    group = 1 if group is None else group
+    node = table.find(*_NODE_NAMES)
+    block, groups = table.read([int(group == 0) if node is None else node, group], ragged=True), defaultdict(set)
+    for row, (member, name) in enumerate(zip(*(column.to_pylist() for column in block.columns), strict=True)):
+        if not member:
+            raise block.error(row, "the node is missing")
+        if name.lower() not in MISSING:
+            groups[name].add(member)
+    return dict(groups)
+
+
+def _layout_of(table: Table) -> str:
+    if table.header is not None:
+        return "pairs"
+    widths = [len(list(filter(None, row))) for row in table.head]
+    seconds = list(filter(None, table.sample(1)))
+    is_even, recur = widths.count(table.width) >= 0.9 * len(widths), len(set(seconds)) < 0.8 * len(seconds)
+    if is_even and recur:
+        return "pairs"
+    if not recur and (not is_even or table.width > 3):
+        return "lists"
+    raise InputError(
+        f"{table.name}: cannot tell whether a row such as {table.head[0]!r:.80} is a node and its group, or a whole "
+        "group; add a header 'node,group', or --layout pairs or --layout lists"
+    )

@@ -1,0 +1,278 @@
+"""Bring a partition up to date, from the nodes that changed.
+
+The Leiden method runs on a *region*, with the rest of each community as an anchor. The region holds the new nodes,
+those whose place is in doubt, and whole communities that have seen enough change to be worth reworking: that is where
+splits and merges come from. Neighbours of nodes that moved make the next region.
+
+A region is ordered by a hash of its nodes' ids, so the result depends on neither slots nor the order of neighbours.
+"""
+
+import numpy as np
+
+from dyngraph.communities.leiden._optimise_kernels import Level, new_level
+from dyngraph.communities.leiden._partition_kernels import Partition, make_dirty, move, new_label, reconnect, relabel
+from dyngraph.communities.leiden._steady_kernels import steady_labels
+from dyngraph.events._ids_kernels import Ids, fingerprint
+from dyngraph.graph._index_kernels import scramble
+from dyngraph.graph._lists_kernels import Stack, items, new_stack, push
+from dyngraph.graph._live_kernels import Graph, degree, find_edge
+from dyngraph.jit import Int32s, Int64s, Struct, hot, kernel, tiny
+
+# A community is reworked once its wear is some share of its volume. Where that is cheap, the share is lower:
+MOST_WEAR = 0.5
+EDGES_FOR_MOST_WEAR = 200_000  # in proportion, in a smaller graph
+DIRTY_FOR_MOST_WEAR = 0.05  # and in a window that touched a smaller share of the nodes
+LEAST_WEAR = 0.02  # but for that reason no lower than this
+DOUBT_TO_CHECK = 0.02  # of a node's strength, so that a hub is not checked at each change
+MAX_ROUNDS = 8
+EDGES_FOR_FRESH_RUNS = (100_000, 2000, 1000, 500)  # a whole graph gets a fresh run for each that it is under
+
+
+class Workshop(Struct):
+    """What an update reads, and its scratch space."""
+
+    graph: Graph
+    ids: Ids
+    is_weighted: bool
+    seed: int
+    region: Stack
+    homes: Stack  # the labels that the region has or touches
+    places: Int32s  # by node: where in the level it stands, from 1; all 0 between rounds
+    anchors: Int32s  # by label; likewise
+    moved: Stack  # since it was last emptied; perhaps with repeats
+
+
+@kernel
+def new_workshop(graph: Graph, ids: Ids, is_weighted: bool, seed: int) -> Workshop:
+    shop = Workshop()
+    shop.graph, shop.ids, shop.is_weighted, shop.seed = graph, ids, is_weighted, seed
+    shop.region, shop.homes, shop.moved = new_stack(), new_stack(), new_stack()
+    shop.places, shop.anchors = np.zeros(0, np.int32), np.zeros(0, np.int32)
+    return shop
+
+
+@tiny
+def _weight(shop: Workshop, u: int, v: int) -> int:
+    return shop.graph.edges[find_edge(shop.graph, u, v)].weight if shop.is_weighted else 1
+
+
+@tiny
+def _include(shop: Workshop, partition: Partition, node: int) -> None:
+    partition.nodes[node].doubt = 0
+    if not shop.places[node]:
+        shop.places[node] = 1
+        push(shop.region, node)
+
+
+@hot
+def _include_community(shop: Workshop, partition: Partition, label: int) -> None:
+    node, partition.communities[label].wear = partition.communities[label].first, 0
+    while node:
+        partition.nodes[node].wear = 0
+        _include(shop, partition, node)
+        node = partition.nodes[node].next
+
+
+@hot
+def _may_gain(shop: Workshop, partition: Partition, node: int, scale: float) -> bool:
+    """Whether a move could pay if all its ties outside its community led to one place."""
+    labels, strength, inside = partition.labels, partition.nodes[node].strength, 0
+    for neighbour in items(shop.graph.neighbours, node):
+        inside += _weight(shop, node, neighbour) * int(labels[neighbour] == labels[node])
+    return strength - 2 * inside + scale * strength * (partition.communities[labels[node]].volume - strength) > 0
+
+
+@hot
+def _choose_region(shop: Workshop, partition: Partition, scale: float, most_wear: float) -> None:
+    for node in partition.dirty.values[: partition.dirty.size]:
+        state, label = partition.nodes[node], partition.labels[node]
+        state.is_dirty, community = False, partition.communities[label]
+        if not state.strength:
+            continue
+        if not label:
+            _include(shop, partition, node)
+        elif community.wear > most_wear * community.volume:
+            _include_community(shop, partition, label)
+        elif state.doubt >= DOUBT_TO_CHECK * state.strength and not shop.places[node]:
+            state.doubt = 0
+            if _may_gain(shop, partition, node, scale):
+                _include(shop, partition, node)
+    partition.dirty.size = 0
+
+
+@kernel
+def _sort_by_hash(values: Int32s, hashes: Int64s) -> None:
+    """Hashes are even, so buckets by their top bits hold about one each."""
+    shift = 63
+    while 1 << 63 - shift < len(values):
+        shift -= 1
+    stops = np.zeros((1 << 63 - shift) + 1, np.int32)
+    for hashed in hashes:
+        stops[(hashed >> shift) + 1] += 1
+    for bucket in range(1, len(stops)):
+        stops[bucket] += stops[bucket - 1]
+    given, placed = values.copy(), np.empty(len(values), np.int64)
+    for i in range(len(given)):
+        at = stops[hashes[i] >> shift]
+        stops[hashes[i] >> shift] += 1
+        values[at], placed[at] = given[i], hashes[i]
+    for i in range(1, len(values)):
+        at = i
+        while at and placed[at - 1] > placed[at]:
+            values[at - 1], values[at] = values[at], values[at - 1]
+            placed[at - 1], placed[at] = placed[at], placed[at - 1]
+            at -= 1
+
+
+@tiny
+def _meet_label(shop: Workshop, label: int, node: int, salt: int, hashes: Int64s) -> int:
+    """A label's hash is the least among its nodes that the region has or touches."""
+    hashed = fingerprint(shop.ids, node, salt)
+    if not shop.anchors[label]:
+        hashes[shop.homes.size] = hashed
+        push(shop.homes, label)
+        shop.anchors[label] = shop.homes.size
+    hashes[shop.anchors[label] - 1] = min(hashes[shop.anchors[label] - 1], hashed)
+    return hashed
+
+
+@kernel
+def _number_region(shop: Workshop, partition: Partition, salt: int) -> int:
+    """Order the region and its anchors. Returns how many neighbours its nodes have in all."""
+    region, labels, n_entries = shop.region.values[: shop.region.size], partition.labels, 0
+    for node in region:
+        n_entries += degree(shop.graph, node)
+    hashes, label_hashes = (
+        np.empty(len(region), np.int64),
+        np.empty(min(partition.n_labels, n_entries + len(region)), np.int64),
+    )
+    _hash_region(shop, labels, salt, hashes, label_hashes)
+    homes = shop.homes.values[: shop.homes.size]
+    for i in range(len(homes)):  # the least of many hashes is small, so it is spread out again
+        label_hashes[i] = label_hashes[i] * 0x1E3779B97F4A7C15 & 0x7FFFFFFFFFFFFFFF
+    _sort_by_hash(region, hashes)
+    _sort_by_hash(homes, label_hashes[: len(homes)])
+    for i in range(len(homes)):
+        shop.anchors[homes[i]] = i + 1
+    for i in range(len(region)):
+        shop.places[region[i]] = len(homes) + i + 1
+    return n_entries
+
+
+@hot
+def _hash_region(shop: Workshop, labels: Int32s, salt: int, hashes: Int64s, label_hashes: Int64s) -> None:
+    for i in range(len(hashes)):
+        node = int(shop.region.values[i])
+        hashes[i] = (
+            _meet_label(shop, labels[node], node, salt, label_hashes)
+            if labels[node]
+            else fingerprint(shop.ids, node, salt)
+        )
+        if len(hashes) < shop.graph.n_nodes:
+            for neighbour in items(shop.graph.neighbours, node):
+                if not shop.places[neighbour]:
+                    _meet_label(shop, labels[neighbour], neighbour, salt, label_hashes)
+
+
+@hot
+def _fill_level(shop: Workshop, partition: Partition, level: Level, start: Int32s, scale: float) -> float:
+    """Each node that has a community gets one more edge, for its inertia. Returns the modularity, in edges a node."""
+    labels, places, anchors, n_anchors = partition.labels, shop.places, shop.anchors, level.n_anchors
+    ends, weights, at, modularity = level.ends, level.weights, 0, 0.0
+    for i in range(n_anchors):
+        start[i], level.volumes[i] = i, partition.communities[shop.homes.values[i]].volume
+    for i in range(n_anchors, len(start)):
+        node = shop.region.values[i - n_anchors]
+        label, strength, inside = labels[node], partition.nodes[node].strength, 0
+        start[i], level.volumes[i] = anchors[label] - 1 if label else i, strength
+        for neighbour in items(shop.graph.neighbours, node):
+            weight = _weight(shop, node, neighbour)
+            ends[at], weights[at] = (places[neighbour] or anchors[labels[neighbour]]) - 1, weight
+            inside += weight * int(labels[neighbour] == label)
+            at += 1
+        if label:
+            modularity += inside - scale * strength * partition.communities[label].volume
+            level.volumes[start[i]] -= strength
+            ends[at] = start[i]
+            at += 1
+        level.starts[i + 1] = at
+    return modularity / (2 * shop.region.size)
+
+
+@hot
+def _adopt(shop: Workshop, partition: Partition, found: Int32s, names: Int32s) -> None:
+    n_anchors, first_move = shop.homes.size, shop.moved.size
+    for i in range(n_anchors):
+        names[i] = shop.homes.values[i]
+    for i in range(n_anchors, len(found)):
+        node = shop.region.values[i - n_anchors]
+        if not names[found[i]]:
+            names[found[i]] = new_label(partition)
+        if names[found[i]] != partition.labels[node]:
+            move(partition, shop.graph, node, names[found[i]])
+            push(shop.moved, node)
+    for node in shop.moved.values[first_move : shop.moved.size]:
+        for neighbour in items(shop.graph.neighbours, node):
+            if not shop.places[neighbour] and partition.labels[neighbour] != partition.labels[node]:
+                partition.nodes[neighbour].doubt += _weight(shop, node, neighbour)
+                make_dirty(partition, neighbour)
+    for label in shop.homes.values[:n_anchors]:
+        shop.anchors[label] = 0
+        if not partition.communities[label].first:
+            push(partition.unused, label)
+    for node in shop.region.values[: shop.region.size]:
+        shop.places[node] = 0
+    shop.homes.size = shop.region.size = 0
+
+
+@hot
+def _drop_lone_nodes(shop: Workshop, partition: Partition) -> int:
+    """Returns how many dirty nodes remain."""
+    count = 0
+    for node in partition.dirty.values[: partition.dirty.size]:
+        state, label = partition.nodes[node], partition.labels[node]
+        count += int(state.strength > 0)
+        if label and not state.strength:
+            relabel(partition, node, 0)
+            state.wear = state.doubt = state.parent = 0
+            push(shop.moved, node)
+            if not partition.communities[label].first:
+                push(partition.unused, label)
+    return count
+
+
+@kernel
+def update(shop: Workshop, partition: Partition, resolution: float, is_thorough: bool) -> None:
+    """Lists in ``shop.moved`` the nodes whose label changed."""
+    dirty_share = _drop_lone_nodes(shop, partition) / max(shop.graph.n_nodes, 1)
+    partition.n_updates += 1
+    scale, n_edges = resolution / max(partition.volume, 1), shop.graph.index.size
+    most_wear = MOST_WEAR
+    if is_thorough:
+        by_change = max(MOST_WEAR * dirty_share / DIRTY_FOR_MOST_WEAR, LEAST_WEAR)
+        most_wear = min(MOST_WEAR, MOST_WEAR * n_edges / EDGES_FOR_MOST_WEAR, by_change)
+    # The total weight sets how large communities should be, even those that nothing touched.
+    drift = abs(partition.volume - partition.reworked_volume)
+    for turn in range(MAX_ROUNDS):
+        _choose_region(shop, partition, scale, most_wear if turn == 0 else np.inf)
+        if turn == 0 and (
+            drift > max(most_wear / 2, 0.05) * partition.volume or 2 * shop.region.size > shop.graph.n_nodes
+        ):
+            partition.reworked_volume = partition.volume
+            for label in range(1, partition.n_labels):
+                _include_community(shop, partition, label)
+        if not shop.region.size:
+            break
+        n_entries = _number_region(shop, partition, scramble(shop.seed) << 32 ^ partition.n_updates)
+        n_nodes, is_all = shop.homes.size + shop.region.size, shop.region.size == shop.graph.n_nodes
+        level, start = new_level(shop.homes.size, n_nodes, n_entries + n_nodes), np.empty(n_nodes, np.int32)
+        per_node, n_fresh = _fill_level(shop, partition, level, start, scale), 0
+        for limit in EDGES_FOR_FRESH_RUNS:
+            n_fresh += int(is_all and n_edges < limit)
+        found = steady_labels(level, start, scale, per_node, n_fresh)
+        _adopt(shop, partition, found, np.zeros(n_nodes, np.int32))
+    for node in partition.dirty.values[: partition.dirty.size]:
+        partition.nodes[node].is_dirty = False
+    partition.dirty.size = 0
+    reconnect(partition, shop.graph, shop.region, shop.moved)
+    shop.region.size = 0

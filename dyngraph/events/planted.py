@@ -1,0 +1,134 @@
+"""A stream with planted communities that are born, grow, merge, split and die."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dyngraph.communities.community import Change
+from dyngraph.errors import InputError
+from dyngraph.events.batch import Batch, EventStream
+
+_KINDS = ("birth", "growth", "contraction", "merge", "split", "death")
+_SMALLEST = 6
+
+
+class PlantedStream(EventStream):
+    """What ``planted_stream`` returns. For each step, ``truth`` has ``{id: nodes}`` and ``changes`` what happened."""
+
+    def __init__(
+        self, batches: list[Batch], truth: list[dict[int, frozenset[int]]], changes: list[list[Change]]
+    ) -> None:
+        super().__init__(batches, sum(map(len, batches)))
+        self.truth, self.changes = truth, changes
+
+
+def planted_stream(
+    n_communities: int = 12,
+    size: int = 30,
+    n_steps: int = 20,
+    *,
+    degree: float = 12,
+    mixing: float = 0.1,
+    change_rate: float = 0.1,
+    seed: int = 0,
+) -> PlantedStream:
+    """Interactions at times 0, 1, 2, ..., drawn afresh at each. Track them with ``ttl=1, window=1``.
+
+    Parameters
+    ----------
+    n_communities, size
+        How many there are at first, and their mean size.
+    degree
+        A node's mean number of interactions in a step.
+    mixing
+        The share of interactions that go to any node, rather than to one of the same community.
+    change_rate
+        The share of communities to which something happens in a step.
+
+    Examples
+    --------
+    >>> stream = planted_stream(n_communities=4, n_steps=3, change_rate=0)
+    >>> len(stream.truth), [change.kind for change in stream.changes[0]]
+    (3, ['birth', 'birth', 'birth', 'birth'])
+    """
+    if (
+        min(n_communities, n_steps) < 1
+        or size < _SMALLEST
+        or degree <= 0
+        or not 0 <= min(mixing, change_rate) <= max(mixing, change_rate) <= 1
+    ):
+        raise InputError(f"counts and degree must be above 0, size at least {_SMALLEST}, and shares from 0 to 1")
+    world = _World(np.random.default_rng(seed), size)
+    batches, truth, changes = [], [], [[world.birth() for _ in range(n_communities)]]
+    for step in range(n_steps):
+        if step:
+            changes.append(sorted(world.step(change_rate, n_communities), key=lambda change: change.community))
+        truth.append({name: frozenset(members.tolist()) for name, members in world.groups.items()})
+        u, v = world.interactions(degree, mixing)
+        batches.append(Batch.of(u, v, np.full(len(u), step)))
+    return PlantedStream(batches, truth, changes)
+
+
+class _World:
+    def __init__(self, rng: np.random.Generator, size: int) -> None:
+        self._rng, self._size, self._n_nodes, self._last_id = rng, size, 0, 0
+        self.groups: dict[int, NDArray[np.int64]] = {}
+
+    def _newcomers(self, count: int) -> NDArray[np.int64]:
+        self._n_nodes += count
+        return np.arange(self._n_nodes - count, self._n_nodes)
+
+    def _found(self, members: NDArray[np.int64]) -> int:
+        self._last_id += 1
+        self.groups[self._last_id] = members
+        return self._last_id
+
+    def birth(self) -> Change:
+        return Change(
+            "birth", self._found(self._newcomers(max(round(self._size * self._rng.uniform(0.7, 1.3)), _SMALLEST)))
+        )
+
+    def step(self, rate: float, usual_count: int) -> Iterator[Change]:
+        """Each community has a part in one change at most. Their number and sizes stay near those at the start."""
+        waiting = self._rng.permutation(list(self.groups)).tolist()
+        for kind in self._rng.choice(_KINDS, self._rng.binomial(len(waiting), rate)).tolist():
+            if not waiting:
+                return
+            if kind in ("birth", "death"):
+                kind = (
+                    "birth"
+                    if len(self.groups) < usual_count + self._rng.integers(2) or len(self.groups) == 1
+                    else "death"
+                )
+            few = sorted(waiting[-4:], key=lambda name: len(self.groups[name]))
+            name = few[-1 if kind in ("split", "contraction") else 0]
+            waiting.remove(name)
+            members, share = self._rng.permutation(self.groups[name]), max(len(self.groups[name]) // 5, 1)
+            if kind == "birth":
+                yield self.birth()
+            elif kind == "death":
+                del self.groups[name]
+                yield Change("death", name)
+            elif kind == "merge" and len(few) > 1:
+                waiting.remove(few[1])
+                self.groups[few[1]] = np.concatenate([self.groups[few[1]], self.groups.pop(name)])
+                yield Change("merge", name, few[1])
+            elif kind == "split" and 2 * share >= _SMALLEST:
+                self.groups[name] = members[2 * share :]
+                yield Change("split", self._found(members[: 2 * share]), name)
+            elif kind == "contraction" and len(members) - share >= _SMALLEST:
+                self.groups[name] = members[share:]
+                yield Change("contraction", name)
+            else:
+                self.groups[name] = np.concatenate([members, self._newcomers(share)])
+                yield Change("growth", name)
+
+    def interactions(self, degree: float, mixing: float) -> tuple[NDArray[Any], NDArray[Any]]:
+        nodes, sizes = np.concatenate(list(self.groups.values())), np.array(list(map(len, self.groups.values())))
+        first, size = np.repeat(sizes.cumsum() - sizes, sizes), np.repeat(sizes, sizes)
+        u = self._rng.permutation(np.resize(self._rng.permutation(len(nodes)), max(round(len(nodes) * degree / 2), 1)))
+        strays = self._rng.random(len(u)) < mixing
+        first, size = np.where(strays, 0, first[u]), np.where(strays, len(nodes), size[u])
+        return nodes[u], nodes[first + (u - first + self._rng.integers(1, size)) % size]

@@ -1,0 +1,41 @@
+"""The order in which events and expiries reach a graph. Every tracker's rule takes its turns from here."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dyngraph.graph._live_kernels import Graph, find_edge, next_expired
+from dyngraph.jit import Int32s, Int64s, tiny
+
+DONE, BIRTH, SIGHTING, DEATH = range(4)
+
+
+@tiny
+def next_turn(
+    graph: Graph, us: Int32s, vs: Int32s, times: Int64s, ops: NDArray[np.int8], i: int, until: int
+) -> tuple[int, int, int]:
+    """What must happen next, to which live edge (0 for a birth), and how many events are then used up."""
+    while True:
+        doomed = next_expired(graph, times[i] if i < len(times) else until)
+        if doomed:
+            graph.n_expired += 1
+            return DEATH, doomed, i
+        if i == len(times):
+            return DONE, 0, i
+        u, v, is_removal = us[i], vs[i], ops[i] < 0
+        slot = find_edge(graph, u, v)
+        i += 1
+        if u == v:
+            graph.n_self_loops += 1
+        elif not is_removal:
+            return SIGHTING if slot else BIRTH, slot, i
+        elif slot:
+            return DEATH, slot, i
+        else:
+            graph.n_absent_removals += 1
+
+
+@tiny
+def status(graph: Graph) -> tuple[int, int, int]:
+    """The number of edges that expired since it was last asked, the number that live, and the time of the oldest."""
+    n_expired, graph.n_expired = graph.n_expired, 0
+    return n_expired, graph.index.size, graph.edges[graph.edges[0].newer].seen

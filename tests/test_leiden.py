@@ -1,0 +1,143 @@
+import copy
+import itertools
+
+import networkx as nx
+import numpy as np
+import pyarrow as pa
+import pytest
+from helpers import cores, described, random_stream
+
+import dyngraph as dg
+
+pytestmark = pytest.mark.kernels
+
+
+def assert_is_connected_partition(snapshot):
+    graph = snapshot.to_networkx()
+    assert sorted(node for community in snapshot.communities for node in community.core) == snapshot.nodes
+    for community in snapshot.communities:
+        assert nx.is_connected(graph.subgraph(community.core))
+        assert community.periphery == nx.node_boundary(graph, community.core)
+
+
+def large_stream(seed):
+    """Enough nodes for ids to be recycled, and few enough changes in a window for most of it to be left alone."""
+    rng, t = np.random.default_rng(seed), np.arange(60_000)
+    u = t // 6 + rng.integers(1500, size=len(t))
+    v = np.where(
+        rng.random(len(t)) < 0.1, u + rng.integers(300, size=len(t)), u // 12 * 12 + rng.integers(12, size=len(t))
+    )
+    return [(f"n{a}", f"n{b}", c, 1) for a, b, c in zip(u.tolist(), v.tolist(), t.tolist(), strict=True)]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_windows_depend_on_the_events_alone(seed):
+    is_large = seed < 2
+    events = large_stream(seed) if is_large else random_stream(seed, 60, 900, reach=5, hubs=seed % 3)
+    times = {"ttl": 12_000, "window": 40} if is_large else {"ttl": 150, "window": 12}
+    settings = times | {"weighted": seed % 2, "resolution": (1, 0.5, 3)[seed % 3]}
+    expected, tracker, found = list(dg.Leiden(**settings).run(events)), dg.Leiden(**settings), []
+    rng, step = np.random.default_rng(seed), len(events) // (12 if is_large else 150)
+    for start in range(0, len(events), step):
+        found += tracker.feed(iter(events[start : start + step]))
+        action = rng.integers(4)
+        if action == 0:
+            tracker = copy.deepcopy(tracker)
+        elif action:
+            assert_is_connected_partition(tracker.snapshot() if action < 3 else next(tracker.run([])))
+    found += tracker.run([])
+    assert [snapshot.changes for snapshot in found] == [snapshot.changes for snapshot in expected]
+    for ours, theirs in list(zip(found, expected, strict=True))[:: -250 if is_large else -1]:
+        assert described(ours) == described(theirs)
+        assert_is_connected_partition(ours)
+
+
+def test_a_preview_is_what_the_close_gives():
+    tracker = dg.Leiden(window=10**6)
+    for start in range(0, 600, 100):
+        tracker.update(random_stream(0, 80, 600, reach=6)[start : start + 100])
+        tracker.communities()
+        [preview] = tracker.run([])
+        assert described(preview)[2:] == described(tracker.observe())[2:]
+
+
+def partitions(nodes):
+    if not nodes:
+        yield []
+    for rest in partitions(nodes[1:]) if nodes else ():
+        for at in range(len(rest) + 1):
+            yield [*rest[:at], [nodes[0], *itertools.chain(*rest[at : at + 1])], *rest[at + 1 :]]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_tiny_graphs_reach_the_optimum(seed):
+    tracker = dg.Leiden(weighted=seed % 2, resolution=1 + seed // 2 / 4)
+    tracker.update(random_stream(seed, 7, 16, removals=0, reach=3))
+    graph, options = (
+        tracker.snapshot().to_networkx(),
+        {"resolution": 1 + seed // 2 / 4, "weight": (seed % 2 and "weight") or None},
+    )
+    best = max(nx.community.modularity(graph, partition, **options) for partition in partitions(list(graph)))
+    assert nx.community.modularity(graph, cores(tracker), **options) == pytest.approx(best)
+
+
+def test_modularity_does_not_decay_over_a_thousand_windows():
+    snapshots = list(dg.Leiden(ttl=6000, window=50).run(large_stream(0)))
+    assert len(snapshots) == 1200
+    for snapshot in snapshots[99::275]:
+        graph = snapshot.to_networkx()
+        fresh = nx.community.modularity(
+            graph, nx.community.louvain_communities(graph, weight=None, seed=0), weight=None
+        )
+        assert dg.modularity(snapshot) > 0.99 * fresh
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_planted_changes_appear_in_the_lifecycle(seed):
+    stream = dg.planted_stream(12, 25, 15, degree=16, mixing=0.05, change_rate=0.2, seed=seed)
+    planted, found = [], []
+    for snapshot, truth, changes in zip(
+        dg.Leiden(ttl=1, window=1).run(stream), stream.truth, stream.changes, strict=True
+    ):
+        assert dg.best_match_f1(snapshot, truth) > 0.93
+        for log, listed in ((planted, changes), (found, snapshot.changes)):
+            log += [(snapshot.start, kind) for kind, *_ in listed if kind in ("merge", "split")]
+    assert {kind for _, kind in planted} == {"merge", "split"}
+    assert [(step, kind) for step, kind in planted if not {(step, kind), (step + 1, kind)} & set(found)] == []
+    assert len(set(found) & set(planted)) >= 0.8 * len(set(planted))
+
+
+def test_a_community_that_drifts_apart_in_a_large_graph_is_split_and_two_that_meet_merge():
+    """Only the edges of these few nodes change, so this is the work of a small region."""
+    others = dg.planted_stream(600, 50, 1, degree=20, mixing=0.02).to_arrow()
+    left, right = range(-60, 0), range(-120, -60)
+    across, tracker = list(itertools.product(left, right)), dg.Leiden(graph=others, resolution=4)
+    tracker.update([*itertools.combinations(left, 2), *itertools.combinations(right, 2), *across])
+    assert frozenset(range(-120, 0)) in {community.core for community in tracker.observe().communities}
+    for op, kind in ((-1, "split"), (1, "merge")):
+        kinds = []
+        for start in range(5, len(across), 300):
+            tracker.update([(u, v, None, op) for u, v in across[start : start + 300]])
+            kinds += [change.kind for change in tracker.observe().changes]
+        assert kinds.count(kind) == 1
+        assert (frozenset(left) in cores(tracker)) == (kind == "split")
+
+
+def test_a_starting_graph_keeps_its_weights():
+    ring = pa.table({"u": [0, 1, 2, 3], "v": [1, 2, 3, 0], "weight": [9, 1, 9, 1]})
+    for weights, pairs in (([9, 1, 9, 1], [{0, 1}, {2, 3}]), ([1, 9, 1, 9], [{1, 2}, {3, 0}])):
+        tracker = dg.Leiden(graph=ring.set_column(2, "weight", [weights]), weighted=True)
+        assert (cores(tracker), sorted(tracker.snapshot().edges()["weight"].to_pylist())) == (
+            set(map(frozenset, pairs)),
+            [1, 1, 9, 9],
+        )
+    with pytest.raises(dg.InputError, match=r"weight 0\.5"):
+        dg.Leiden(graph=nx.Graph([(0, 1, {"weight": 0.5})]), weighted=True)
+
+
+@pytest.mark.parametrize(
+    "setting", [{"resolution": 0}, {"resolution": float("nan")}, {"seed": -1}, {"seed": 0.5}], ids=str
+)
+def test_bad_settings(setting):
+    with pytest.raises(dg.InputError, match=next(iter(setting))):
+        dg.Leiden(**setting)
