@@ -18,6 +18,7 @@ NAMES = [
     "centrality",
     "selection",
     "accuracy",
+    "ensemble",
     "papers",
 ]
 

@@ -3,6 +3,7 @@ from .analysis.centrality import edge_clustering as edge_clustering
 from .analysis.embedding import Embedding as Embedding
 from .analysis.embedding import node2vec as node2vec
 from .analysis.group_files import read_groups as read_groups
+from .analysis.scores import as_groups as as_groups
 from .analysis.scores import best_match_f1 as best_match_f1
 from .analysis.scores import coverage as coverage
 from .analysis.scores import modularity as modularity

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator
 
 _EXTRAS = {
-    "essential": ("pooch", "sklearn", "torch"),
+    "essential": ("lightgbm", "pooch", "sklearn", "torch"),
     "live": ("confluent_kafka", "fastapi", "msgspec", "prometheus_client", "redis", "river", "uvicorn"),
     "dask": ("dask", "distributed"),
 }

@@ -8,6 +8,8 @@ from .evaluation.comparison import compare as compare
 from .evaluation.folds import Evaluation as Evaluation
 from .evaluation.folds import cross_validate as cross_validate
 from .evaluation.folds import evaluate as evaluate
+from .evaluation.windows import Timeline as Timeline
+from .evaluation.windows import predict_windows as predict_windows
 from .features.communities import snapshots as snapshots
 from .features.topology import centrality as centrality
 from .models.base import Model as Model
@@ -17,6 +19,9 @@ from .models.catalogue import make_model as make_model
 from .models.catalogue import suite as suite
 from .models.deepep import DeepEP as DeepEP
 from .models.ecdep import ECDEP as ECDEP
+from .models.ensemble import Ensemble as Ensemble
+from .models.fitted import Fitted as Fitted
+from .models.fitted import load as load
 from .models.rivals import GCN as GCN
 from .models.rivals import MBIEP as MBIEP
 from .models.selection import SvmRfe as SvmRfe

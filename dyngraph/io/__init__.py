@@ -1,5 +1,6 @@
 """Files in and out: the one table reader, and output that appears whole or not at all."""
 
+from dyngraph.io.archive import Archive
 from dyngraph.io.block import Block
 from dyngraph.io.numbers import MISSING, is_number, to_numbers
 from dyngraph.io.output import OutputFolder, whole_file
@@ -9,6 +10,7 @@ from dyngraph.io.writers import TableWriter, print_table, write_table
 
 __all__ = [
     "MISSING",
+    "Archive",
     "Block",
     "OutputFolder",
     "PathLike",

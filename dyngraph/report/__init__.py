@@ -6,6 +6,9 @@ from typing import Any
 import jinja2
 
 import dyngraph
+from dyngraph.report.labels import time_labels
+
+__all__ = ["render", "time_labels"]
 
 
 @functools.cache

@@ -1,20 +1,18 @@
 """The report on a run. What it shows is bounded, so that the page stays quick however large the run."""
 
 from collections import Counter, defaultdict
-from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dyngraph.report import render
+from dyngraph.report import render, time_labels
 from dyngraph.report.drawing import drawing
 from dyngraph.runs.reading import Run
 
 MAX_POINTS = 1000  # windows in a chart
 MAX_LANES = 40  # communities in the flow diagram
-SECONDS_SINCE_1970 = (3e8, 4e9)  # 1979 to 2096: plain numbers in this range are labelled as dates
 
 
 def run_page(run: Run) -> str:
@@ -27,7 +25,7 @@ def run_page(run: Run) -> str:
     )
     lives = {community: sizes.filter(pc.field("community") == community) for community in lanes}
     data = {
-        "labels": _labels(windows.take(shown)["start"].to_pylist(), run.record["settings"].get("time_unit")),
+        "labels": time_labels(windows.take(shown)["start"].to_pylist(), run.record["settings"].get("time_unit")),
         "windows": windows.take(shown).drop_columns(["start", "end"]).to_pydict(),
         "lanes": [{"id": community, **_thinned(life, len(windows))} for community, life in lives.items()],
         "links": links.to_pylist(),
@@ -38,20 +36,6 @@ def run_page(run: Run) -> str:
     return render(
         "run.html", record=run.record, totals=totals, kinds=kinds, last=windows[-1:].to_pylist()[0], data=data
     )
-
-
-def _labels(starts: list[Any], time_unit: str | None) -> list[str]:
-    low, high = SECONDS_SINCE_1970
-    if time_unit in (None, "s") and all(isinstance(start, int | float) and low < start < high for start in starts):
-        starts = [datetime.fromtimestamp(start, UTC) for start in starts]
-    if not isinstance(starts[0], datetime):
-        return ["" if start is None else str(start) for start in starts]
-    pattern = (
-        "%Y-%m-%d"
-        + " %H:%M" * any(s.hour or s.minute or s.second for s in starts)
-        + ":%S" * any(s.second for s in starts)
-    )
-    return [start.strftime(pattern) for start in starts]
 
 
 def _lanes(sizes: pa.Table, changes: pa.Table) -> list[int]:
@@ -88,7 +72,7 @@ def _drawings(run: Run, lives: dict[int, pa.Table], windows: pa.Table) -> dict[i
             wanted[life["window"][row].as_py()].append(community)
     drawings: dict[int, list[dict[str, Any]]] = {community: [] for community in lives}
     memberships, edges = run.table("memberships", wanted), run.table("edges", wanted)
-    texts = _labels(windows["start"].to_pylist(), run.record["settings"].get("time_unit"))
+    texts = time_labels(windows["start"].to_pylist(), run.record["settings"].get("time_unit"))
     labels = dict(zip(windows["window"].to_pylist(), texts, strict=True))
     for window, communities in sorted(wanted.items()):
         cores = memberships.filter((pc.field("window") == window) & (pc.field("role") == "core"))

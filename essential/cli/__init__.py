@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 
 from dyngraph.cli.console import as_command, new_app
-from essential.cli.commands import demo, evaluate, events, predict, rank
+from essential.cli.commands import demo, evaluate, events, fit, predict, rank
 from essential.cli.inputs import with_inputs
 
 app = new_app("Predict essential proteins from an interaction network, expression and localization.")
 app.command()(demo)
 app.command()(with_inputs(predict))
+app.command()(with_inputs(fit))
 app.command()(with_inputs(evaluate))
 for command in (rank, events):
     app.command()(

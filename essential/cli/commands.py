@@ -1,20 +1,19 @@
-"""``essential demo``, ``predict``, ``evaluate``, ``rank`` and ``events``."""
+"""``essential demo``, ``predict``, ``fit``, ``evaluate``, ``rank`` and ``events``."""
 
-import json
-import os
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
+import dyngraph as dg
 import essential as es
 from dyngraph import InputError
 from dyngraph.cli.console import progress, say
 from dyngraph.cli.options import Scheduler
 from essential.cli.inputs import Inputs
 
-DEFAULT_MODEL = "ecdep"
+DEFAULT_MODEL = "ensemble"
 
 Folder = Annotated[Path, Option(help="The folder for the results.")]
 Folds = Annotated[int, Option(help="The number of stratified folds.")]
@@ -23,6 +22,21 @@ Device = Annotated[str, Option(help="Where networks train: cpu, cuda, or auto fo
 Jobs = Annotated[
     int | None, Option(min=1, help="Processes that train at once. By default one a core, or one on a GPU.")
 ]
+
+
+class Split(StrEnum):
+    random = "random"
+    grouped = "grouped"
+
+
+HowToSplit = Annotated[
+    Split | None, Option(help="grouped keeps each Leiden community in one fold, and reports the random split beside.")
+]
+Groups = Annotated[Path | None, Option(help="Groups to keep in one fold, in place of the communities.")]
+
+
+def _stream(text: str) -> Any:
+    return Option(help=text, rich_help_panel="Along a stream")
 
 
 class Suite(StrEnum):
@@ -42,14 +56,64 @@ def demo(out: Folder = Path("out/demo"), seed: Seed = 0) -> None:
 def predict(
     inputs: Inputs,
     out: Folder,
-    model: Annotated[str, Option(help="ecdep, deepep, or any other in docs/models.md.")] = DEFAULT_MODEL,
+    model: Annotated[str, Option(help="ensemble, ecdep, deepep, or any other in docs/models.md.")] = DEFAULT_MODEL,
+    trained: Annotated[Path | None, Option(help="What 'essential fit' saved, for an organism with no labels.")] = None,
     folds: Folds = 5,
+    split: HowToSplit = None,
+    groups: Groups = None,
     seed: Seed = 0,
     device: Device = "auto",
     jobs: Jobs = None,
+    events: Annotated[str | None, _stream("Interactions in time, in place of --ppi. Each window is ranked.")] = None,
+    ttl: Annotated[str | None, _stream("How long an interaction counts after it was last seen.")] = None,
+    window: Annotated[str | None, _stream("The length of a window.")] = None,
+    columns: Annotated[str | None, _stream("The events' columns, as for 'dyngraph run'.")] = None,
 ) -> None:
     """Rank every protein. A labelled one is scored by a model that did not see its label."""
-    _run("predict", inputs, out, [model], None, device, jobs, folds=folds, seed=seed)
+    from essential.cli.training import Training
+
+    grouping = _grouping(split, groups)
+    if events is None and (ttl or window or columns):
+        raise InputError("--ttl, --window and --columns are about --events, which is not given")
+    if sum(map(bool, (events, trained, grouping["is_grouped"]))) > 1:
+        raise InputError("only one of --events, --trained and --split grouped can be used at a time")
+    if events and inputs.ppi and inputs.dataset is None:
+        raise InputError("--events takes the place of --ppi; give only one")
+    training = Training("predict", inputs, out, [model], folds, seed, device, jobs, **grouping)
+    if trained is not None:
+        _predict_from(trained, inputs, out)
+    elif events is not None:
+        training.on_events(events, ttl, window, columns)
+    else:
+        training.on_network()
+
+
+def _grouping(split: Split | None, groups: Path | None) -> dict[str, Any]:
+    if groups is not None and split == Split.random:
+        raise InputError("--groups is for --split grouped")
+    return {"is_grouped": split == Split.grouped or groups is not None, "groups": groups}
+
+
+def _predict_from(trained: Path, inputs: Inputs, out: Path) -> None:
+    from dyngraph.io import OutputFolder, write_table
+
+    model, data = es.load(trained), inputs.read()
+    with OutputFolder(
+        out, "essential predict", [trained, *inputs.paths], {"trained": trained, **vars(inputs)}
+    ) as folder:
+        write_table(folder / "predictions.tsv", _ranking(data, model.predict_proba(data.proteins, data)[:, 1]))
+    say(f"Wrote predictions.tsv in {out}. Scores from another organism are fit for ranking, but not calibrated.")
+
+
+def fit(inputs: Inputs, out: Annotated[Path, Option(help="The file to write.")], seed: Seed = 0) -> None:
+    """Fit the ensemble on all labels and save it, for 'essential predict --trained' on another organism."""
+    from dyngraph.io import whole_file
+
+    with whole_file(out, inputs.paths) as file:
+        data, labels = inputs.read_labelled()
+        with progress("Training"):
+            es.Ensemble(data, random_state=seed).fit(labels.proteins, labels.y).save(file)
+    say(f"Wrote {out}")
 
 
 def evaluate(
@@ -63,65 +127,27 @@ def evaluate(
     holdout: Annotated[
         float | None, Option(help="Instead of folds, hold out this share once. The papers take 0.2.")
     ] = None,
+    split: HowToSplit = None,
+    groups: Groups = None,
     seed: Seed = 0,
     device: Device = "auto",
     jobs: Jobs = None,
     scheduler: Scheduler = None,
 ) -> None:
     """Measure and compare models, on the same folds."""
-    names = model or ([] if suite else [DEFAULT_MODEL])
-    _run(
-        "evaluate",
-        inputs,
-        out,
-        names,
-        suite,
-        device,
-        jobs,
-        folds=folds,
-        holdout=holdout,
-        seed=seed,
-        scheduler=scheduler,
-    )
+    from essential.cli.training import Training
+
+    names, more = model or ([] if suite else [DEFAULT_MODEL]), _grouping(split, groups)
+    Training(
+        "evaluate", inputs, out, names, folds, seed, device, jobs, suite, holdout, scheduler=scheduler, **more
+    ).on_network()
 
 
-def _run(
-    command: str,
-    inputs: Inputs,
-    out: Path,
-    names: list[str],
-    suite: str | None,
-    device: str,
-    jobs: int | None,
-    **split: Any,
-) -> None:
-    from dyngraph.io import OutputFolder, write_table
-    from essential.evaluation.metrics import summary
-    from essential.evaluation.report import report_page
-    from essential.models.neural import choose_device
+def _ranking(data: "es.Dataset", scores: Any) -> Any:
+    import pyarrow as pa
 
-    on_gpu = choose_device(device).type != "cpu"
-    data, labels = inputs.read_labelled()
-    names = [name.lower() for name in names] + (es.suite(suite, data) if suite else [])
-    models = {name: es.make_model(name, data, split["seed"], device) for name in names}
-    n_folds = split["folds"] if split.get("holdout") is None else 1
-    jobs = jobs or (1 if on_gpu else min(n_folds * len(models), os.cpu_count() or 1))
-    settings = {"models": list(models), **split, "device": device, **vars(inputs)}
-    with OutputFolder(out, f"essential {command}", inputs.paths, settings) as folder:
-        with progress("Training", n_folds * len(models)) as advance:
-            results = es.evaluate(models, labels, **split, jobs=jobs, progress=advance)
-        versus = es.compare(results, split["seed"])
-        metrics = {
-            name: result.metrics | ({"versus": versus[name]} if name in versus else {})
-            for name, result in results.items()
-        }
-        (folder / "metrics.json").write_text(json.dumps(metrics, indent=2) + "\n", encoding="utf-8")
-        if command == "predict":
-            write_table(folder / "predictions.tsv", results[names[0]].predictions())
-        (folder / "report.html").write_text(report_page(results, versus, labels, inputs.credits), encoding="utf-8")
-    say(f"Held-out results on {data.name}" + (f", as mean ± sd over {n_folds} folds:" if n_folds > 1 else ":"))
-    print(summary(metrics))
-    say(f"Wrote {', '.join(folder.record['outputs'])} in {out}")
+    order = (-scores).argsort(kind="stable")
+    return pa.table({"protein": data.proteins[order].tolist(), "score": scores[order], "rank": range(1, len(data) + 1)})
 
 
 def rank(
@@ -134,16 +160,10 @@ def rank(
     ] = None,
 ) -> None:
     """Rank proteins by a centrality. It needs no labels."""
-    import pyarrow as pa
-
     from dyngraph.io import OutputFolder, print_table, write_table
 
     data = inputs.read()
-    scores = es.centrality(data, by)
-    order = (-scores).argsort(kind="stable")
-    table = pa.table(
-        {"protein": data.proteins[order].tolist(), "score": scores[order], "rank": range(1, len(data) + 1)}
-    )
+    table = _ranking(data, es.centrality(data, by))
     if out is None:
         print_table(table)
         return
@@ -158,7 +178,7 @@ def events(inputs: Inputs, out: Annotated[Path, Option(help="The file to write: 
 
     with whole_file(out, inputs.paths) as file, progress("Reading"):
         data = inputs.read()
-        if data.events is None:
+        if not isinstance(data.events, dg.ExpressionEvents):
             raise InputError("the dynamic network comes from expression: give --expression")
         write_table(file, data.events.to_arrow())
     steps = data.events.steps.to_pydict()

@@ -34,7 +34,9 @@ def _dynamic(text: str, *flags: str) -> Any:
 @dataclasses.dataclass
 class Inputs:
     dataset: Annotated[str | None, _input("Public data to download: yeast-krogan, yeast-dip or yeast-biogrid.")] = None
-    ppi: Annotated[Path | None, _input("The network: an edge list, BioGRID, PSI-MITAB or STRING.")] = None
+    ppi: Annotated[
+        list[Path] | None, _input("An edge list, BioGRID, PSI-MITAB or STRING; repeatable. Or a dyngraph run.")
+    ] = None
     labels: Annotated[list[Path] | None, _input("A list of essential proteins, a table, DEG or OGEE. Repeatable.")] = (
         None
     )
@@ -64,7 +66,7 @@ class Inputs:
     def fill_from(self, files: "es.Files") -> None:
         """Whatever was given by hand stays, and an option that belongs to a replaced file goes with it."""
         replaced = {"cycles": self.expression, "ontology": self.localization, "name": self.ppi}
-        for name, value in (files.inputs | {"labels": [files.labels]}).items():
+        for name, value in (files.inputs | {"ppi": [files.inputs["ppi"]], "labels": [files.labels]}).items():
             if getattr(self, name) is None and replaced.get(name) is None:
                 setattr(self, name, value)
         self.credits = files.credits
@@ -72,21 +74,23 @@ class Inputs:
     @property
     def paths(self) -> list[Path]:
         values = (value if isinstance(value, list) else [value] for value in vars(self).values())
-        return [path for listed in values for path in listed if isinstance(path, Path)]
+        paths = (path for listed in values for path in listed if isinstance(path, Path))
+        return [path / "run.json" if (path / "run.json").is_file() else path for path in paths]
 
-    def read(self) -> "es.Dataset":
-        if self.ppi is None:
+    def read(self, snapshots: Any = None, name: str | None = None) -> "es.Dataset":
+        if self.ppi is None and snapshots is None:
             raise InputError("a network is needed: give --ppi, or --dataset yeast-dip for public data")
         options = {name: value for name, value in vars(self).items() if value is not None}
         options |= {"label_aliases": self.labels or (), "scale": None if self.scale == Scale.none else "auto"}
+        options |= {} if snapshots is None else {"ppi": snapshots, "name": name}
         return es.Dataset.read(
             **{name: options[name] for name in inspect.signature(es.Dataset.read).parameters if name in options}
         )
 
-    def read_labelled(self) -> tuple["es.Dataset", "es.Labels"]:
-        if self.ppi is not None and not self.labels:
+    def read_labelled(self, snapshots: Any = None, name: str | None = None) -> tuple["es.Dataset", "es.Labels"]:
+        if (self.ppi or snapshots) and not self.labels:
             raise InputError("labels are needed: give --labels with a list of essential proteins, or a table")
-        data = self.read()
+        data = self.read(snapshots, name)
         return data, es.read_labels(self.labels or [], data, min_screens=self.min_screens)
 
 

@@ -14,11 +14,11 @@ from numpy.typing import ArrayLike, NDArray
 import dyngraph as dg
 from dyngraph.io import PathLike
 from essential.data.aliases import read_aliases
-from essential.data.ids import AMBIGUOUS, Coverage, Matcher, Names, key
+from essential.data.graphs import as_pairs, network_of
+from essential.data.ids import Coverage, Matcher, Names, key
 from essential.data.label_files import read_label_file
 from essential.data.localization import Localization, Ontology, by_protein, read_annotations
 from essential.data.measurements import Measurements, probes_to_genes, read_measurements
-from essential.data.network import read_network
 
 Value = TypeVar("Value")
 Paths = PathLike | Sequence[PathLike]
@@ -48,9 +48,11 @@ class Dataset:
     expression
         Cycles end to end, with NaN where a value is missing; or None.
     events
-        The dynamic network, or None if there is no expression.
+        The dynamic network, from a series of snapshots or else from expression; or None.
     features
         Further columns by name, with NaN where a value is missing.
+    layers
+        If several networks were given, which of the edges each has.
     coverage, notes
         How each input fits the network, and what was left out.
     """
@@ -62,9 +64,10 @@ class Dataset:
     organism: str | None = None
     dynamics: Dynamics = field(default_factory=Dynamics)
     expression: NDArray[np.float64] | None = None
-    events: dg.ExpressionEvents | None = None
+    events: dg.StepEvents | None = None
     localization: Localization | None = None
     features: dict[str, NDArray[np.float64]] = field(default_factory=dict)
+    layers: list[NDArray[np.bool_]] = field(default_factory=list)
     coverage: list[Coverage] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     _computed: dict[Hashable, Any] = field(default_factory=dict, init=False)
@@ -72,7 +75,7 @@ class Dataset:
     @classmethod
     def read(
         cls,
-        ppi: PathLike,
+        ppi: Any,
         expression: PathLike | None = None,
         localization: PathLike | None = None,
         cycles: int = 1,
@@ -96,6 +99,10 @@ class Dataset:
 
         Parameters
         ----------
+        ppi
+            A network's file, or several. Or a ``dyngraph`` snapshot; or a series of them, which is then the dynamic
+            network: a list, a tracker's ``run``, or the folder of ``dyngraph run`` or ``serve``.
+            The network is their union.
         features
             Tables of numbers by protein.
         aliases
@@ -127,7 +134,7 @@ class Dataset:
                 raise dg.InputError(f"--{option} was given, but no --{needed} for it to apply to")
         if observe_every < 1:
             raise dg.InputError(f"observe_every is {observe_every}, but must be at least 1")
-        network = read_network(ppi, organism=organism, min_score=min_score)
+        network, source = network_of(ppi, organism, min_score)
         annotations = None if localization is None else read_annotations(localization)
         series = None if expression is None else read_measurements(expression, expression_columns)
         if series and probes:
@@ -139,8 +146,12 @@ class Dataset:
         matcher = Matcher(network.proteins, alias_files)
 
         dynamics = Dynamics(cycles, scale, k, static_first, observe_every)
-        data = cls(name or os.fspath(ppi), np.array(network.proteins), network.edges, matcher, organism, dynamics)
-        data.notes = [f"{ppi}: {len(data):,} proteins, {len(data.edges):,} interactions", *network.notes]
+        data = cls(name or source, np.array(network.proteins), network.edges, matcher, organism, dynamics)
+        data.notes = [f"{source}: {len(data):,} proteins, {len(data.edges):,} interactions", *network.notes]
+        if network.is_series:
+            data.events = dg.graph_events([data.edge_table().filter(layer) for layer in network.layers])
+        else:
+            data.layers = network.layers
         if series:
             data._add_expression(replace(series, values=_mean_of_replicates(series, replicates)))
         if annotations:
@@ -163,6 +174,8 @@ class Dataset:
         hint = "Its rows are probes; add --probes with the platform's table" * series.is_by_probe
         places = self._match(series.rows, series.name, series.notes, hint)
         self.expression = _mean_by_protein(places, series.values, len(self))
+        if self.events is not None:
+            return
         # Genes outside the network stay, so that the scale is that of the whole experiment.
         genes = [
             str(self.proteins[at]) if at >= 0 else "\0" + key("".join(row.official[:1]))
@@ -173,6 +186,21 @@ class Dataset:
         self.events = dg.expression_events(
             self.edge_table(), (genes, series.values), rule.cycles, rule.scale, k=rule.k, static_first=rule.static_first
         )
+
+    def on(self, snapshot: Any) -> "Dataset":
+        """A snapshot's graph, with what this dataset knows of its proteins, all of which must be here."""
+        pairs = np.sort([self.places(end) for end in as_pairs(snapshot)], axis=0).T
+        kept, edges = np.unique(np.unique(pairs[pairs[:, 0] != pairs[:, 1]], axis=0), return_inverse=True)
+        part = replace(self, proteins=self.proteins[kept], edges=edges.reshape(-1, 2), events=None, layers=[])
+        part.matcher, part.features = self.matcher.among(kept), {name: row[kept] for name, row in self.features.items()}
+        if self.expression is not None:
+            part.expression = self.expression[kept] if np.isfinite(self.expression[kept]).any() else None
+        if self.localization is not None:
+            scores = self.localization.scores[kept]
+            used = np.unique(scores.indices)
+            terms = [self.localization.terms[at] for at in used]
+            part.localization = replace(self.localization, terms=terms, scores=scores[:, used]) if terms else None
+        return part
 
     def require_expression(self) -> NDArray[np.float64]:
         if self.expression is None:
@@ -186,18 +214,7 @@ class Dataset:
 
     def places(self, proteins: ArrayLike) -> NDArray[np.int64]:
         """The rows of some proteins, given by id or alias."""
-        names = np.asarray(proteins)
-        if names.ndim != 1 and names.shape[1:] != (1,):
-            raise dg.InputError(f"X must be a sequence of protein ids, but has shape {names.shape}")
-        places = np.array([self.matcher.find(Names((str(name),))) for name in names.ravel()], np.int64)
-        if (places < 0).any():
-            problem = (
-                "is an alias of several proteins" if places[places < 0][0] == AMBIGUOUS else "is not in the network"
-            )
-            raise dg.InputError(
-                f"{str(names.ravel()[places < 0][0])!r} {problem}, whose ids are like {self.proteins[:3].tolist()}"
-            )
-        return places
+        return self.matcher.places(proteins)
 
     def computed(self, function: Callable[..., Value], *arguments: Hashable) -> Value:
         """``function(self, *arguments)``, worked out once and then shared by every model on this dataset."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from dyngraph import InputError
 from dyngraph.io import MISSING
@@ -106,6 +106,28 @@ class Matcher:
         if target is None:
             target = _agreed(self._synonyms.get(key(name)) for name in row.official)
         return OUTSIDE if target is None else target
+
+    def places(self, proteins: ArrayLike) -> NDArray[np.int64]:
+        """Of proteins given by id or alias, all of which must be found."""
+        names = np.asarray(proteins)
+        if names.ndim != 1 and names.shape[1:] != (1,):
+            raise InputError(f"X must be a sequence of protein ids, but has shape {names.shape}")
+        places = np.array([self.find(Names((str(name),))) for name in names.ravel()], np.int64)
+        if (places < 0).any():
+            problem = (
+                "is an alias of several proteins" if places[places < 0][0] == AMBIGUOUS else "is not in the network"
+            )
+            raise InputError(
+                f"{str(names.ravel()[places < 0][0])!r} {problem}, whose ids are like {list(self._proteins[:3])}"
+            )
+        return places
+
+    def among(self, kept: NDArray[np.int64]) -> "Matcher":
+        """For the network of only these proteins."""
+        twin, places = Matcher([self._proteins[at] for at in kept]), {old: new for new, old in enumerate(kept.tolist())}
+        for ours, theirs in ((self._official, twin._official), (self._synonyms, twin._synonyms)):
+            theirs |= {name: places.get(at, min(at, OUTSIDE)) for name, at in ours.items()}
+        return twin
 
     def match(self, rows: Sequence[Names], name: str, hint: str = "") -> tuple[NDArray[np.int64], Coverage]:
         """Each row's protein, or a negative number. An input that matches almost nothing is an error."""

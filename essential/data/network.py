@@ -28,6 +28,8 @@ class Network:
     edges: NDArray[np.int64]
     aliases: list[Names] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    layers: list[NDArray[np.bool_]] = field(default_factory=list)  # the edges of each graph that it unites
+    is_series: bool = False
 
     @classmethod
     def of_pairs(cls, u: list[str], v: list[str], name: str) -> "Network":

@@ -2,24 +2,23 @@
 
 import threading
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 from sklearn.base import clone
-from sklearn.model_selection import StratifiedKFold, train_test_split
 from threadpoolctl import threadpool_limits
 
 from dyngraph import InputError, spread
 from essential.data.dataset import Dataset
 from essential.data.labels import Labels
-from essential.evaluation.metrics import TITLES, all_metrics, ranking_metrics
+from essential.evaluation.metrics import TITLES, all_metrics, calibration_error, ranking_metrics
+from essential.evaluation.splits import NONE, assign_folds, group_numbers, grouped_folds
 from essential.models.base import Model
 
-NONE = -1
 _ONE_FIT_AT_A_TIME = threading.Lock()
 DEGREE_BANDS = {"1-2": (1, 2), "3-9": (3, 9), "10-29": (10, 29), "30+": (30, np.inf)}
 
@@ -34,6 +33,8 @@ class Evaluation:
         The label and the fold in which it was held out; -1 where there is none.
     scores, calls
         From the model that held the protein out. One that was never held out gets the mean of all folds' models.
+    evidence
+        Likewise; see ``Model.evidence``.
     """
 
     data: Dataset
@@ -42,6 +43,7 @@ class Evaluation:
     scores: NDArray[np.float64]
     calls: NDArray[np.bool_]
     gives_probabilities: bool
+    evidence: dict[str, NDArray[np.float64]] = field(default_factory=dict)
 
     @cached_property
     def by_fold(self) -> list[dict[str, float]]:
@@ -56,6 +58,8 @@ class Evaluation:
         spreads = {
             f"{name}_sd": float(np.std(values[name], ddof=1)) if len(self.by_fold) > 1 else None for name in TITLES
         }
+        tested = self.fold >= 0
+        means |= {"ece": calibration_error(self.y[tested], self.scores[tested])} if self.gives_probabilities else {}
         return means | spreads | {"folds": self.by_fold, "by_degree": self._by_degree()}
 
     def _by_degree(self) -> dict[str, dict[str, float]]:
@@ -68,8 +72,17 @@ class Evaluation:
                 bands[name] = counts | ranking_metrics(self.y[band], self.scores[band])
         return bands
 
+    def main_evidence(self) -> list[str]:
+        """For each protein, the two kinds of evidence that moved its log odds most, as in "localization +1.2"."""
+        kinds, effects = list(self.evidence), np.array(list(self.evidence.values())).reshape(-1, len(self.data)).T
+        leading = np.argsort(-np.abs(effects), axis=1)[:, :2].tolist()
+        return [
+            "; ".join(f"{kinds[at]} {row[at]:+.1f}" for at in ats if abs(row[at]) >= 0.05)
+            for ats, row in zip(leading, effects.tolist(), strict=True)
+        ]
+
     def predictions(self) -> pa.Table:
-        """Every protein, best first: ``protein``, ``score``, ``rank``, ``predicted``, ``label`` and ``fold``."""
+        """Every protein, best first, with the columns of predictions.tsv."""
         order = np.argsort(-self.scores, kind="stable")
         y, fold = self.y[order], self.fold[order]
         return pa.table(
@@ -80,6 +93,7 @@ class Evaluation:
                 "predicted": self.calls[order].astype(np.int8),
                 "label": pa.array(y, mask=y < 0),
                 "fold": pa.array(fold + 1, mask=fold < 0),
+                "evidence": pa.array(self.main_evidence(), pa.string()).take(order),
             }
         )
 
@@ -89,37 +103,23 @@ class Evaluation:
         )
 
 
-def assign_folds(y: NDArray[np.int64], folds: int, seed: int, holdout: float | None = None) -> NDArray[np.int64]:
-    n_rarer = min(y.sum(), len(y) - y.sum())
-    if holdout is not None:
-        if not (0 < holdout < 1 and min(holdout, 1 - holdout) * n_rarer >= 1):
-            raise InputError(f"a holdout of {holdout} must be a share that leaves both classes on both sides")
-        test = train_test_split(np.arange(len(y)), test_size=holdout, stratify=y, random_state=seed)[1]
-        return np.where(np.isin(np.arange(len(y)), test), 0, NONE)
-    if not 2 <= folds <= n_rarer:
-        raise InputError(
-            f"{folds} folds are not possible: it takes at least 2, and the rarer class has {n_rarer} proteins"
-        )
-    assigned = np.zeros(len(y), np.int64)
-    for fold, (_, test) in enumerate(StratifiedKFold(folds, shuffle=True, random_state=seed).split(y, y)):
-        assigned[test] = fold
-    return assigned
-
-
 def _fit_and_score(
-    models: Mapping[str, Model], name: str, train: NDArray[np.int64], y: NDArray[np.int64]
-) -> tuple[NDArray[np.float64], float]:
+    models: Mapping[str, Model], name: str, train: NDArray[np.int64], y: NDArray[np.int64], explain: bool
+) -> tuple[NDArray[np.float64], float, dict[str, NDArray[np.float64]]]:
     # One thread, so that sums round alike on any machine. That limit and torch's seed hold for a whole process.
     with _ONE_FIT_AT_A_TIME, threadpool_limits(1):
         fitted = clone(models[name]).fit(models[name].data.proteins[train], y)
-    return fitted.scores_, fitted.threshold_
+        return fitted.scores_, fitted.threshold_, fitted.evidence() if explain else {}
 
 
 def evaluate(
     models: Mapping[str, Model],
     labels: Labels,
     *,
-    folds: int = 5,
+    folds: int | Mapping[str, int] = 5,
+    split: Literal["random", "grouped"] = "random",
+    groups: Any = None,
+    explain: bool = False,
     holdout: float | None = None,
     seed: int = 0,
     jobs: int = 1,
@@ -130,6 +130,12 @@ def evaluate(
 
     Parameters
     ----------
+    folds
+        How many; or for each labelled protein its fold, from 0.
+    split, groups
+        "grouped" keeps in one fold the members of each of ``groups``, by default the network's Leiden communities.
+    explain
+        Also work out each protein's evidence.
     holdout
         Instead of folds, hold out this share once, as both papers do.
     seed
@@ -146,20 +152,32 @@ def evaluate(
         raise InputError("models that are evaluated together must share one dataset")
     y, fold = np.full(len(data), NONE), np.full(len(data), NONE)
     y[data.places(labels.proteins)] = labels.y
-    fold[y >= 0] = assign_folds(y[y >= 0], folds, seed, holdout)
+    if split not in ("random", "grouped") or (split == "random" and groups is not None):
+        raise InputError(f"split is {split!r}, but must be 'random' or, as groups need, 'grouped'")
+    if not isinstance(folds, int | np.integer):
+        fold[data.places(labels.proteins)] = [folds[protein] for protein in labels.proteins]
+    elif split == "random":
+        fold[y >= 0] = assign_folds(y[y >= 0], folds, seed, holdout)
+    elif holdout is None:
+        fold[y >= 0] = grouped_folds(y[y >= 0], group_numbers(data, groups)[y >= 0], folds, seed)
+    else:
+        raise InputError("a grouped split needs folds, not a holdout")
     trains = [np.flatnonzero((y >= 0) & (fold != held_out)) for held_out in range(fold.max() + 1)]
 
     for model in models.values():
         model.features()  # here, rather than again in each process
-    tasks = [(name, train, y[train]) for name in models for train in trains]
+    tasks = [(name, train, y[train], explain) for name in models for train in trains]
     fits = spread(_fit_and_score, dict(models), tasks, scheduler=scheduler, jobs=jobs, progress=progress)
+
+    def held_out(by_fold: Any) -> NDArray[Any]:
+        return np.where(fold >= 0, np.array(by_fold)[fold, np.arange(len(data))], np.mean(by_fold, axis=0))
 
     results = {}
     for at, (name, model) in enumerate(models.items()):
-        by_fold, thresholds = map(np.array, zip(*fits[at * len(trains) : (at + 1) * len(trains)], strict=True))
-        scores = np.where(fold >= 0, by_fold[fold, np.arange(len(data))], by_fold.mean(axis=0))
-        calls = scores >= np.where(fold >= 0, thresholds[fold], thresholds.mean())
-        results[name] = Evaluation(data, y, fold, scores, calls, model.gives_probabilities)
+        scores, thresholds, effects = zip(*fits[at * len(trains) : (at + 1) * len(trains)], strict=True)
+        calls = held_out(scores) >= held_out([np.full(len(data), threshold) for threshold in thresholds])
+        evidence = {kind: held_out([found[kind] for found in effects]) for kind in effects[0]}
+        results[name] = Evaluation(data, y, fold, held_out(scores), calls, model.gives_probabilities, evidence)
     return results
 
 

@@ -34,6 +34,11 @@ def all_metrics(y: NDArray[np.int64], scores: NDArray[np.float64], calls: NDArra
     return ranking_metrics(y, scores) | {name: float(value) for name, value in of_calls.items()}
 
 
+def calibration_error(y: NDArray[np.int64], scores: NDArray[np.float64]) -> float:
+    """The mean gap between score and share of essentials, over bins 0.1 wide, weighed by their sizes."""
+    return float(np.abs(np.bincount(np.minimum(10 * scores, 9).astype(int), scores - y)).sum() / len(y))
+
+
 def spelled(values: dict[str, Any], name: str) -> str:
     """A metric's mean, with its spread over folds if there are several."""
     spread = values[f"{name}_sd"]
@@ -51,6 +56,9 @@ def _aligned(rows: list[list[str]]) -> str:
 
 def summary(by_model: dict[str, dict[str, Any]]) -> str:
     rows = [[model, *(spelled(values, name) for name in TITLES)] for model, values in by_model.items()]
+    for model, values in by_model.items():
+        if "random_split" in values:
+            rows.append([f"{model}, random split", *(spelled(values["random_split"], name) for name in TITLES)])
     first, *others = by_model
     text = _aligned([["Model", *TITLES.values()], *rows])
     if others:

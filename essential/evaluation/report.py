@@ -4,16 +4,19 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 from sklearn import calibration, metrics
 
-from dyngraph.report import render
+from dyngraph.report import render, time_labels
 from essential.data.labels import Labels
 from essential.evaluation.evidence import evidence
 from essential.evaluation.folds import Evaluation
 from essential.evaluation.metrics import COMPARED, TITLES, spelled, spelled_difference
+from essential.evaluation.windows import Timeline
 
 N_CURVES, N_POINTS = 8, 300
+N_WINDOWS, N_FOLLOWED = 60, 8000
 
 
 def _line(name: str, x: NDArray[Any], y: NDArray[Any]) -> dict[str, Any]:
@@ -35,23 +38,47 @@ def _curves(results: dict[str, Evaluation]) -> dict[str, list[dict[str, Any]]]:
     return curves
 
 
+def _moves(timeline: Timeline) -> dict[str, Any]:
+    """The percentile of the last window's best proteins in each of some windows, or None where one is absent."""
+    rows = np.unique(np.linspace(0, len(timeline.windows) - 1, N_WINDOWS).round().astype(int))
+    windows, followed = timeline.windows.take(rows).to_pydict(), timeline.last.predictions()["protein"][:N_FOLLOWED]
+    places = []
+    for number in windows["window"]:
+        ranking = timeline.scores.filter(pc.field("window") == number)["protein"]
+        found = pc.index_in(followed, ranking.combine_chunks()).to_pylist()
+        places.append([None if at is None else round(100 - 100 * (at + 1) / len(ranking), 1) for at in found])
+    shown = {name: windows[name] for name in ("proteins", "interactions")}
+    shown |= {name: np.round(100 * np.array(windows[name]), 1).tolist() for name in ("auc", "ap")}
+    shown |= {"windows": windows["window"], "labels": time_labels(windows["start"], None)}
+    return shown | {"places": list(zip(followed.to_pylist(), zip(*places, strict=True), strict=True))}
+
+
 def report_page(
-    results: dict[str, Evaluation], versus: dict[str, Any], labels: Labels, credits: Sequence[str] = ()
+    results: dict[str, Evaluation],
+    versus: dict[str, Any],
+    labels: Labels,
+    credits: Sequence[str],
+    beside: dict[str, Evaluation],
+    timeline: Timeline | None,
 ) -> str:
-    """The ranking is that of the first model."""
+    """The ranking is that of the first model. ``beside`` has the random split's results, if the others are grouped."""
     first, result = next(iter(results.items()))
     dataset, order = result.data, np.argsort(-result.scores, kind="stable")
     data = {
         "steps": dataset.events.steps.to_pydict() if dataset.events else None,
         "curves": _curves(results),
-        "prevalence": float(labels.y.mean()),
+        "prevalence": float(result.y[result.y >= 0].mean()),
         "proteins": dataset.proteins.tolist(),
         "order": order[(result.fold[order] >= 0) | (result.y[order] < 0)].tolist(),  # none that the model trained on
         "versus": versus,
         "scores": result.scores.round(4).tolist(),
         "labels": result.y.tolist(),
+        "reasons": result.main_evidence() if result.evidence else None,
+        "timeline": timeline and _moves(timeline),
         **evidence(dataset, result.y),
     }
     values = {"dataset": dataset, "labels": labels, "results": results, "first": first, "credits": credits}
     spelling = {"titles": TITLES, "compared": COMPARED, "spelled": spelled, "spelled_difference": spelled_difference}
-    return render("report.html", __package__, **values, **spelling, versus=versus, n_curves=N_CURVES, data=data)
+    return render(
+        "report.html", __package__, **values, **spelling, versus=versus, beside=beside, n_curves=N_CURVES, data=data
+    )

@@ -1,4 +1,4 @@
-"""The TILES cores of the dynamic network, as columns."""
+"""The TILES cores of the dynamic network, and the Leiden communities of the whole, as columns."""
 
 from dataclasses import dataclass
 
@@ -8,6 +8,8 @@ from scipy import sparse
 
 import dyngraph as dg
 from essential.data.dataset import Dataset
+
+RESOLUTIONS = (1, 10, 50)
 
 
 @dataclass(frozen=True)
@@ -20,8 +22,8 @@ class Cores:
 
 def step_graphs(data: Dataset) -> list[pa.Table]:
     """The live edges at each step."""
-    data.require_expression()
-    assert data.events is not None
+    if data.events is None:
+        raise dg.InputError("this model needs a dynamic network; add --expression, or give a series of snapshots")
     by_step = {snapshot.start: snapshot.edges() for snapshot in dg.Tiles(window=1).run(data.events)}
     graphs = [data.edge_table()[:0]]
     for step in range(len(data.events.steps)):
@@ -48,7 +50,16 @@ def cores(data: Dataset, without_step: int | None) -> Cores:
         step = snapshot.start if isinstance(snapshot.start, int) else 0
         for community in snapshot.communities:
             found.setdefault(community.core, (step, community.id))
-    rows = np.searchsorted(data.proteins, np.array([protein for core in found for protein in core], str))
-    columns = np.repeat(np.arange(len(found)), [len(core) for core in found]).astype(np.int32)
-    matrix = sparse.csr_array((np.ones(len(rows)), (rows.astype(np.int32), columns)), shape=(len(data), len(found)))
-    return Cores(matrix, list(found.values()))
+    return Cores(_members(data, list(found)), list(found.values()))
+
+
+def partitions(data: Dataset) -> list[sparse.csr_array]:
+    """The whole network's Leiden communities, from coarse to fine."""
+    snapshots = (dg.Leiden(graph=data.edge_table(), resolution=resolution).observe() for resolution in RESOLUTIONS)
+    return [sparse.csr_array(snapshot.membership_matrix() * 1.0) for snapshot in snapshots]
+
+
+def _members(data: Dataset, groups: list[frozenset[str]]) -> sparse.csr_array:
+    rows = np.searchsorted(data.proteins, np.array([protein for group in groups for protein in group], str))
+    columns = np.repeat(np.arange(len(groups)), list(map(len, groups))).astype(np.int32)
+    return sparse.csr_array((np.ones(len(rows)), (rows.astype(np.int32), columns)), shape=(len(data), len(groups)))

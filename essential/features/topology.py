@@ -1,8 +1,10 @@
 """Where a protein stands in the network: centralities and node2vec vectors."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
-from scipy import stats
+from scipy import sparse, stats
 
 import dyngraph as dg
 from essential.data.dataset import Dataset
@@ -12,6 +14,12 @@ from essential.features.expression import correlations
 DIM = 64
 WITH_EXPRESSION = ("pec", "wdc")
 CENTRALITIES = ("dc", "bc", "cc", "ec", "sc", "clustering", "nc", "lac", "lid", "mnc", *WITH_EXPRESSION)
+
+
+def adjacency(data: Dataset, weights: NDArray[Any] | None = None) -> sparse.csr_array:
+    values = np.ones(len(data.edges)) if weights is None else weights
+    ends = np.vstack([data.edges, data.edges[:, ::-1]]).T.astype(np.int32)
+    return sparse.csr_array((np.tile(values, 2), tuple(ends)), shape=(len(data),) * 2)
 
 
 def centrality(data: Dataset, name: str) -> NDArray[np.float64]:

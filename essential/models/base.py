@@ -9,7 +9,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from dyngraph import InputError
+from dyngraph.io import PathLike
 from essential.data.dataset import Dataset
+from essential.models.fitted import Fitted
 
 Places = NDArray[np.int64]
 
@@ -57,11 +59,30 @@ class Model(ClassifierMixin, BaseEstimator, ABC):
         self.classes_ = np.array([0, 1])
         return self
 
-    def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
-        """A row for each protein: the probability that it is not essential, and that it is."""
+    def evidence(self) -> dict[str, NDArray[np.float64]]:
+        """By kind of evidence, how far it moves each protein's log odds from a typical one's; empty if not known."""
+        return {}
+
+    def _fitted(self) -> Fitted:
         check_is_fitted(self, "classes_")
-        scores = self.scores_[self.data.places(X)]
+        return Fitted(
+            type(self).__name__, self.data.proteins, self.scores_, self.threshold_, getattr(self, "portable_", None)
+        )
+
+    def predict_proba(self, X: ArrayLike, data: Dataset | None = None) -> NDArray[np.float64]:
+        """A row for each protein: the probability that it is not essential, and that it is.
+
+        With the ``data`` of another organism, the scores come from the features that carry over. Only an ``Ensemble``
+        has those. They are then fit for ranking, but not calibrated.
+        """
+        if data is not None and data is not self.data:
+            return self._fitted().predict_proba(X, data)
+        scores = self._fitted().scores[self.data.places(X)]
         return np.column_stack([1 - scores, scores])
 
-    def predict(self, X: ArrayLike) -> NDArray[np.int64]:
-        return (self.predict_proba(X)[:, 1] >= self.threshold_).astype(np.int64)
+    def predict(self, X: ArrayLike, data: Dataset | None = None) -> NDArray[np.int64]:
+        return (self.predict_proba(X, data)[:, 1] >= self.threshold_).astype(np.int64)
+
+    def save(self, path: PathLike) -> None:
+        """Write what ``essential.load`` needs to predict as this does. The file holds no code."""
+        self._fitted().save(path)

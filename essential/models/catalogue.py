@@ -12,6 +12,7 @@ from essential.models.base import Model
 from essential.models.baselines import Ranker, Shallow
 from essential.models.deepep import DeepEP
 from essential.models.ecdep import ECDEP, RECURRENT
+from essential.models.ensemble import KINDS, Ensemble
 from essential.models.rivals import GCN, MBIEP
 
 Makers = dict[str, Callable[..., Model]]
@@ -42,7 +43,16 @@ _BESIDE_ECDEP: Makers = {
     "ecdep-pca": partial(ECDEP, localization="pca"),
     **{f"ecdep-{kind}": partial(ECDEP, topology=kind) for kind in ("node2vec", *RECURRENT)},
 }
-MODELS: Makers = {"ecdep": ECDEP, "deepep": DeepEP, **_RANKERS, **_BESIDE_DEEPEP, **_BESIDE_ECDEP}
+_ABLATIONS: Makers = {f"ensemble-without-{kind}": partial(Ensemble, without=(kind,)) for kind in KINDS}
+MODELS: Makers = {
+    "ensemble": Ensemble,
+    **_ABLATIONS,
+    "ecdep": ECDEP,
+    "deepep": DeepEP,
+    **_RANKERS,
+    **_BESIDE_DEEPEP,
+    **_BESIDE_ECDEP,
+}
 _NEED_LOCALIZATION = ("ecdep-communities-only", "ecdep-localization-only", "ecdep-pca")
 
 
@@ -61,7 +71,8 @@ def suite(paper: str, data: Dataset) -> list[str]:
     """The names of the models that the ``"deepep"`` or ``"ecdep"`` paper compares, its own first."""
     if paper not in ("deepep", "ecdep"):
         raise InputError(f"there is no suite {paper!r}; choose deepep or ecdep")
-    n_steps = data.require_expression().shape[1] // data.dynamics.cycles + data.dynamics.static_first
+    data.require_expression()
+    n_steps = 0 if data.events is None else len(data.events.steps)
     if paper == "deepep":
         return ["deepep", "dc", "bc", "cc", "ec", "nc", "lac", "pec", "wdc", *_BESIDE_DEEPEP]
     others = [name for name in _BESIDE_ECDEP if data.localization or name not in _NEED_LOCALIZATION]

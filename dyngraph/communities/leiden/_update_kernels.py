@@ -164,7 +164,7 @@ def _hash_region(shop: Workshop, labels: Int32s, salt: int, hashes: Int64s, labe
     for i in range(len(hashes)):
         node = int(shop.region.values[i])
         hashes[i] = (
-            _meet_label(shop, labels[node], node, salt, label_hashes)
+            _meet_label(shop, int(labels[node]), node, salt, label_hashes)
             if labels[node]
             else fingerprint(shop.ids, node, salt)
         )

@@ -42,6 +42,7 @@ function row(i) {
   });
   return html("tr", {}, html("td", {}, count(rank[i])), cell(html("b", {}, data.proteins[i])), html("td", {}, data.scores[i].toFixed(3)),
     html("td", { style: "text-align:left" }, LABELS[data.labels[i]]),
+    ...(data.reasons ? [html("td", { style: "text-align:left" }, ...data.reasons[i].split("; ").map(small))] : []),
     cell(`${count(data.nEssential[i])} of ${count(data.degree[i])}`, small(names.join(", ") + more(names.length, data.nEssential[i]))),
     html("td", { style: "text-align:left" }, data.nCommunities[i] ? `in ${count(data.nCommunities[i])}` : "none", ...communities),
     cell(small(data.terms[i].map((term) => data.termNames[term]).join("; "))));

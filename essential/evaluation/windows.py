@@ -1,0 +1,64 @@
+"""Prediction along a stream: each window is scored from its own graph, which holds only what came before its end."""
+
+import logging
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from dyngraph import InputError
+from essential.data.dataset import Dataset
+from essential.data.labels import Labels
+from essential.evaluation.folds import Evaluation, cross_validate
+from essential.evaluation.splits import folds_by_name, has_both_classes
+from essential.models.base import Model
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """``scores`` has the predictions of every window, ``windows`` their metrics, and ``last`` the last results."""
+
+    scores: pa.Table
+    windows: pa.Table
+    last: Evaluation
+
+
+def predict_windows(
+    make_model: Callable[[Dataset], Model],
+    data: Dataset,
+    labels: Labels,
+    snapshots: Iterable[Any],
+    *,
+    folds: int = 5,
+    seed: int = 0,
+    **options: Any,
+) -> Timeline:
+    """Cross-validate on each snapshot, with a protein in the same fold throughout.
+
+    ``data`` lends what else is known of the proteins, but not its network. ``options`` are those of ``evaluate``.
+    A window is left out if some fold lacks a class there.
+    """
+    assigned, scores, windows, last, n_skipped = folds_by_name(labels.proteins, folds, seed), [], [], None, 0
+    for number, snapshot in enumerate(snapshots):
+        part = data.on(snapshot) if snapshot.n_edges else None
+        present = np.isin(labels.proteins, [] if part is None else part.proteins)
+        known = Labels(labels.proteins[present], labels.y[present])
+        if part is None or not has_both_classes(
+            known.y, np.array([assigned[p] for p in known.proteins], np.int64), folds
+        ):
+            n_skipped += 1
+            continue
+        last = cross_validate(make_model(part), known, folds=assigned, **options)
+        table = last.predictions()
+        scores.append(table.add_column(0, "window", pa.array(np.full(len(table), number))))
+        sizes = {"start": snapshot.start, "end": snapshot.end, "proteins": len(part), "interactions": len(part.edges)}
+        windows.append({"window": number, **sizes, "auc": last.metrics["auc"], "ap": last.metrics["ap"]})
+    if last is None:
+        raise InputError(f"no window has enough labelled proteins for {folds} folds; use a longer ttl, or fewer folds")
+    if n_skipped:
+        logging.getLogger("dyngraph").info(
+            f"Left out {n_skipped} window(s) with too few labelled proteins for {folds} folds"
+        )
+    return Timeline(pa.concat_tables(scores), pa.Table.from_pylist(windows), last)

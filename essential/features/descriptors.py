@@ -1,0 +1,141 @@
+"""Columns that describe a protein and its surroundings, by the kind of input that they come from."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.preprocessing import normalize
+from sklearn.utils.extmath import randomized_svd
+
+import dyngraph as dg
+from essential.data.dataset import Dataset
+from essential.features.communities import cores, partitions
+from essential.features.expression import correlations, profiles
+from essential.features.tables import own_features
+from essential.features.topology import adjacency, centrality, node_vectors
+
+Columns = NDArray[np.float64]
+LOCAL_CENTRALITIES = ("dc", "nc", "lac", "lid", "mnc", "clustering")
+
+
+def around(graph: sparse.csr_array, values: NDArray[Any]) -> Columns:
+    """The mean over each protein's neighbours."""
+    return normalize(graph, "l1") @ values
+
+
+def extremes(matrix: sparse.csr_array) -> list[Columns]:
+    """The largest and the least stored value of each row, or 0."""
+    filled, found = np.diff(matrix.indptr) > 0, [np.zeros(matrix.shape[0]) for _ in range(2)]
+    for values, pick in zip(found, (np.maximum, np.minimum), strict=True):
+        values[filled] = pick.reduceat(matrix.data, matrix.indptr[:-1][filled]) if filled.any() else 0
+    return found
+
+
+def _over_edges(data: Dataset, by_edge: NDArray[Any]) -> list[Columns]:
+    ties = adjacency(data, by_edge + 2)  # away from 0, so that every edge is stored
+    degrees = np.diff(ties.indptr)
+    total = ties.sum(axis=1) - 2 * degrees
+    return [np.arcsinh(total), total / degrees, *extremes(ties)]
+
+
+def components(matrix: Any, count: int) -> Columns:
+    left, scales, _ = randomized_svd(matrix, max(min(count, *matrix.shape), 1), random_state=0)
+    return left * scales
+
+
+def term_weights(data: Dataset) -> sparse.csr_array:
+    """Rare terms weigh more. Each row has length 1."""
+    assert data.localization is not None
+    scores = data.localization.scores
+    return sparse.csr_array(normalize(scores.multiply(np.log1p(len(data) / (1 + (scores > 0).sum(axis=0))))))
+
+
+def colocalization(data: Dataset) -> Columns:
+    weights = data.computed(term_weights)
+    return weights[data.edges[:, 0]].multiply(weights[data.edges[:, 1]]).sum(axis=1)
+
+
+def edge_clustering(data: Dataset) -> Columns:
+    return dg.edge_clustering(data.edge_table())["ecc"].to_numpy()
+
+
+def _network(data: Dataset) -> list[Any]:
+    graph = adjacency(data)
+    degrees = graph.sum(axis=1)
+    local = np.column_stack([data.computed(centrality, name) for name in LOCAL_CENTRALITIES[1:]])
+    local = np.column_stack([np.log(degrees), np.log1p(local), np.log(graph @ degrees)])
+    given = graph @ (1 / degrees)
+    columns = [local, around(graph, local), np.log(given), np.log(graph @ (given / degrees))]
+    columns += [
+        *extremes(sparse.csr_array(graph.multiply(np.log1p(degrees)))),
+        *_over_edges(data, data.computed(edge_clustering)),
+    ]
+    for layer in data.layers:
+        counts = np.log1p(np.bincount(data.edges[layer].ravel(), minlength=len(data)))
+        columns += [counts, around(graph, counts), *_over_edges(data, layer * data.computed(edge_clustering))[:2]]
+    return columns
+
+
+def _expression(data: Dataset) -> list[Any]:
+    if data.expression is None:
+        return []
+    graph, series = adjacency(data), data.computed(profiles).astype(np.float64)
+    flat, levels = series.reshape(len(data), -1), series.mean(axis=(1, 2))
+    shapes = normalize(flat - levels[:, None])
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        is_measured = np.isfinite(np.nanmean(data.expression, axis=1))
+    summary = [levels, flat.max(axis=1), flat.min(axis=1), np.log(flat.std(axis=1) + 0.01), is_measured]
+    summary += [series.mean(axis=1).std(axis=1) / (flat.std(axis=1) + 0.01)] * (data.dynamics.cycles > 1)
+    own = np.column_stack([*summary, components(shapes, 10)])
+    return [own, around(graph, own), *_over_edges(data, data.computed(correlations))]
+
+
+def _localization(data: Dataset) -> list[Any]:
+    if data.localization is None:
+        return []
+    graph, held = adjacency(data), sparse.csr_array(data.localization.scores > 0)
+    rarest = extremes(sparse.csr_array(held.multiply(np.log1p(held.sum(axis=0)))))[1]
+    own = np.column_stack([np.log1p(held.sum(axis=1)), rarest, components(data.computed(term_weights), 32)])
+    return [own, around(graph, own[:, :18]), *_over_edges(data, data.computed(colocalization))]
+
+
+def _communities(data: Dataset) -> list[Any]:
+    graph, held = adjacency(data), data.computed(cores, None).matrix
+    columns = [np.log1p(held.sum(axis=1)), *extremes(sparse.csr_array(held.multiply(np.log1p(held.sum(axis=0)))))]
+    for members in data.computed(partitions):
+        sizes, inside = members @ members.sum(axis=0), (graph @ members).multiply(members).sum(axis=1)
+        columns += [np.log(sizes), inside / graph.sum(axis=1), members @ (members.T @ inside) / sizes**2]
+    return columns
+
+
+def _own(data: Dataset) -> list[Any]:
+    values = data.computed(own_features)
+    return [values, around(adjacency(data), values)] if data.features else []
+
+
+def descriptors(data: Dataset, kind: str, seed: int) -> NDArray[np.float32]:
+    """There are none of a kind whose input the dataset lacks."""
+    makers = {"network": _network, "expression": _expression, "localization": _localization}
+    makers |= {
+        "communities": _communities,
+        "features": _own,
+        "node2vec": lambda data: [data.computed(node_vectors, seed)],
+    }
+    return standardized(makers[kind](data), len(data))
+
+
+def standardized(columns: list[Any], n_rows: int) -> NDArray[np.float32]:
+    values = np.column_stack([np.zeros((n_rows, 0)), *columns])
+    return np.clip((values - values.mean(axis=0)) / np.maximum(values.std(axis=0), 1e-6), -6, 6).astype(np.float32)
+
+
+def indicators(data: Dataset, kind: str) -> sparse.csr_array:
+    """Which neighbours or terms a protein has: too many columns for trees, but not for a regression."""
+    if kind == "network":
+        graph = adjacency(data)
+        return 1.5 * sparse.csr_array(normalize(graph.multiply(graph.sum(axis=0) ** -0.5)))
+    if kind == "localization" and data.localization is not None:
+        return sparse.hstack([0.5 * (data.localization.scores > 0), 1.5 * data.computed(term_weights)], "csr")
+    return sparse.csr_array((len(data), 0))
