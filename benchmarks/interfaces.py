@@ -15,8 +15,8 @@ PATH = DATA / "streams" / "sx-mathoverflow.txt.gz"
 SETTINGS = {"ttl": "90d", "window": "30d"}
 
 
-def one_by_one(rows, query):
-    tiles = dg.Tiles(**SETTINGS)
+def one_by_one(rows, query, method=dg.Tiles):
+    tiles = method(**SETTINGS)
     for u, v, t in rows:
         tiles.add_edge(u, v, t)
         if query:
@@ -51,6 +51,30 @@ def ways_in(folder):
     )
 
 
+def queries_and_exports(folder):
+    events = dg.read_events(PATH).to_arrow()
+    tiles, state = dg.Tiles(**SETTINGS), Path(folder, "state")
+    tiles.update(events)
+    yield "`communities`, with their nodes", 10, lambda: [[c.periphery for c in tiles.communities()] for _ in range(10)]
+    for export in ("to_arrow", "edges", "to_networkx"):
+        yield f"`snapshot().{export}()`", 10, lambda name=export: [getattr(tiles.snapshot(), name)() for _ in range(10)]
+    large = dg.Tiles(graph=dg.planted_stream(1500, 100, 1, degree=14.3).to_arrow())
+    yield "`save`, for each of a million edges", large.n_edges, lambda: large.save(state)
+    yield "`load`, likewise", large.n_edges, lambda: dg.load(state)
+    samples = events[:50_000].to_pylist()
+
+    def online():
+        features = dg.CommunityFeatures(dg.Tiles(**SETTINGS))
+        for sample in samples:
+            features.transform_one(sample)
+            features.learn_one(sample)
+
+    yield "river, `transform_one` and `learn_one`", len(samples), online
+    yield "Leiden, `update`, Arrow", len(events), lambda: dg.Leiden(**SETTINGS).update(events)
+    rows = list(zip(*events[:20_000].select(["u", "v", "t"]).to_pydict().values(), strict=True))
+    yield "Leiden, `add_edge` and `memberships`", len(rows), lambda: one_by_one(rows, True, dg.Leiden)
+
+
 def hard_shapes():
     def job(u, v, t=None, **settings):
         events = {"u": u, "v": v, "t": np.arange(len(u)) if t is None else t}
@@ -61,15 +85,22 @@ def hard_shapes():
     yield "A hub in half a million triangles", *job(*spokes)
     yield "The same, then all expire", *job(*spokes, np.append(np.zeros(len(spokes[0]) - 1, int), 9), ttl=5, window=1)
     yield "A clique of 1000, in random order", *job(*rng.permutation(np.transpose(np.triu_indices(1000, 1))).T)
+    strip, cut = np.arange(2, 20_000), np.array([[9999, 10_000], [9998, 10_000], [9999, 10_001]])
+    pairs = np.concatenate(
+        [np.column_stack([strip.repeat(2), (strip[:, None] - [1, 2]).ravel()]), np.tile(cut, (2000, 1))]
+    )
+    ops = np.concatenate([np.ones(2 * len(strip), int), np.tile([-1, -1, -1, 1, 1, 1], 1000)])
+    cuts = {"u": pairs[:, 0], "v": pairs[:, 1], "op": ops}
+    yield "A strip of 20,000 nodes, cut and joined 1000 times", len(ops), lambda: list(dg.Tiles().run(cuts))
     u = rng.integers(200_000, size=1_020_000)
     late = np.maximum(np.arange(len(u)) - 1_000_000, 0)
     yield "20,000 windows of one event, on a large graph", *job(u, u + rng.integers(1, 40, size=len(u)), late, window=1)
 
 
 def main():
-    print_header("Case", "Events", "Seconds", "µs an event")
+    print_header("Case", "Events or calls", "Seconds", "µs each")
     with tempfile.TemporaryDirectory() as folder:
-        for cases in (ways_in(folder), hard_shapes()):
+        for cases in (ways_in(folder), queries_and_exports(folder), hard_shapes()):
             for title, n_events, job in cases:
                 seconds = best_time(job, 2)
                 print_row(title, f"{n_events:,}", f"{seconds:.2f}", f"{seconds / n_events * 1e6:.2f}")

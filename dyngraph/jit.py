@@ -18,7 +18,18 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import caching, cgutils, datamodel, imputils, registry
+from numba.core import (
+    caching,
+    cgutils,
+    compiler,
+    compiler_machinery,
+    datamodel,
+    imputils,
+    registry,
+    runtime,
+    typed_passes,
+)
+from numba.core import ir as numba_ir
 from numba.experimental import structref
 from numba.extending import intrinsic, lower_getattr_generic, lower_setattr_generic, overload
 from numpy.typing import NDArray
@@ -57,9 +68,46 @@ class _Cache(caching.FunctionCache):
     def _index_key(self, signature: Any, codegen: Any) -> Any:
         return super()._index_key(signature, codegen), _kernel_sources_digest(), numba.config.BOUNDSCHECK
 
+    def load_overload(self, signature: Any, target_context: Any) -> Any:
+        """Numba would first import all that it needs for compiling, SciPy included: a third of our start-up."""
+        runtime.rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, target_context)
+
     def save_overload(self, signature: Any, compiled: Any) -> None:
         _announce_compiling()
         super().save_overload(signature, compiled)
+
+
+@compiler_machinery.register_pass(mutates_CFG=False, analysis_only=False)
+class _UnsignedIndices(compiler_machinery.FunctionPass):
+    """Numba tests every signed index for being negative. In our kernels only a constant one may be."""
+
+    _name = "dyngraph_unsigned_indices"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        for node, signature in list(state.calltypes.items()):
+            is_indexing = isinstance(node, numba_ir.SetItem) or getattr(node, "op", None) == "getitem"
+            if (
+                is_indexing
+                and signature
+                and isinstance(signature.args[0], types.Array)
+                and signature.args[1] == types.intp
+            ):
+                del state.calltypes[node]
+                state.calltypes[node] = signature.replace(args=(signature.args[0], types.uintp, *signature.args[2:]))
+        return True
+
+
+class _Compiler(compiler.CompilerBase):
+    def define_pipelines(self) -> list[Any]:
+        pipeline = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
+        pipeline.add_pass_after(_UnsignedIndices, typed_passes.NoPythonSupportedFeatureValidation)
+        pipeline.finalize()
+        return [pipeline]
 
 
 class _Dispatcher(registry.CPUDispatcher):
@@ -74,7 +122,7 @@ def _compile(function: Function, **options: Any) -> Function:
     if numba.config.DISABLE_JIT:
         return function
     options |= {"nopython": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    dispatcher = _Dispatcher(function, locals={}, targetoptions=options)
+    dispatcher = _Dispatcher(function, locals={}, targetoptions=options, pipeline_class=_Compiler)
     with contextlib.suppress(RuntimeError):  # no folder is writable: compile in each process
         dispatcher._cache = _Cache(function)
     return cast(Function, dispatcher)
@@ -217,10 +265,13 @@ lowest_bit = _lowest_bit_uncompiled if numba.config.DISABLE_JIT else _lowest_bit
 word_at = _word_at_uncompiled if numba.config.DISABLE_JIT else _word_at
 
 
+_DOUBLING_LIMIT = 1 << 18  # beyond about this many items, spare room costs more than copying
+
+
 @kernel
 def grown(array: NDArray[Any], size: int) -> NDArray[Any]:
     """A longer copy of ``array``, zero-filled, with room for at least ``size`` items."""
-    longer = np.zeros(max(size, len(array) + len(array) // 2 + 8), array.dtype)
+    longer = np.zeros(max(size, len(array) + min(len(array), len(array) // 4 + _DOUBLING_LIMIT) + 8), array.dtype)
     for i in range(len(array)):  # slice assignment takes seconds to compile
         longer[i] = array[i]
     return longer

@@ -300,3 +300,12 @@ def test_a_second_process_compiles_nothing():
 
 def test_the_kernels_also_run_uncompiled():
     assert python(USE, NUMBA_DISABLE_JIT="1") == python(USE)
+
+
+@pytest.mark.parametrize("method", [dg.Tiles, dg.Leiden])
+@pytest.mark.parametrize("n_edges", [1 << 16, 150_000])
+def test_an_expiry_of_more_edges_than_one_call_takes(method, n_edges):
+    tracker, u = method(ttl=5, window=100), np.arange(n_edges + 2)
+    tracker.update({"u": u, "v": u + 1, "t": np.append(np.zeros(n_edges, int), [50, 99])})
+    [snapshot] = tracker.advance(100)
+    assert (snapshot.nodes, tracker.counts[:3]) == ([n_edges + 1, n_edges + 2], (n_edges + 2, n_edges + 2, n_edges + 1))

@@ -1,5 +1,6 @@
 """The ``dyngraph`` command. Each subcommand imports what it needs when it runs, so that ``--help`` is quick."""
 
+import gc
 from collections.abc import Sequence
 
 from dyngraph.cli.console import as_command, new_app
@@ -14,5 +15,7 @@ for command in (demo, run, serve, report, score, embed):
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    if arguments is None:  # the process is ours
+        gc.set_threshold(100_000)  # or imports, and a live batch's messages, would set off one collection after another
     with as_command():
         app(arguments, prog_name="dyngraph")

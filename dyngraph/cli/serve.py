@@ -108,8 +108,7 @@ def serve(
     ) as live:
         live.stopping, live.source = stopping, events or live.source
         rehearse(live.method)
-        gc.freeze()  # or each batch's thousands of messages would send the collector through all modules
-        gc.set_threshold(100_000)
+        gc.freeze()
         sys.setswitchinterval(0.0005)  # by default a thread back from a kernel or the disk can wait 5 ms for its turn
         with listener.serving(live):
             say(f"Serving {listener.url}, with {live.stats['events']:,} events so far in {state}")

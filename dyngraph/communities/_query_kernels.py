@@ -153,16 +153,17 @@ def relation(graph: Graph, cores: Cores, u: int, v: int) -> tuple[int, ...]:
 
 
 @kernel
-def memberships(graph: Graph, cores: Cores, node: int) -> list[tuple[int, bool]]:
-    """A node's communities by id, and whether it is in their core."""
+def memberships(graph: Graph, cores: Cores, node: int) -> Int64s:
+    """For each of a node's communities, twice its id, plus 1 if the node is only in its periphery."""
     _gather_communities(graph, cores, node)
-    roles = []
+    codes, count = np.empty(64 * cores.gathered.size, np.int64), 0
     while cores.gathered.size:
         block, word = take_gathered(cores)
         while word:
             slot, word = take_lowest(block, word)
-            roles.append((current_id(cores, slot), holds(cores, slot, node)))
-    return roles
+            codes[count] = 2 * current_id(cores, slot) + int(not holds(cores, slot, node))
+            count += 1
+    return codes[:count]
 
 
 @kernel

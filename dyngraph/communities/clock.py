@@ -3,6 +3,7 @@
 import contextlib
 import math
 import re
+import struct
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from fractions import Fraction
@@ -19,6 +20,7 @@ Time: TypeAlias = int | float | datetime
 TimeLike: TypeAlias = int | float | date | np.number[Any] | np.datetime64
 Tick: TypeAlias = int | float
 
+_AS_FLOAT, _AS_INTEGER = struct.Struct("d"), struct.Struct("q")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _NAIVE_EPOCH = datetime(1970, 1, 1)
 _MICROSECOND = timedelta(microseconds=1)
@@ -59,11 +61,11 @@ class Scale:
         return np.asarray(ticks, np.float64 if self.floats else np.int64).view(np.int64)
 
     def bits_of(self, tick: Tick) -> int:
-        return int(np.float64(tick).view(np.int64)) if self.floats else int(tick)
+        return _AS_INTEGER.unpack(_AS_FLOAT.pack(tick))[0] if self.floats else int(tick)
 
     def expiry(self, seen_bits: int) -> Tick:
         assert self.ttl is not None
-        return (float(np.int64(seen_bits).view(np.float64)) if self.floats else seen_bits) + self.ttl
+        return (_AS_FLOAT.unpack(_AS_INTEGER.pack(seen_bits))[0] if self.floats else seen_bits) + self.ttl
 
     def just_before(self, tick: Tick) -> Tick:
         return math.nextafter(tick, -math.inf) if self.floats else tick - 1

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from dyngraph.events.ids import Names
 
 Role = Literal["core", "periphery"]
+ROLES: tuple[Role, Role] = ("core", "periphery")
 Peripheries = tuple[NDArray[np.int64], NDArray[np.int32]]  # offsets, and node slots end to end
 
 

@@ -8,12 +8,11 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from dyngraph.communities import _query_kernels as kernels
 from dyngraph.communities._cores_kernels import Cores
 from dyngraph.communities._occasion_kernels import GLANCE, UNSETTLED
-from dyngraph.communities.community import Community, Listing, Role
+from dyngraph.communities.community import ROLES, Community, Listing, Role
 from dyngraph.events.batch import Batch
 from dyngraph.events.ids import NodeId, NodeIds
 from dyngraph.graph._live_kernels import Graph, counters
@@ -56,12 +55,12 @@ class Present(ABC):
     def _flush(self, settle: int = UNSETTLED) -> None:
         """Apply the events that wait, and perhaps bring the cores up to date for showing."""
 
-    def _find(self, nodes: list[NodeId], settle: int) -> NDArray[np.int32]:
-        """The nodes' slots in the present graph. Slot 0, which has no edges, stands for the unknown."""
-        if not all(map(self._ids.accepts, nodes)):
-            self._ids.check(Batch.of(nodes, nodes).u, self._ids.textual)
-        self._flush(GLANCE if self._ids.textual is None else settle)  # settling also makes room for slot 0
-        return np.zeros(len(nodes), np.int32) if self._ids.textual is None else self._ids.slots(nodes, add=False)
+    def _find(self, node: NodeId) -> int:
+        """A node's slot in the present graph. Slot 0, which has no edges, stands for the unknown."""
+        ids = self._ids
+        if not ids.accepts(node, node):
+            ids.check(Batch.of([node], [node]).u, ids.textual)
+        return 0 if ids.textual is None else ids.slot(node, False)
 
     @exclusive
     def communities(self, ids: Iterable[int] | None = None) -> list[Community]:
@@ -82,18 +81,21 @@ class Present(ABC):
     @exclusive
     def memberships(self, node: NodeId) -> dict[int, Role]:
         """A node's role in each community that it now belongs to. Empty for a node with no live edge."""
-        roles = kernels.memberships(self._graph, self._cores, self._find([node], GLANCE).item())
-        return {int(community): "core" if in_core else "periphery" for community, in_core in sorted(roles)}
+        self._flush(GLANCE)
+        codes = kernels.memberships(self._graph, self._cores, self._find(node)).tolist()
+        return {code >> 1: ROLES[code & 1] for code in sorted(codes)}
 
     @exclusive
     def relation(self, u: NodeId, v: NodeId) -> Relation:
         """What two nodes now have in common."""
-        return Relation(*kernels.relation(self._graph, self._cores, *self._find([u, v], GLANCE).tolist()))
+        self._flush(GLANCE)
+        return Relation._make(kernels.relation(self._graph, self._cores, self._find(u), self._find(v)))
 
     @exclusive
     def edges_at(self, nodes: Iterable[NodeId]) -> pa.Table:
         """A row for each neighbour ``v`` of each of these nodes ``u``, with the ``weight`` of their edge."""
-        u, v, weights = kernels.edges_at(self._graph, self._find(list(nodes), UNSETTLED))
+        self._flush(GLANCE if self._ids.textual is None else UNSETTLED)  # settling also makes room for slot 0
+        u, v, weights = kernels.edges_at(self._graph, np.fromiter(map(self._find, nodes), np.int32))
         return pa.table({"u": self._ids.names().take(u), "v": self._ids.names().take(v), "weight": weights})
 
     @property

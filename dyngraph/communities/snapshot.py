@@ -12,7 +12,7 @@ from dyngraph.communities._journal_kernels import current_rows
 from dyngraph.communities._lifecycle_kernels import KINDS
 from dyngraph.communities._query_kernels import frozen_peripheries, membership_codes
 from dyngraph.communities.clock import Time
-from dyngraph.communities.community import Change, Community, Listing, Peripheries
+from dyngraph.communities.community import ROLES, Change, Community, Listing, Peripheries
 from dyngraph.events.ids import Names
 
 if TYPE_CHECKING:
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 
     from dyngraph.io import PathLike
 
-ROLES = ("core", "periphery")
 _ROLE_NAMES, _KIND_NAMES = pa.array(ROLES), pa.array(KINDS)
 
 
@@ -73,9 +72,16 @@ class Snapshot:
         changes: NDArray[Any],
         churn: float,
     ) -> None:
-        vars(self).update(start=start, end=end, partial=partial, n_nodes=n_nodes, n_edges=n_edges, churn=churn)
-        vars(self).update(_changes=changes)
-        vars(self).update(_names=names, _logs=logs, _n_edge_rows=n_edge_rows, _n_core_rows=n_core_rows)
+        public = {
+            "start": start,
+            "end": end,
+            "partial": partial,
+            "n_nodes": n_nodes,
+            "n_edges": n_edges,
+            "churn": churn,
+        }
+        logged = {"_logs": logs, "_n_edge_rows": n_edge_rows, "_n_core_rows": n_core_rows}
+        object.__setattr__(self, "__dict__", {**public, **logged, "_names": names, "_changes": changes})
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"a snapshot is frozen, so {name} cannot be set")

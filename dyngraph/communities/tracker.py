@@ -22,6 +22,7 @@ from dyngraph.events.batch import ADD, OP_SPELLINGS, REMOVE, Batch, Times
 from dyngraph.events.durations import DurationLike
 from dyngraph.events.ids import NodeId, NodeIds
 from dyngraph.graph._live_kernels import counters, new_graph, set_time
+from dyngraph.graph._turn_kernels import EXPIRIES_PER_CALL
 from dyngraph.jit import read_only
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from dyngraph.io.archive import Archive
 
 CHUNK = 1 << 15  # events per call into the kernels; between calls, ids are recycled and Ctrl-C is heard
+_MOST_PENDING = 4 * 4096  # few enough to stay in the processor's cache
 _OPS: dict[Any, int] = {ADD: ADD, REMOVE: REMOVE, **OP_SPELLINGS}
 
 
@@ -114,6 +116,8 @@ class Tracker(Present):
 
         # Single events wait here, four items each, until a close or a query needs them.
         self._pending: list[Any] = []
+        cells: list[Any] = [np.zeros(1, kind) for kind in (np.int32, np.int32, np.int64, np.int8)]
+        self._one_event, self._one_event_cells = Slotted.of(*cells), list(map(memoryview, cells))
         self._tick_type: type | None = None  # times of this type are ticks as they are
         self._horizon: Tick = -math.inf  # an event before this tick needs no more than to join them
 
@@ -124,10 +128,11 @@ class Tracker(Present):
     def _set_up_rule(self) -> None: ...
 
     @abstractmethod
-    def _apply(self, events: Slotted, start: int, stop: int, until: int, settle: int) -> tuple[int, int, int]:
+    def _apply(self, events: Slotted, start: int, stop: int, until: int, settle: int) -> tuple[int, int, int, int]:
         """Apply some of the events, kill the edges due by ``until``, and perhaps ``settle`` the cores for an occasion.
 
-        Returns the number of edges that expired, the number that live, and the time of the oldest.
+        Returns the next event to apply, the number of edges that expired, the number that live, and the time of the
+        oldest. It stops short, with nothing settled, only if ``EXPIRIES_PER_CALL`` expired.
         """
 
     def _save_rule(self, archive: "Archive", slots: NDArray[np.int64]) -> None:
@@ -260,34 +265,38 @@ class Tracker(Present):
 
     def _take_event(self, u: Any, v: Any, t: Any = None, op: Any = ADD) -> list[Snapshot]:
         tick: Any = t if type(t) is self._tick_type else self._tick(t)
-        accepts = self._ids.accepts
-        if not (self._now <= tick < self._horizon and accepts(u) and accepts(v) and op in _OPS):
+        if not (self._now <= tick < self._horizon and self._ids.accepts(u, v) and op in _OPS):
             return self.update(Batch.of_rows([(u, v, t, op)]))
-        self._now, self._is_eventful = tick, True
-        self._pending += (u, v, tick, _OPS[op])
-        if len(self._pending) >= 4 * CHUNK:
+        self._now, self._is_eventful, pending = tick, True, self._pending
+        pending += (u, v, tick, _OPS[op])
+        if len(pending) >= _MOST_PENDING:
             self._flush()
         return self._deliver() if self._undelivered else []
 
     def _flush(self, settle: int = UNSETTLED) -> None:
         pending, events = self._pending, _NO_EVENTS
-        if pending:
-            self._pending, n_events = [], len(pending) // 4
-            (slots,) = self._slots(pending[0::4] + pending[1::4])
-            events = Slotted.of(slots[:n_events], slots[n_events:], self._bits(pending[2::4]), pending[3::4])
+        if len(pending) == 4 and not self._ids.has_doubled:  # as between queries; arrays would cost the most
+            self._pending, events, (us, vs, times, ops) = [], self._one_event, self._one_event_cells
+            with self._lock:
+                us[0], vs[0] = self._ids.slot(pending[0], True), self._ids.slot(pending[1], True)
+            times[0], ops[0] = self._scale.bits_of(pending[2]) if self._scale and self._scale.ttl else 0, pending[3]
+        elif pending:
+            self._pending, (u, v) = [], self._slots(pending[0::4], pending[1::4])
+            events = Slotted.of(u, v, self._bits(pending[2::4]), pending[3::4])
         if pending or settle:
-            self._run_until(self._now, events, 0, len(events.ops), settle)
+            self._run_until(self._now, events, 0, len(pending) // 4, settle)
 
     def _run_until(
         self, tick: Tick, events: Slotted = _NO_EVENTS, start: int = 0, stop: int = 0, settle: int = UNSETTLED
     ) -> Tick:
         """Apply some events and let time pass. Returns when the next edge expires."""
         scale = self._scale if self._rules.ttl else None
-        with self._lock:
-            n_expired, n_edges, oldest = self._apply(events, start, stop, scale.bits_of(tick) if scale else 0, settle)
-        if n_expired or stop > start:
-            self._is_eventful = True
-            self._n_events += stop - start
+        until, n_expired = scale.bits_of(tick) if scale else 0, EXPIRIES_PER_CALL
+        while n_expired == EXPIRIES_PER_CALL:
+            with self._lock:
+                reached, n_expired, n_edges, oldest = self._apply(events, start, stop, until, settle)
+            if n_expired or reached > start:
+                self._is_eventful, self._n_events, start = True, self._n_events + reached - start, reached
         return scale.expiry(oldest) if scale and n_edges else math.inf
 
     def _bits(self, ticks: Any) -> NDArray[np.int64]:

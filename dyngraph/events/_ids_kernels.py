@@ -12,6 +12,7 @@ from dyngraph.jit import Bytes, Int32s, Int64s, Struct, grown, hot, kernel, tiny
 
 LENGTH_BITS = 20
 MAX_LENGTH = (1 << LENGTH_BITS) - 1
+_DIRECT_AT_FIRST, _DIRECT_PER_NODE = 4096, 4
 
 
 class Ids(Struct):
@@ -22,6 +23,7 @@ class Ids(Struct):
     index: Index
     n_slots: int
     free: Stack
+    direct: Int32s  # by small integer: its slot, or 0 if the index must be asked
 
 
 @kernel
@@ -29,6 +31,7 @@ def new_ids() -> Ids:
     ids = Ids()
     ids.keys, ids.text, ids.n_slots = np.zeros(1, np.int64), np.zeros(0, np.uint8), 1
     ids.index, ids.free = new_index(), new_stack()
+    ids.direct = np.zeros(_DIRECT_AT_FIRST, np.int32)
     return ids
 
 
@@ -36,6 +39,9 @@ def new_ids() -> Ids:
 def _reserve(ids: Ids, n_bytes: int) -> None:
     if ids.n_slots == len(ids.keys):
         ids.keys = grown(ids.keys, ids.n_slots + 1)
+        wanted = _DIRECT_PER_NODE * len(ids.keys)
+        if wanted > len(ids.direct) and 0 <= ids.keys[ids.n_slots - 1] < 8 * wanted and not ids.textual:
+            ids.direct = grown(ids.direct, wanted)
     if ids.text_used + n_bytes > len(ids.text):
         ids.text = grown(ids.text, ids.text_used + n_bytes)
 
@@ -98,6 +104,10 @@ def _look_up(ids: Ids, values: Int64s, text: Bytes, add: bool, slots: Int32s) ->
     textual = ids.textual
     for i in range(len(slots)):
         value = values[i]
+        is_small = not textual and 0 <= value < len(ids.direct)
+        if is_small and ids.direct[value]:
+            slots[i] = ids.direct[value]
+            continue
         length = values[i + 1] - value if textual else 0
         hashed = at = scramble(_fold_text(text, value, length) if textual else value)
         while True:
@@ -108,6 +118,8 @@ def _look_up(ids: Ids, values: Int64s, text: Bytes, add: bool, slots: Int32s) ->
         if slot == 0 and add:
             slot = _add(ids, hashed, _store_text(ids, text, value, length) if textual else value)
         slots[i] = slot
+        if is_small:
+            ids.direct[value] = slot
 
 
 @kernel
@@ -120,6 +132,16 @@ def look_up(ids: Ids, values: Int64s, text: Bytes, textual: bool, add: bool) -> 
     slots = np.zeros(len(values) - int(textual), np.int32)
     _look_up(ids, values, text, add, slots)
     return slots, ids.n_slots, ids.index.size
+
+
+@kernel
+def look_up_one(ids: Ids, value: int, text: bytes, textual: bool, add: bool) -> tuple[int, int, int]:
+    """As ``look_up``, for an integer or some text: at less than the cost of making arrays in Python."""
+    ids.textual = textual
+    values, slots = np.empty(2, np.int64), np.zeros(1, np.int32)
+    values[0], values[1] = value, len(text)
+    _look_up(ids, values, np.frombuffer(text, np.uint8), add, slots)
+    return slots[0], ids.n_slots, ids.index.size
 
 
 @hot
@@ -146,7 +168,7 @@ def keep_only(ids: Ids, needed: Bytes) -> int:
             insert(ids.index, entry >> 32, slot)
             if ids.textual:
                 ids.keys[slot] = _store_text(ids, text, ids.keys[slot] >> LENGTH_BITS, ids.keys[slot] & MAX_LENGTH)
-    ids.free.size = 0
+    ids.free.size, ids.direct = 0, np.zeros(len(ids.direct), np.int32)
     for slot in range(ids.n_slots - 1, 0, -1):
         if not needed[slot]:
             push(ids.free, slot)

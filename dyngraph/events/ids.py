@@ -1,6 +1,5 @@
 """Node ids: all integers or all strings outside, dense slots inside."""
 
-import itertools
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -16,6 +15,7 @@ from dyngraph.jit import read_only
 NodeId: TypeAlias = int | str
 
 _INTEGER_TYPES = frozenset({int, *(np.dtype(code).type for code in np.typecodes["AllInteger"])})
+_LEAST, _MOST, _SURELY_SHORT = -(2**63), 2**63 - 1, kernels.MAX_LENGTH // 4
 _NO_TEXT = read_only(np.zeros(0, np.uint8))
 _RULE = "node ids must be all integers (of 64 bits) or all strings"
 
@@ -79,11 +79,23 @@ class NodeIds:
         self._n_known = self._n_kept = 0
         self._names: Names | None = None
 
-    def accepts(self, node: Any) -> bool:
-        """A quick yes for an id that is plainly valid here. A no leaves it to the checks of a batch."""
+    def accepts(self, u: Any, v: Any) -> bool:
+        """A quick yes for two ids that are plainly valid here. A no leaves it to the checks of a batch."""
         if self.textual:
-            return isinstance(node, str) and node.isprintable() and len(node) < kernels.MAX_LENGTH // 4
-        return type(node) in _INTEGER_TYPES and -(2**63) <= node < 2**63 and self.textual is not None
+            return (
+                isinstance(u, str) and isinstance(v, str) and len(u) + len(v) < _SURELY_SHORT and (u + v).isprintable()
+            )
+        are_integers = type(u) in _INTEGER_TYPES and type(v) in _INTEGER_TYPES
+        return are_integers and _LEAST <= u <= _MOST and _LEAST <= v <= _MOST and self.textual is not None
+
+    def slot(self, node: Any, add: bool) -> int:
+        """As ``slots``, for one id."""
+        if self.textual:
+            slot, self.n_slots, self._n_known = kernels.look_up_one(self.state, 0, node.encode(), True, add)
+        else:
+            slot, self.n_slots, self._n_known = kernels.look_up_one(self.state, int(node), b"", False, add)
+        self._names = None
+        return slot
 
     def check(self, column: pa.Array, textual: bool | None) -> bool:
         """Whether these ids are strings. They must be of the same kind as those before, if ``textual`` is known."""
@@ -96,12 +108,9 @@ class NodeIds:
     def slots(self, ids: pa.Array | list[Any], *, add: bool = True) -> NDArray[np.int32]:
         """Slots for checked ids. Without ``add``, 0 for those that have none."""
         if not self.textual:
-            values, text = np.array(ids, np.int64) if isinstance(ids, list) else ids.to_numpy(), _NO_TEXT
-        elif isinstance(ids, list):  # often just one or two, for which a call into Arrow would cost the most
-            encoded = [node.encode() for node in ids]
-            values = np.array([0, *itertools.accumulate(map(len, encoded))], np.int64)
-            text = np.frombuffer(b"".join(encoded), np.uint8)
+            values, text = np.fromiter(ids, np.int64, len(ids)) if isinstance(ids, list) else ids.to_numpy(), _NO_TEXT
         else:
+            ids = pa.array(ids, pa.large_string()) if isinstance(ids, list) else ids
             _, offsets, data = ids.buffers()
             values, text = np.frombuffer(offsets, np.int64, len(ids) + 1, 8 * ids.offset), np.frombuffer(data, np.uint8)
         slots, self.n_slots, self._n_known = kernels.look_up(

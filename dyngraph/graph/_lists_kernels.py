@@ -86,7 +86,7 @@ def _repack(lists: Any, spare: int) -> None:
     for head in heads:
         head.room = min(head.room, 2 * head.length)
         needed += head.room
-    pool = np.zeros(2 * needed + len(heads), old.dtype)
+    pool = np.empty(2 * needed + len(heads), old.dtype)  # pages that are never written take no memory
     used = 0
     for head in heads:
         for k in range(head.length):

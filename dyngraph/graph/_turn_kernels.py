@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from dyngraph.graph._live_kernels import Graph, find_edge, next_expired
 from dyngraph.jit import Int32s, Int64s, tiny
 
+EXPIRIES_PER_CALL = 1 << 16  # then a kernel returns, so that Ctrl-C is heard; it is called again for the rest
 DONE, BIRTH, SIGHTING, DEATH = range(4)
 
 
@@ -16,6 +17,8 @@ def next_turn(
     """What must happen next, to which live edge (0 for a birth), and how many events are then used up."""
     while True:
         doomed = next_expired(graph, times[i] if i < len(times) else until)
+        if doomed and graph.n_expired == EXPIRIES_PER_CALL:
+            return DONE, 0, i
         if doomed:
             graph.n_expired += 1
             return DEATH, doomed, i
@@ -35,7 +38,7 @@ def next_turn(
 
 
 @tiny
-def status(graph: Graph) -> tuple[int, int, int]:
-    """The number of edges that expired since it was last asked, the number that live, and the time of the oldest."""
+def status(graph: Graph, reached: int) -> tuple[int, int, int, int]:
+    """See ``Tracker._apply``."""
     n_expired, graph.n_expired = graph.n_expired, 0
-    return n_expired, graph.index.size, graph.edges[graph.edges[0].newer].seen
+    return reached, n_expired, graph.index.size, graph.edges[graph.edges[0].newer].seen

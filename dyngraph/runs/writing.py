@@ -11,6 +11,7 @@ import pyarrow as pa
 from dyngraph.communities.snapshot import Snapshot
 from dyngraph.io import OutputFolder, TableWriter
 from dyngraph.io.writers import write_text
+from dyngraph.threads import in_threads
 
 TABLES = ("windows", "communities", "memberships", "changes", "edges")
 _NO_EDGES = pa.schema(dict.fromkeys(("u", "v", "weight"), pa.int64())).empty_table()
@@ -51,10 +52,13 @@ def write_run(
 ) -> tuple[int, Snapshot | None]:
     """Returns the number of windows, and the last one."""
     ending, window, snapshot = "tsv" if format == "tsv" else "parquet", -1, None
+
+    def prepare(numbered: tuple[int, Snapshot]) -> tuple[int, Snapshot, dict[str, pa.Table]]:
+        return *numbered, window_tables(*numbered, periphery)
+
     with contextlib.ExitStack() as stack:
         writers = {name: stack.enter_context(TableWriter(folder / f"{name}.{ending}")) for name in TABLES}
-        for window, snapshot in enumerate(snapshots):
-            tables = window_tables(window, snapshot, periphery)
+        for window, snapshot, tables in in_threads(prepare, enumerate(snapshots), 1):  # while the tracker goes on
             for name, table in tables.items():
                 writers[name].write(table)
             if window == 0:

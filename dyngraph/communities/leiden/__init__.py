@@ -78,7 +78,7 @@ class Leiden(Tracker):
     def _set_up_rule(self) -> None:
         self._state = kernels.new_state(self._graph, self._cores, self._ids.state, self._is_weighted, self._seed)
 
-    def _apply(self, events: Slotted, start: int, stop: int, until: int, settle: int) -> tuple[int, int, int]:
+    def _apply(self, events: Slotted, start: int, stop: int, until: int, settle: int) -> tuple[int, int, int, int]:
         return kernels.apply(self._state, self._resolution, self._ids.n_slots, *events, start, stop, until, settle)
 
     def _start_from(self, graph: Any) -> None:

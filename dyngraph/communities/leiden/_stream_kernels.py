@@ -26,7 +26,7 @@ from dyngraph.events._ids_kernels import Ids
 from dyngraph.graph._lists_kernels import Stack, items, new_stack, push
 from dyngraph.graph._live_kernels import Graph, find_edge, link, sight, unlink
 from dyngraph.graph._live_kernels import reserve_nodes as reserve_graph_nodes
-from dyngraph.graph._turn_kernels import DEATH, DONE, SIGHTING, next_turn, status
+from dyngraph.graph._turn_kernels import DEATH, DONE, EXPIRIES_PER_CALL, SIGHTING, next_turn, status
 from dyngraph.jit import Bytes, Int32s, Int64s, Struct, grown, hot, kernel, threaded, tiny
 
 
@@ -74,12 +74,12 @@ def _note(state: LeidenState, u: int, v: int, weight: int) -> None:
 
 
 @hot
-def _apply(state: LeidenState, us: Int32s, vs: Int32s, times: Int64s, ops: NDArray[np.int8], until: int) -> None:
+def _apply(state: LeidenState, us: Int32s, vs: Int32s, times: Int64s, ops: NDArray[np.int8], until: int) -> int:
     graph, is_weighted, i = state.shop.graph, state.shop.is_weighted, 0
     while True:
         turn, slot, i = next_turn(graph, us, vs, times, ops, i, until)
         if turn == DONE:
-            return
+            return i
         if turn == DEATH:
             weight = graph.edges[slot].weight if is_weighted else 1
             u, v = unlink(graph, slot)
@@ -148,14 +148,14 @@ def apply(
     stop: int,
     until: int,
     settle: int,
-) -> tuple[int, int, int]:
+) -> tuple[int, int, int, int]:
     """See ``Tracker._apply``."""
     if n_nodes > len(state.shown):
         _reserve(state, n_nodes)
-    _apply(state, us[start:stop], vs[start:stop], times[start:stop], ops[start:stop], until)
-    if settle != UNSETTLED and state.kept.dirty.size:
+    reached = start + _apply(state, us[start:stop], vs[start:stop], times[start:stop], ops[start:stop], until)
+    if settle != UNSETTLED and state.kept.dirty.size and state.shop.graph.n_expired < EXPIRIES_PER_CALL:
         _settle(state, resolution, settle)
-    return status(state.shop.graph)
+    return status(state.shop.graph, reached)
 
 
 @kernel

@@ -33,5 +33,5 @@ class Tiles(Tracker):
         self._settings["merge_overlap"] = float(self._recorder.merge_overlap)
         self._state = new_state(self._graph, self._cores)
 
-    def _apply(self, events: Slotted, start: int, stop: int, until: int, settle: int) -> tuple[int, int, int]:
+    def _apply(self, events: Slotted, start: int, stop: int, until: int, settle: int) -> tuple[int, int, int, int]:
         return apply(self._state, self._ids.n_slots, *events, start, stop, until, settle)

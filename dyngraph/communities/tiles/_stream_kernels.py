@@ -8,7 +8,7 @@ from dyngraph.communities.tiles._birth_kernels import before_birth
 from dyngraph.communities.tiles._death_kernels import after_death
 from dyngraph.communities.tiles._state_kernels import TilesState, reserve_nodes
 from dyngraph.graph._live_kernels import link, sight, unlink
-from dyngraph.graph._turn_kernels import BIRTH, DEATH, DONE, next_turn, status
+from dyngraph.graph._turn_kernels import BIRTH, DEATH, DONE, EXPIRIES_PER_CALL, next_turn, status
 from dyngraph.jit import Int32s, Int64s, hot, threaded
 
 # Absorbing costs about as much as there are cores, and each nested core left alone repeats every join.
@@ -16,12 +16,12 @@ JOINS_PER_CORE_BEFORE_ABSORBING = 32
 
 
 @hot
-def _apply(state: TilesState, us: Int32s, vs: Int32s, times: Int64s, ops: NDArray[np.int8], until: int) -> None:
+def _apply(state: TilesState, us: Int32s, vs: Int32s, times: Int64s, ops: NDArray[np.int8], until: int) -> int:
     graph, cores, i = state.graph, state.cores, 0
     while True:
         turn, slot, i = next_turn(graph, us, vs, times, ops, i, until)
         if turn == DONE:
-            return
+            return i
         if turn == DEATH:
             u, v = unlink(graph, slot)
             after_death(state, u, v)
@@ -46,11 +46,11 @@ def apply(
     stop: int,
     until: int,
     settle: int,
-) -> tuple[int, int, int]:
+) -> tuple[int, int, int, int]:
     """See ``Tracker._apply``."""
     if n_nodes > len(state.nodes):
         reserve_nodes(state, n_nodes)
-    _apply(state, us[start:stop], vs[start:stop], times[start:stop], ops[start:stop], until)
-    if settle:
+    reached = start + _apply(state, us[start:stop], vs[start:stop], times[start:stop], ops[start:stop], until)
+    if settle and state.graph.n_expired < EXPIRIES_PER_CALL:
         absorb(state)
-    return status(state.graph)
+    return status(state.graph, reached)
