@@ -159,10 +159,10 @@ def test_a_refused_first_event_settles_nothing(state):
 
 
 def test_arrow_rows_are_judged_one_by_one(state):
-    times = pa.array([0, 1, None, 2**60, 3, 4], pa.timestamp("s"))
-    table = pa.table({"u": ["a", None, "a", "a", "x" * 1025, "b"], "v": ["b", *"ccccc"], "t": times})
+    times = pa.array([0, 1, None, 2**60, 3, 4, 4], pa.timestamp("s"))
+    table = pa.table({"u": ["a", None, "a", "a", "x" * 1025, "b", "\0"], "v": ["b", *"cccccc"], "t": times})
     with dg.LiveRun(state, dg.Tiles(ttl="1h")) as live:
-        assert [item["index"] for item in live.post(table).set_aside] == [1, 2, 3, 4]
+        assert [item["index"] for item in live.post(table).set_aside] == [1, 2, 3, 4, 6]
         assert edges(live) == [("a", "b"), ("b", "c")]
     assert json.loads(letters(state)[0]["message"]) == {"u": None, "v": "c", "t": "1970-01-01 00:00:01"}
 

@@ -83,6 +83,11 @@ def test_a_file_of_groups_in_doubt(write):
     ]
 
 
+def test_two_spellings_of_a_group(write):
+    with pytest.raises(dg.InputError, match="line 3: the groups 'red' and 'Red' may be one"):
+        dg.read_groups(write("groups.csv", "node,group\nann,red\nbo,Red\n"))
+
+
 def test_the_generator_keeps_its_word():
     stream = dg.planted_stream(n_steps=40, change_rate=0.3, mixing=0.2)
     events, before = stream.to_arrow(), {}

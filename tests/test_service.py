@@ -1,3 +1,4 @@
+import contextlib
 import itertools
 import json
 import socket
@@ -76,6 +77,21 @@ def test_retries_and_limits(service):
     assert service.post(b"x" * (33 << 20)).status_code == 413
     assert service.post(iter([b"x" * (1 << 20)] * 33)).status_code == 413
     assert service.get("/stats")["events"] == 5
+
+
+def test_readers_of_the_feed_leave_room_for_posts(service):
+    def status(reader):
+        reader.sendall(b"GET /changes HTTP/1.1\r\nHost: localhost\r\n\r\n")
+        return int(reader.recv(12)[9:])
+
+    with contextlib.ExitStack() as stack:
+        readers = [
+            stack.enter_context(socket.create_connection(("127.0.0.1", service.http.base_url.port))) for _ in range(140)
+        ]
+        assert 12 <= list(map(status, readers)).count(429) <= 13
+        assert service.post("").status_code == 200
+    time.sleep(0.3)
+    assert feed(service, 1)[0]["window"] == 0
 
 
 @pytest.mark.parametrize(

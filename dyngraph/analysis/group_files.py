@@ -1,5 +1,6 @@
 """Known groups from a file: a node and its group on each row, or a group on each line."""
 
+import unicodedata
 from collections import defaultdict
 from typing import Literal
 
@@ -28,10 +29,14 @@ def read_groups(path: PathLike, layout: Literal["pairs", "lists"] | None = None)
     group = 1 if group is None else group
     node = table.find(*_NODE_NAMES)
     block, groups = table.read([int(group == 0) if node is None else node, group], ragged=True), defaultdict(set)
+    spellings: dict[str, str] = {}
     for row, (member, name) in enumerate(zip(*(column.to_pylist() for column in block.columns), strict=True)):
         if not member:
             raise block.error(row, "the node is missing")
         if name.lower() not in MISSING:
+            spelling = spellings.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)
+            if spelling != name:
+                raise block.error(row, f"the groups {spelling!r} and {name!r} may be one; spell them alike, or apart")
             groups[name].add(member)
     return dict(groups)
 

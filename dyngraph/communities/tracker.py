@@ -117,7 +117,7 @@ class Tracker(Present):
         # Single events wait here, four items each, until a close or a query needs them.
         self._pending: list[Any] = []
         cells: list[Any] = [np.zeros(1, kind) for kind in (np.int32, np.int32, np.int64, np.int8)]
-        self._one_event, self._one_event_cells = Slotted.of(*cells), list(map(memoryview, cells))
+        self._one_event, self._one_event_cells = Slotted.of(*cells), [array.data for array in cells]
         self._tick_type: type | None = None  # times of this type are ticks as they are
         self._horizon: Tick = -math.inf  # an event before this tick needs no more than to join them
 

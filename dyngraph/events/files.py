@@ -74,7 +74,7 @@ def read_events(
         raise InputError("the list of files is empty")
     check_order = _OrderCheck(lateness, time_unit) if lateness is not None or paths == ["-"] else None
     spools: list[Spool] = []
-    kinds = set()
+    kinds: set[str] = set()
     for name in paths:
         spools.append(Spool())
         try:
@@ -83,18 +83,9 @@ def read_events(
             if len(paths) == 1:
                 raise
             continue  # a step with no edges
-        roles = find_roles(table, columns)
-        if len(paths) > 1 and columns is None and table.header is None and "t" in roles:
-            raise InputError(
-                f"{name} begins {table.head[0]}; add --columns u,v if each file is the graph at one step, "
-                "or --columns u,v,t (or as fits) if the files are parts of one stream"
-            )
-        if "t" in roles and time_format is None and time_unit is None:
-            refuse_dates_as_numbers(table, roles["t"])
+        roles = _roles_in(table, columns, len(paths) > 1, time_format is None and time_unit is None)
         for block, batch in read_batches(table, roles, time_format):
-            kinds.add("no times" if batch.times is None else "dates" if batch.times.dates else "numbers as times")
-            if len(kinds) > 1:
-                raise block.error(0, f"the rows so far do not agree: some have {' and some '.join(sorted(kinds))}")
+            _check_kind(block, batch, kinds)
             if check_order and batch.times is not None:
                 check_order(block, batch.times)
             spools[0 if "t" in roles else -1].add(batch)
@@ -114,6 +105,24 @@ def read_events(
     for note in notes:
         logging.getLogger("dyngraph").info(note)
     return FileEvents(stream, n_events, paths, notes)
+
+
+def _roles_in(table: Table, columns: ColumnSpec | None, is_one_of_many: bool, may_be_dates: bool) -> Roles:
+    roles = find_roles(table, columns)
+    if is_one_of_many and columns is None and table.header is None and "t" in roles:
+        raise InputError(
+            f"{table.name} begins {table.head[0]}; add --columns u,v if each file is the graph at one step, "
+            "or --columns u,v,t (or as fits) if the files are parts of one stream"
+        )
+    if "t" in roles and may_be_dates:
+        refuse_dates_as_numbers(table, roles["t"])
+    return roles
+
+
+def _check_kind(block: Block, batch: Batch, kinds: set[str]) -> None:
+    kinds.add("no times" if batch.times is None else "dates" if batch.times.dates else "numbers as times")
+    if len(kinds) > 1:
+        raise block.error(0, f"the rows so far do not agree: some have {' and some '.join(sorted(kinds))}")
 
 
 def expand(pattern: str) -> list[str]:

@@ -86,6 +86,8 @@ def _ids(column: pa.Array, textual: bool, verdicts: Verdicts) -> pa.Array:
         lengths = pc.binary_length(ids).fill_null(0).to_numpy()
         verdicts.refuse(lengths == 0, lambda _: "a node id is missing")
         verdicts.refuse(lengths > MAX_ID_BYTES, lambda _: f"a node id is over the limit of {MAX_ID_BYTES} bytes")
+        if not np.frombuffer(ids.buffers()[2] or b"", np.uint8).all():  # the tables would no longer pass for text
+            verdicts.refuse(pc.match_substring(ids, "\0"), lambda _: "a node id holds a NUL character")
     elif (ids := _integers(column)).null_count:
         rule = "this stream's ids are 64-bit integers; for a stream with both kinds, use --text-ids"
         verdicts.refuse(ids.is_null(), lambda row: f"the id {_shown(column, row)} does not fit: {rule}")

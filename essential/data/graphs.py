@@ -44,7 +44,7 @@ def _stored(folder: Path) -> Iterable[Any]:
 
 
 def _united(parts: list[tuple[list[str], list[str]]], name: str) -> Network:
-    network = Network.of_pairs(*([node for part in parts for node in part[end]] for end in range(2)), name)  # type: ignore[arg-type, call-arg]
+    network = Network.of_pairs([u for us, _ in parts for u in us], [v for _, vs in parts for v in vs], name)
     if len(parts) > 1:
         places, n = {key(protein): at for at, protein in enumerate(network.proteins)}, len(network.proteins)
         pairs = (np.sort([[places.get(key(node), -n) for node in end] for end in part], axis=0) for part in parts)

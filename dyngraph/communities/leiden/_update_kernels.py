@@ -171,7 +171,7 @@ def _hash_region(shop: Workshop, labels: Int32s, salt: int, hashes: Int64s, labe
         if len(hashes) < shop.graph.n_nodes:
             for neighbour in items(shop.graph.neighbours, node):
                 if not shop.places[neighbour]:
-                    _meet_label(shop, labels[neighbour], neighbour, salt, label_hashes)
+                    _meet_label(shop, int(labels[neighbour]), neighbour, salt, label_hashes)
 
 
 @hot

@@ -2,13 +2,14 @@
 
 import asyncio
 import json
+import math
 import time
 from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass
 from typing import Annotated, Any
 
 import prometheus_client
-from fastapi import APIRouter, Header, Query, Response
+from fastapi import APIRouter, Header, HTTPException, Query, Response
 from fastapi.responses import JSONResponse, StreamingResponse
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
@@ -18,6 +19,7 @@ from dyngraph.live.screening import CAUSES
 from dyngraph.live.service import replies
 from dyngraph.live.service.queries import ask
 
+MAX_READERS = 128  # of the feed; so that they leave connections for posts
 _GAUGES = ("held", "nodes", "edges")
 _POLL_SECONDS = 0.05
 _HEARTBEAT_SECONDS = 15  # so that proxies keep the connection, and a dead one shows
@@ -40,21 +42,26 @@ class _Metrics(Collector):
         yield GaugeMetricFamily("dyngraph_healthy", "0 while the disk or the source fails", not self.live.trouble)
 
 
-async def _changes(live: LiveRun, window: int) -> AsyncIterator[str]:
-    last_sent = -float(_HEARTBEAT_SECONDS)
-    while not live.stopping.is_set():
-        first, items = live.feed.since(window, limit=100)
-        if first > window:
-            yield f"event: gap\ndata: {json.dumps({'first': window, 'last': first - 1})}\n\n"
-        window = first + len(items)
-        if items or time.monotonic() > last_sent + _HEARTBEAT_SECONDS:
-            yield "".join(f"id: {at}\ndata: {item}\n\n" for at, item in enumerate(items, first)) or ":\n\n"
-            last_sent = time.monotonic()
-        await asyncio.sleep(0 if items else _POLL_SECONDS)
+async def _changes(live: LiveRun, readers: set[object], window: int) -> AsyncIterator[str]:
+    readers.add(reader := object())
+    last_sent = -math.inf
+    try:
+        while not live.stopping.is_set():
+            first, items = live.feed.since(window, limit=100)
+            if first > window:
+                yield f"event: gap\ndata: {json.dumps({'first': window, 'last': first - 1})}\n\n"
+            window = first + len(items)
+            if items or time.monotonic() > last_sent + _HEARTBEAT_SECONDS:
+                yield "".join(f"id: {at}\ndata: {item}\n\n" for at, item in enumerate(items, first)) or ":\n\n"
+                last_sent = time.monotonic()
+            await asyncio.sleep(0 if items else _POLL_SECONDS)
+    finally:
+        readers.remove(reader)
 
 
 def watching_routes(live: LiveRun) -> APIRouter:
     router, registry = APIRouter(), prometheus_client.CollectorRegistry()
+    readers: set[object] = set()
     registry.register(_Metrics(live))
     prometheus_client.ProcessCollector(registry=registry)
 
@@ -85,8 +92,10 @@ def watching_routes(live: LiveRun) -> APIRouter:
         last_event_id: Annotated[int | None, Header(ge=-1, description="Go on after this window")] = None,
     ) -> Response:
         """A server-sent event for each window. One of type "gap" names windows that are now only in the tables."""
+        if len(readers) >= MAX_READERS:
+            raise HTTPException(429, f"the feed already has {MAX_READERS} readers, which is the limit")
         window = 0 if last is None else max(live.feed.n_windows - last, 0)
-        feed = _changes(live, window if last_event_id is None else last_event_id + 1)
+        feed = _changes(live, readers, window if last_event_id is None else last_event_id + 1)
         headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
         return StreamingResponse(feed, media_type="text/event-stream", headers=headers)
 
