@@ -59,7 +59,7 @@ def main():
     print_header(
         "Live edges", "Seconds", "Peak memory, MB", "Bytes an edge", "Ctrl-C in `update`, s", "In an expiry of all, s"
     )
-    for n_events in (2_200_000, 22_000_000):
+    for n_events in (500_000, 5_000_000):
         n_edges, seconds, megabytes, *deaf = run_json(sys.executable, "-m", "benchmarks.growth", n_events)
         print_row(
             f"{n_edges:,}",

@@ -74,7 +74,7 @@ def compare(name, events, ttl, window):
         )
         f1 = "{:.3f} / {:.3f}".format(*scores)
     print_row(
-        name.split(".")[0].split("_prox")[0].removesuffix("/*"),
+        name.removeprefix("out.").split(".")[0].split("_prox")[0].removesuffix("/*"),
         f"{spelled(ttl)}, {spelled(window)}",
         len(snapshots),
         *(f"{ratio:.3f}" for ratio in ratios),

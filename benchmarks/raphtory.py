@@ -1,6 +1,7 @@
 """Keeping communities, against Raphtory merely storing the same events. It has both cores, and is given no removals."""
 
 import statistics
+import subprocess
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -44,7 +45,7 @@ def main():
             write_table(
                 path := Path(folder, "events.arrow"), events.cast(pa.schema({"u": ids, "v": ids, "t": pa.int64()}))
             )
-            theirs = run_json(python, HERE / "peers" / "run_raphtory.py", path, N_CALLS)
+            theirs = run_json(python, HERE / "peers" / "run_raphtory.py", path, N_CALLS, stderr=subprocess.DEVNULL)
         cells, found = [], []
         for job, given, seconds in zip((track, one_by_one), (events, rows), theirs, strict=True):
             found.append([seconds / best_time(partial(job, given, ttl, window), 2) for ttl in (None, usual_ttl)])

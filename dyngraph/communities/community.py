@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from dyngraph.events.ids import Names
@@ -78,15 +79,19 @@ class Community:
 
     @cached_property
     def core(self) -> frozenset[Any]:
-        return self._nodes(self._listing.cores)
+        return frozenset(self._listing.names.list(self._slots("core")))
 
     @cached_property
     def periphery(self) -> frozenset[Any]:
-        return self._nodes(self._listing.peripheries)
+        return frozenset(self._listing.names.list(self._slots("periphery")))
 
-    def _nodes(self, groups: Groups) -> frozenset[Any]:
-        start = groups.starts[self._row]
-        return frozenset(self._listing.names.list(groups.slots[start : start + groups.sizes[self._row]]))
+    def to_arrow(self, role: Role = "core") -> pa.Array:
+        """The nodes in one role, sorted. For many, this is far quicker than a set."""
+        return self._listing.names.take(self._slots(role)).sort()
+
+    def _slots(self, role: Role) -> NDArray[np.int32]:
+        groups = self._listing.cores if role == "core" else self._listing.peripheries
+        return groups.slots[groups.starts[self._row] :][: groups.sizes[self._row]]
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Community):

@@ -265,8 +265,13 @@ class Tracker(Present):
 
     def _take_event(self, u: Any, v: Any, t: Any = None, op: Any = ADD) -> list[Snapshot]:
         tick: Any = t if type(t) is self._tick_type else self._tick(t)
-        if not (self._now <= tick < self._horizon and self._ids.accepts(u, v) and op in _OPS):
+        if not (self._now <= tick and self._ids.accepts(u, v) and op in _OPS):
             return self.update(Batch.of_rows([(u, v, t, op)]))
+        if tick >= self._horizon:
+            if self._scale is None or tick >= self._scale.limit:
+                return self.update(Batch.of_rows([(u, v, t, op)]))
+            self._flush()
+            self._undelivered.extend(self._close_windows_before(tick))
         self._now, self._is_eventful, pending = tick, True, self._pending
         pending += (u, v, tick, _OPS[op])
         if len(pending) >= _MOST_PENDING:

@@ -19,9 +19,9 @@ from dyngraph.graph._live_kernels import Graph, degree, find_edge
 from dyngraph.jit import Int32s, Int64s, Struct, hot, kernel, tiny
 
 # A community is reworked once its wear is some share of its volume. Where that is cheap, the share is lower:
-MOST_WEAR = 0.5
-EDGES_FOR_MOST_WEAR = 200_000  # in proportion, in a smaller graph
-DIRTY_FOR_MOST_WEAR = 0.05  # and in a window that touched a smaller share of the nodes
+MOST_WEAR = 0.75
+EDGES_FOR_MOST_WEAR = 300_000  # in proportion, in a smaller graph
+DIRTY_FOR_MOST_WEAR = 0.075  # and in a window that touched a smaller share of the nodes
 LEAST_WEAR = 0.02  # but for that reason no lower than this
 DOUBT_TO_CHECK = 0.02  # of a node's strength, so that a hub is not checked at each change
 MAX_ROUNDS = 8

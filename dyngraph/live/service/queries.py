@@ -1,9 +1,8 @@
 """The routes that ask about the present. Only the look at the tracker holds up ingestion; the rest goes on beside."""
 
 import asyncio
-import heapq
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Annotated, Any, TypeVar
 
 import msgspec
@@ -34,11 +33,9 @@ async def _json(build: Callable[[], Any], **headers: str) -> Response:
 
 
 def _described(community: Community, most: int | None) -> dict[str, Any]:
-    def listed(nodes: Iterable[Any]) -> list[Any]:
-        return sorted(nodes) if most is None else heapq.nsmallest(most, nodes)
-
-    sizes = {"id": community.id, "n_core": len(community.core), "n_periphery": len(community.periphery)}
-    return sizes | {"core": listed(community.core), "periphery": listed(community.periphery)}
+    core, periphery = community.to_arrow("core"), community.to_arrow("periphery")
+    sizes = {"id": community.id, "n_core": len(core), "n_periphery": len(periphery)}
+    return sizes | {"core": core[:most].to_pylist(), "periphery": periphery[:most].to_pylist()}
 
 
 def _community(tracker: Tracker, id: int) -> Community:
@@ -102,7 +99,7 @@ def query_routes(live: LiveRun) -> APIRouter:
 
         def look(tracker: Tracker) -> tuple[list[NodeId], pa.Table]:
             if node is None:
-                members = sorted(_community(tracker, community).core)
+                members = _community(tracker, community).to_arrow().to_pylist()
             else:
                 centre, edges = _node(tracker, node)
                 members = [centre, *_closest_first(edges)[: MAX_CORE - 1].to_pylist()]
