@@ -9,8 +9,8 @@ demo: .venv/installed
 
 # Kernels do not check bounds, so those tests run again with checks on. That build has its own place in the cache.
 test: .venv/installed
-	$(BIN)/pytest -q -n auto --maxprocesses 4
-	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q -n auto --maxprocesses 4 -m kernels
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal -m kernels
 
 lint: .venv/installed
 	$(BIN)/ruff check

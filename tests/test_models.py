@@ -77,7 +77,7 @@ def test_any_number_of_cycles_and_time_points(synthetic_files, synthetic, name, 
 def test_a_model_that_needs_expression_says_so(synthetic_files, synthetic):
     data, labels = es.Dataset.read(synthetic_files.inputs["ppi"]), synthetic[1]
     for name in ("deepep", "pec", "ecdep-gru"):
-        with pytest.raises(InputError, match="needs expression"):
+        with pytest.raises(InputError, match="add --expression"):
             es.cross_validate(es.make_model(name, data), labels)
 
 
@@ -132,7 +132,10 @@ def test_comparisons_are_paired_and_jobs_change_nothing(synthetic):
 def test_suites_name_models_that_exist(synthetic):
     data, _ = synthetic
     names = {name for paper in ("deepep", "ecdep") for name in es.suite(paper, data)}
-    assert names == {*MODELS, *(f"ecdep-without-step-{step}" for step in range(12))}
+    assert names == {
+        *(name for name in MODELS if "ensemble" not in name),
+        *(f"ecdep-without-step-{step}" for step in range(12)),
+    }
     with pytest.raises(InputError, match="no model 'best'"):
         es.make_model("best", data)
 
