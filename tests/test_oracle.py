@@ -114,6 +114,7 @@ def test_queries_and_churn_follow_from_the_snapshots(seed):
         assert snapshot.churn == len(now ^ before) / max(len(now) + len(before), 1)
         before, graph, present = now, tracker.snapshot().to_networkx(), tracker.communities()
         assert tracker.core_sizes() == {community.id: len(community.core) for community in present}
+        assert list(tracker.core_sizes(2)) == [c.id for c in sorted(present, key=lambda c: -len(c.core))[:2]]
         assert tracker.communities([999, *(community.id for community in present[::2])]) == present[::2]
         graph.add_node(12345, core=[], periphery=[])
         nodes = [*list(graph)[::3], 12345]

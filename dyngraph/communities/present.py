@@ -72,11 +72,14 @@ class Present(ABC):
         return Listing(self._ids.names(), rows, *kernels.live_members(self._graph, self._cores, rows)).communities()
 
     @exclusive
-    def core_sizes(self) -> dict[int, int]:
-        """The size of each present core, by community id."""
+    def core_sizes(self, limit: int | None = None) -> dict[int, int]:
+        """The size of each present core by community id, the largest first; or of only so many."""
         self._flush(GLANCE)
         rows = kernels.live_cores(self._cores)
-        return dict(sorted(zip(rows["id"].tolist(), rows["length"].tolist(), strict=True)))
+        if limit is not None and 0 < limit < len(rows):
+            rows = rows[rows["length"] >= np.partition(rows["length"], -limit)[-limit]]
+        rows = rows[np.lexsort((rows["id"], -rows["length"]))[:limit]]
+        return dict(zip(rows["id"].tolist(), rows["length"].tolist(), strict=True))
 
     @exclusive
     def memberships(self, node: NodeId) -> dict[int, Role]:

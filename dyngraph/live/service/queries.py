@@ -69,8 +69,8 @@ def query_routes(live: LiveRun) -> APIRouter:
         """The present communities, largest core first. The header X-Total-Count says how many there are."""
 
         def look(tracker: Tracker) -> tuple[int, list[Community]]:
-            sizes = tracker.core_sizes()
-            return len(sizes), tracker.communities(sorted(sizes, key=lambda id: -sizes[id])[offset:][:limit])
+            largest = list(tracker.core_sizes(None if limit is None else min(offset + limit, 2**62)))
+            return tracker.n_communities, tracker.communities(largest[offset:])
 
         total, found = await ask(live, look)
         return await _json(
