@@ -34,7 +34,7 @@ def follow(live: "LiveRun", source: Source, batch_size: int, batch_delay: float)
             live.stopping.wait(
                 _RETRY_SECONDS if delivery is None and reported else started + batch_delay - time.monotonic()
             )
-    while (delivery := source.leftover(batch_size)) is not None:
+    if (delivery := source.leftover()) is not None:
         _insist(live, partial(live.deliver, delivery))
     if source.has_ended:
         _insist(live, partial(live.keep_time, is_at_end=True))

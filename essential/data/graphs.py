@@ -53,7 +53,8 @@ def _united(parts: list[tuple[list[str], list[str]]], name: str) -> Network:
 
 
 def as_pairs(snapshot: Any) -> tuple[list[str], list[str]]:
-    u, v = (snapshot.edges()[end].cast(pa.large_string()).to_pylist() for end in "uv")
+    edges = snapshot.edges()
+    u, v = (edges[end].cast(pa.large_string()).to_pylist() for end in "uv")
     return u, v
 
 

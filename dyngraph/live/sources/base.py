@@ -68,7 +68,7 @@ class Source(ABC):
     def pause(self, partitions: Collection[int]) -> None:  # noqa: B027
         """Read from all but these."""
 
-    def leftover(self, limit: int) -> Delivery | None:
+    def leftover(self) -> Delivery | None:
         """What was taken in and cannot be read again, when the run stops."""
         return None
 

@@ -117,7 +117,7 @@ class StandardInput(Lines):
     def read_to_end(self) -> Collection[int]:
         return () if self._is_ready(0) else self.partitions
 
-    def leftover(self, limit: int) -> Delivery | None:
+    def leftover(self) -> Delivery | None:
         rest, self._rest = self._rest.decode(errors="backslashreplace"), b""
         losses = [("the run stopped in the middle of a line", rest)]
         return Delivery([], str, None, self._given, losses=losses) if rest.strip() else None
