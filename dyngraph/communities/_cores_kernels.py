@@ -1,8 +1,9 @@
 """Which node is in which core. Every tracker keeps its communities here.
 
-A core lives in a slot, and a node's cores are a sparse bit set over slots: a sorted list of (block, word) pairs,
-with 64 slots to a block and no empty word. One pass over some nodes thus serves 64 cores at once, while a node in
-few cores stays small however many there are.
+A core lives in a slot, and a node's cores are a bit set over slots, with 64 slots to a block. One pass over some nodes
+thus serves 64 cores at once. Every node has a word for each of the first few blocks, whose slots are given out first.
+For the others it has a sorted list of (block, word) pairs with no empty word, so it stays small however many cores
+there are.
 
 The bits are the truth. A core's list of members may still hold nodes that left, or hold one twice, until ``tidy``.
 """
@@ -13,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dyngraph.graph._lists_kernels import (
+    HEAD,
     Lists,
     Stack,
     WideLists,
@@ -23,39 +25,47 @@ from dyngraph.graph._lists_kernels import (
     new_wide_lists,
     pop,
     push,
+    reserve_stack,
 )
 from dyngraph.jit import Bytes, Int32s, Int64s, Struct, array_of, grown, hot, kernel, lowest_bit, record, tiny, view
 
 NONE = -1
 
+FIRST_BLOCKS = 4
+
 SLOT = record(
-    length=np.int64,  # 0 in a free slot
-    published_id=np.int64,  # of the core that had this slot when the last window closed; 0 for none
-    published_start=np.int64,  # of its members, in the history
-    published_size=np.int64,
-    parent=np.int64,  # the slot of the published core that this one continues, or NONE
-    serial=np.int64,  # of its founding; negated, the provisional id of a core with no parent
+    length=np.int32,  # 0 in a free slot
+    parent=np.int32,  # the slot of the published core that this one continues, or NONE
     touched=np.bool_,  # it may differ from the published core in this slot
+    has_shrunk=np.bool_,  # else its list of members begins with the published ones
     suspect=np.bool_,  # it may lie inside another core
-    # Working space for the lifecycle and for count_overlaps
-    shown_id=np.int64,
-    place=np.int64,
-    first_pair=np.int64,
     has_heir=np.bool_,
-    shared=np.int64,
-    least_node=np.int64,
-    overlap=np.int64,
+    published_size=np.int32,  # of the core that had this slot when the last window closed
+    published_room=np.int64,  # for its members to grow where they stand
+    published_start=np.int64,  # of its members, in the history
+    published_id=np.int64,  # 0 for none
+    serial=np.int64,  # of its founding; negated, the provisional id of a core with no parent
+    # Working space for the lifecycle
+    shown_id=np.int64,
+    first_pair=np.int64,
+    place=np.int32,
+    shared=np.int32,
+    least_node=np.int32,
 )
 
 
 class Cores(Struct):
-    bits: WideLists  # by node
+    first_words: Int64s  # FIRST_BLOCKS for each node
+    n_first: int  # how many of those blocks were ever used
+    further: WideLists  # by node
     marked: Bytes  # by node; all 0 between calls
     members: Lists  # by slot
     history: Int32s  # the journal's log of members
     slots: Annotated[NDArray[Any], array_of(SLOT)]
     n_slots: int
-    free: Stack
+    n_cores: int
+    taken: Int64s  # the slots in use, in each of the first blocks
+    free: Stack  # further slots
     touched: Stack
     last_id: int
     n_founded: int
@@ -63,36 +73,52 @@ class Cores(Struct):
 
     # A scratch set of slots: `gather` adds to it, and whoever reads it leaves it empty.
     words: Int64s  # by block
-    gathered: Stack  # the blocks whose word is not 0
+    gathered: Stack  # the blocks whose word is not 0; it has room for all
 
     # For count_overlaps
     lanes: Int64s  # 8 a block; all 0 between calls
     hits: Stack
+    overlaps: Int32s  # by slot
 
 
 @kernel
 def new_cores() -> Cores:
     cores = Cores()
-    cores.bits, cores.marked = new_wide_lists(), np.zeros(0, np.uint8)
-    cores.members, cores.history = new_lists(), np.zeros(0, np.int32)
+    cores.first_words, cores.further, cores.marked = np.zeros(0, np.int64), new_wide_lists(), np.zeros(0, np.uint8)
+    cores.members, cores.history, cores.overlaps = new_lists(), np.zeros(0, np.int32), np.zeros(0, np.int32)
     cores.slots, cores.words, cores.lanes = np.zeros(0, SLOT), np.zeros(0, np.int64), np.zeros(0, np.int64)
     cores.free, cores.touched, cores.gathered, cores.hits = new_stack(), new_stack(), new_stack(), new_stack()
+    cores.taken = np.zeros(FIRST_BLOCKS, np.int64)
     return cores
+
+
+@tiny
+def has_further(cores: Cores) -> bool:
+    return cores.n_slots > 64 * FIRST_BLOCKS
 
 
 @kernel
 def reserve_nodes(cores: Cores, n_nodes: int) -> None:
-    cores.bits.heads = grown(cores.bits.heads, n_nodes)
     cores.marked = grown(cores.marked, n_nodes)
+    cores.first_words = grown(cores.first_words, FIRST_BLOCKS * n_nodes)
+    if has_further(cores):
+        cores.further.heads = grown(cores.further.heads, n_nodes)
 
 
 @kernel
-def _reserve_slot(cores: Cores) -> None:
-    cores.slots = grown(cores.slots, cores.n_slots + 1)
-    cores.members.heads = grown(cores.members.heads, len(cores.slots))
-    if 64 * len(cores.words) < len(cores.slots):
-        cores.words = grown(cores.words, len(cores.slots) // 64 + 1)
+def _add_slot(cores: Cores) -> None:
+    cores.n_slots += 1
+    if cores.n_slots > len(cores.slots):
+        cores.slots = grown(cores.slots, cores.n_slots + 63)
+        cores.members.heads = grown(cores.members.heads, len(cores.slots))
+        cores.overlaps = grown(cores.overlaps, len(cores.slots) + 64)
+    if 64 * len(cores.words) < cores.n_slots:
+        cores.words = grown(cores.words, cores.n_slots // 64 + 1)
         cores.lanes = grown(cores.lanes, 8 * len(cores.words))
+        reserve_stack(cores.gathered, len(cores.words) + 1)
+    cores.n_first = min((cores.n_slots + 63) >> 6, FIRST_BLOCKS)
+    if cores.n_slots == 64 * FIRST_BLOCKS + 1:
+        cores.further.heads = np.zeros(len(cores.marked), HEAD)
 
 
 @tiny
@@ -114,26 +140,34 @@ def published(cores: Cores, slot: int) -> Int32s:
 
 
 @tiny
-def n_blocks(cores: Cores, node: int) -> int:
-    return cores.bits.heads[node].length >> 1
+def n_further(cores: Cores, node: int) -> int:
+    """In how many blocks beyond the first few a node has cores."""
+    return cores.further.heads[node].length >> 1 if has_further(cores) else 0
 
 
 @tiny
 def _seek(cores: Cores, node: int, block: int) -> int:
-    """Where in the pool this block of the node stands, or would stand."""
-    head, pool = cores.bits.heads[node], cores.bits.pool
+    """Where in the pool this further block of the node stands, or would stand."""
+    head, pool = cores.further.heads[node], cores.further.pool
     at, count = head.start, head.length >> 1
     while count > 1:
         half = count >> 1
         at += 2 * half if pool[at + 2 * half - 2] < block else 0
         count -= half
-    return at + 2 if count and pool[at] < block else at
+    return at + 2 * (int(count) & int(pool[at] < block))
+
+
+@hot
+def _further_word(cores: Cores, node: int, block: int) -> int:
+    head, pool, at = cores.further.heads[node], cores.further.pool, _seek(cores, node, block)
+    return pool[at + 1] & -(int(at < head.start + head.length) & int(pool[at] == block))
 
 
 @tiny
 def word_of(cores: Cores, node: int, block: int) -> int:
-    head, pool, at = cores.bits.heads[node], cores.bits.pool, _seek(cores, node, block)
-    return pool[at + 1] if at < head.start + head.length and pool[at] == block else 0
+    if block < FIRST_BLOCKS:
+        return cores.first_words[FIRST_BLOCKS * int(node) + block]
+    return _further_word(cores, node, block)
 
 
 @tiny
@@ -142,20 +176,28 @@ def holds(cores: Cores, slot: int, node: int) -> bool:
 
 
 @hot
-def _set_word(cores: Cores, node: int, block: int, word: int) -> None:
-    bits = cores.bits
-    head = bits.heads[node]
+def _set_further_word(cores: Cores, node: int, block: int, word: int) -> None:
+    pairs = cores.further
+    head = pairs.heads[node]
     place = _seek(cores, node, block) - head.start
-    if place == head.length or bits.pool[head.start + place] != block:
-        append(bits, node, 0)
-        append(bits, node, 0)
+    if place == head.length or pairs.pool[head.start + place] != block:
+        append(pairs, node, 0)
+        append(pairs, node, 0)
         for at in range(head.start + head.length - 1, head.start + place + 1, -1):
-            bits.pool[at] = bits.pool[at - 2]
-    bits.pool[head.start + place], bits.pool[head.start + place + 1] = block, word
+            pairs.pool[at] = pairs.pool[at - 2]
+    pairs.pool[head.start + place], pairs.pool[head.start + place + 1] = block, word
     if word == 0:
         head.length -= 2
         for at in range(head.start + place, head.start + head.length):
-            bits.pool[at] = bits.pool[at + 2]
+            pairs.pool[at] = pairs.pool[at + 2]
+
+
+@tiny
+def _set_word(cores: Cores, node: int, block: int, word: int) -> None:
+    if block < FIRST_BLOCKS:
+        cores.first_words[FIRST_BLOCKS * int(node) + block] = word
+    else:
+        _set_further_word(cores, node, block, word)
 
 
 @tiny
@@ -165,16 +207,33 @@ def _touch(cores: Cores, slot: int) -> None:
         push(cores.touched, slot)
 
 
+@tiny
+def _take_slot(cores: Cores) -> int:
+    for block in range(FIRST_BLOCKS):
+        if ~cores.taken[block]:
+            slot = take_lowest(block, ~cores.taken[block])[0]
+            cores.taken[block] |= bit_of(slot)
+            return slot
+    return pop(cores.free) if cores.free.size else cores.n_slots
+
+
+@tiny
+def _free_slot(cores: Cores, slot: int) -> None:
+    cores.n_cores -= 1
+    cores.members.heads[slot].length = 0
+    if slot >> 6 < FIRST_BLOCKS:
+        cores.taken[slot >> 6] ^= bit_of(slot)
+    else:
+        push(cores.free, slot)
+
+
 @hot
 def found(cores: Cores) -> int:
     """The slot for a new core, which nodes must then join."""
-    if cores.free.size:
-        slot = pop(cores.free)
-    else:
-        if cores.n_slots == len(cores.slots):
-            _reserve_slot(cores)
-        slot = cores.n_slots
-        cores.n_slots += 1
+    slot = _take_slot(cores)
+    if slot == cores.n_slots:
+        _add_slot(cores)
+    cores.n_cores += 1
     cores.n_founded += 1
     cores.slots[slot].parent, cores.slots[slot].serial = NONE, cores.n_founded
     return slot
@@ -228,10 +287,10 @@ def leave(cores: Cores, node: int, block: int, word: int) -> None:
         slot, word = take_lowest(block, word)
         core = cores.slots[slot]
         core.length -= 1
+        core.has_shrunk = True
         _touch(cores, slot)
         if core.length == 0:
-            cores.members.heads[slot].length = 0
-            push(cores.free, slot)
+            _free_slot(cores, slot)
         elif cores.members.heads[slot].length > 2 * core.length + 8:
             tidy(cores, slot)
 
@@ -248,8 +307,9 @@ def dissolve(cores: Cores, slot: int) -> None:
 
 @tiny
 def gather(cores: Cores, block: int, word: int) -> None:
-    if word and not cores.words[block]:
-        push(cores.gathered, block)
+    gathered = cores.gathered
+    gathered.values[gathered.size] = block  # without a branch, which would be unpredictable
+    gathered.size += int(word != 0) & int(cores.words[block] == 0)
     cores.words[block] |= word
 
 
@@ -262,18 +322,34 @@ def take_gathered(cores: Cores) -> tuple[int, int]:
 
 
 @tiny
+def gather_further(cores: Cores, node: int) -> None:
+    pairs = items(cores.further, node)
+    for at in range(0, len(pairs), 2):
+        gather(cores, pairs[at], pairs[at + 1])
+
+
+@tiny
 def gather_all(cores: Cores, node: int) -> None:
     """Gather the cores that hold a node."""
-    head, pool = cores.bits.heads[node], cores.bits.pool
-    for at in range(head.start, head.start + head.length, 2):
-        gather(cores, pool[at], pool[at + 1])
+    for block in range(cores.n_first):
+        gather(cores, block, cores.first_words[FIRST_BLOCKS * int(node) + block])
+    if has_further(cores):
+        gather_further(cores, node)
 
 
 @hot
+def gather_further_shared(cores: Cores, a: int, b: int) -> None:
+    """From the side of the node in fewer."""
+    a, b = (a, b) if n_further(cores, a) <= n_further(cores, b) else (b, a)
+    pairs = items(cores.further, a)
+    for at in range(0, len(pairs), 2):
+        gather(cores, pairs[at], pairs[at + 1] & _further_word(cores, b, pairs[at]))
+
+
+@tiny
 def gather_shared(cores: Cores, a: int, b: int) -> None:
-    """Gather the cores that hold both nodes, from the side of the one in fewer."""
-    if n_blocks(cores, a) > n_blocks(cores, b):
-        a, b = b, a
-    head, pool = cores.bits.heads[a], cores.bits.pool
-    for at in range(head.start, head.start + head.length, 2):
-        gather(cores, pool[at], pool[at + 1] & word_of(cores, b, pool[at]))
+    """Gather the cores that hold both nodes."""
+    for block in range(cores.n_first):
+        gather(cores, block, word_of(cores, a, block) & word_of(cores, b, block))
+    if has_further(cores):
+        gather_further_shared(cores, a, b)

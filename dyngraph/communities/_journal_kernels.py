@@ -17,7 +17,8 @@ from dyngraph.graph._lists_kernels import items
 from dyngraph.graph._live_kernels import Graph
 from dyngraph.jit import Int32s, Struct, array_of, hot, kernel, record, tiny
 
-EDGE_ROW = record(slot=np.int32, u=np.int32, v=np.int32, length=np.int64)  # length is the weight; 0 empties the slot
+# An edge's length is its weight. A length of 0 empties the slot.
+EDGE_ROW = record(slot=np.int32, u=np.int32, v=np.int32, length=np.int64, aligned=False)
 CORE_ROW = record(slot=np.int64, id=np.int64, start=np.int64, length=np.int64)  # where its members stand
 _SPARE_ROWS = 1024
 
@@ -62,16 +63,28 @@ def _log_edges(journal: Journal, everything: bool) -> None:
 
 
 @tiny
-def _log_core(journal: Journal, slot: int, community: int, members: Int32s) -> int:
-    """Returns where the members now stand."""
-    row, start = journal.core_rows[journal.n_core_rows], journal.n_members
+def _log_core(journal: Journal, slot: int, community: int, members: Int32s, start: int, n_logged: int) -> None:
+    """The first ``n_logged`` members already stand at ``start``."""
+    row = journal.core_rows[journal.n_core_rows]
     row.slot, row.id, row.start, row.length = slot, community, start, len(members)
     place = journal.cores.history[start:]
-    for k in range(len(members)):
+    for k in range(n_logged, len(members)):
         place[k] = members[k]
     journal.n_core_rows += 1
-    journal.n_members += len(members)
-    return start
+
+
+@tiny
+def _claim(journal: Journal, room: int) -> int:
+    journal.n_members += room
+    return journal.n_members - room
+
+
+@tiny
+def _room_to_log(core: Any, publish: bool) -> int:
+    """0 for a core that grew within its room. One that outgrew it gets room to spare."""
+    if core.has_shrunk or not publish or not core.published_size:
+        return core.length
+    return 0 if core.length <= core.published_room else 2 * core.length
 
 
 @kernel
@@ -79,7 +92,7 @@ def _restart_cores(journal: Journal, n_coming: int) -> None:
     cores, history = journal.cores, journal.cores.history
     n_members = n_coming
     for slot in range(cores.n_slots):
-        n_members += cores.slots[slot].published_size
+        n_members += cores.slots[slot].published_room
     journal.core_rows = np.empty(3 * cores.n_slots + _SPARE_ROWS, CORE_ROW)
     cores.history = np.empty(3 * n_members + 16 * _SPARE_ROWS, np.int32)
     journal.n_core_rows = journal.n_members = 0
@@ -88,7 +101,8 @@ def _restart_cores(journal: Journal, n_coming: int) -> None:
         core = cores.slots[slot]
         if core.published_size:
             members = history[core.published_start : core.published_start + core.published_size]
-            core.published_start = _log_core(journal, slot, core.published_id, members)
+            core.published_start = _claim(journal, core.published_room)
+            _log_core(journal, slot, core.published_id, members, core.published_start, 0)
 
 
 @hot
@@ -97,15 +111,18 @@ def log_cores(journal: Journal, publish: bool) -> None:
     cores = journal.cores
     touched, n_members = cores.touched.values[: cores.touched.size], 0
     for slot in touched:
-        n_members += cores.slots[slot].length
-    if journal.n_core_rows + len(touched) > len(journal.core_rows) or journal.n_members + n_members > len(
-        cores.history
-    ):
+        n_members += _room_to_log(cores.slots[slot], publish)
+    has_rows = journal.n_core_rows + len(touched) <= len(journal.core_rows)
+    if not has_rows or journal.n_members + n_members > len(cores.history):
         _restart_cores(journal, n_members)
     for slot in touched:
         core = cores.slots[slot]
-        start = _log_core(journal, slot, core.shown_id, items(cores.members, slot))
+        room = _room_to_log(core, publish)
+        is_in_place = room < core.length
+        start = core.published_start if is_in_place else _claim(journal, room)
+        _log_core(journal, slot, core.shown_id, items(cores.members, slot), start, is_in_place * core.published_size)
         if publish:
+            core.published_room, core.has_shrunk = core.published_room if is_in_place else room, False
             cores.n_published += core.length - core.published_size
             core.published_start, core.published_size = start, core.length
             core.published_id, core.parent, core.touched = core.shown_id if core.length else 0, slot, False

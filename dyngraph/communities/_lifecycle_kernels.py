@@ -13,12 +13,13 @@ from dyngraph.communities._cores_kernels import NONE, Cores, holds, published, t
 from dyngraph.communities._overlap_kernels import count_overlaps
 from dyngraph.events._ids_kernels import Ids, precedes
 from dyngraph.graph._lists_kernels import items
-from dyngraph.jit import Int32s, grown, hot, kernel, record, tiny
+from dyngraph.jit import Int32s, hot, kernel, record, stretched, tiny
 
 KINDS = ("birth", "split", "growth", "contraction", "merge", "death")
 BIRTH, SPLIT, GROWTH, CONTRACTION, MERGE, DEATH = range(len(KINDS))
 
-PAIR = record(old=np.int64, new=np.int64, shared=np.int64)
+PAIR = record(old=np.int32, new=np.int32, shared=np.int32)
+RELATIVE = record(community=np.int64, shared=np.int64)
 CHANGE = record(community=np.int64, kind=np.int64, other=np.int64)  # other is 0 for none
 
 
@@ -76,14 +77,16 @@ def _sort_by_nodes(cores: Cores, ids: Ids, slots: Int32s, spare: Int32s) -> None
 def _related_pairs(cores: Cores, touched: Int32s) -> NDArray[Any]:
     """Old touched cores with the present ones that share half of the smaller, grouped by the old."""
     slots = cores.slots
-    pairs, count = np.zeros(len(touched), PAIR), 0
+    pairs, count = np.empty(4 * len(touched), PAIR), 0
     for old in touched:
         slots[old].first_pair = count
+        if not slots[old].published_size:
+            continue
         count_overlaps(cores, published(cores, old), False)
         if count + cores.hits.size > len(pairs):
-            pairs = grown(pairs, count + cores.hits.size)
+            pairs = stretched(pairs, count + cores.hits.size)
         for new in cores.hits.values[: cores.hits.size]:
-            shared = slots[new].overlap
+            shared = cores.overlaps[new]
             if slots[new].parent == old:  # for provisional ids, which pair by descent
                 slots[new].shared = shared
             if 2 * shared >= min(_old_size(cores, old), slots[new].length):
@@ -150,8 +153,8 @@ def _shown_id(cores: Cores, slot: int) -> int:
 @tiny
 def _consider(relative: Any, community: int, shared: int, size: int) -> None:
     """Keep in ``relative`` the community that shares most, and at least half, of a core; the oldest on a tie."""
-    if 2 * shared >= size and (shared, -community) > (relative.shared, -relative.new):
-        relative.new, relative.shared = community, shared
+    if 2 * shared >= size and (shared, -community) > (relative.shared, -relative.community):
+        relative.community, relative.shared = community, shared
 
 
 @tiny
@@ -165,26 +168,27 @@ def _describe(cores: Cores, touched: Int32s, pairs: NDArray[Any]) -> NDArray[Any
     slots = cores.slots
     for i in range(len(touched)):
         slots[touched[i]].place = i
-    targets, sources = np.zeros(len(touched), PAIR), np.zeros(len(touched), PAIR)
+    targets, sources = np.zeros(len(touched), RELATIVE), np.zeros(len(touched), RELATIVE)
     for pair in pairs:
         old, new = slots[pair.old], slots[pair.new]
-        _consider(targets[old.place], _shown_id(cores, pair.new), pair.shared, _old_size(cores, pair.old))
-        if new.touched:
+        if not old.has_heir:
+            _consider(targets[old.place], _shown_id(cores, pair.new), pair.shared, _old_size(cores, pair.old))
+        if new.parent == NONE:
             _consider(sources[new.place], old.published_id, pair.shared, new.length)
 
     changes, count = np.zeros(3 * len(touched), CHANGE), 0
     for slot in touched:
         core = slots[slot]
         if core.published_id and not core.has_heir:
-            target = targets[core.place].new
+            target = targets[core.place].community
             count = _record(changes, count, core.published_id, MERGE if target else DEATH, target)
         if core.length and core.parent == NONE:
             source = sources[core.place]
             count_overlaps(cores, items(cores.members, slot), False)
             for other in cores.hits.values[: cores.hits.size]:
                 if not slots[other].touched:
-                    _consider(source, slots[other].published_id, slots[other].overlap, core.length)
-            count = _record(changes, count, core.shown_id, SPLIT if source.new else BIRTH, source.new)
+                    _consider(source, slots[other].published_id, cores.overlaps[other], core.length)
+            count = _record(changes, count, core.shown_id, SPLIT if source.community else BIRTH, source.community)
         elif core.length:
             if core.length > core.shared:
                 count = _record(changes, count, core.shown_id, GROWTH, 0)

@@ -22,7 +22,7 @@ from dyngraph.communities._lifecycle_kernels import current_id
 from dyngraph.communities._overlap_kernels import count_overlaps
 from dyngraph.graph._lists_kernels import HEAD, Lists, Stack, append, items, new_lists, new_stack, push
 from dyngraph.graph._live_kernels import Graph, degree, find_common, find_edge
-from dyngraph.jit import Bytes, Int32s, Int64s, hot, kernel, threaded, tiny
+from dyngraph.jit import Bytes, Int32s, Int64s, count_bits, hot, kernel, threaded
 
 
 @hot
@@ -63,7 +63,7 @@ def frozen_peripheries(edges: NDArray[Any], rows: NDArray[Any], members: Int32s,
 
 @kernel
 def live_cores(cores: Cores) -> NDArray[Any]:
-    rows, count = np.zeros(cores.n_slots - cores.free.size, CORE_ROW), 0
+    rows, count = np.zeros(cores.n_cores, CORE_ROW), 0
     for slot in range(cores.n_slots):
         if cores.slots[slot].length:
             row = rows[count]
@@ -81,7 +81,7 @@ def live_members(graph: Graph, cores: Cores, rows: NDArray[Any]) -> tuple[Int32s
         row.start = members.size
         for node in items(cores.members, row.slot):
             push(members, node)
-    return members.values, _peripheries(graph.neighbours, rows, members.values, graph.marked)
+    return members.values, _peripheries(graph.neighbours, rows, members.values, cores.marked)
 
 
 @kernel
@@ -116,15 +116,6 @@ def _gather_communities(graph: Graph, cores: Cores, node: int) -> None:
     gather_all(cores, node)
 
 
-@tiny
-def _count_bits(word: int) -> int:
-    count = 0
-    while word:
-        word = take_lowest(0, word)[1]
-        count += 1
-    return count
-
-
 @kernel
 def relation(graph: Graph, cores: Cores, u: int, v: int) -> tuple[int, ...]:
     """See ``Relation``."""
@@ -132,7 +123,7 @@ def relation(graph: Graph, cores: Cores, u: int, v: int) -> tuple[int, ...]:
     near_u, cores_u = np.empty((cores.gathered.size, 2), np.int64), 0
     for i in range(len(near_u)):
         near_u[i, 0], near_u[i, 1] = take_gathered(cores)
-        cores_u += _count_bits(word_of(cores, u, near_u[i, 0]))
+        cores_u += count_bits(word_of(cores, u, near_u[i, 0]))
     _gather_communities(graph, cores, v)
     both_core = one_core = both_periphery = cores_v = 0
     for i in range(len(near_u)):
@@ -142,11 +133,11 @@ def relation(graph: Graph, cores: Cores, u: int, v: int) -> tuple[int, ...]:
             word_of(cores, u, block),
             word_of(cores, v, block),
         )
-        both_core += _count_bits(with_u & with_v)
-        one_core += _count_bits(near_both & (with_u ^ with_v))
-        both_periphery += _count_bits(near_both & ~(with_u | with_v))
+        both_core += count_bits(with_u & with_v)
+        one_core += count_bits(near_both & (with_u ^ with_v))
+        both_periphery += count_bits(near_both & ~(with_u | with_v))
     while cores.gathered.size:
-        cores_v += _count_bits(word_of(cores, v, take_gathered(cores)[0]))
+        cores_v += count_bits(word_of(cores, v, take_gathered(cores)[0]))
     find_common(graph, u, v)
     weight, degree_u, degree_v = graph.edges[find_edge(graph, u, v)].weight, degree(graph, u), degree(graph, v)
     return weight, degree_u, degree_v, graph.common.size, cores_u, cores_v, both_core, one_core, both_periphery
@@ -170,7 +161,7 @@ def memberships(graph: Graph, cores: Cores, node: int) -> Int64s:
 def needed_nodes(graph: Graph, cores: Cores, n_slots: int) -> Bytes:
     """Nodes that have an edge, or that the next window's matching will meet in a published core."""
     needed = np.zeros(n_slots, np.uint8)
-    for node in range(min(n_slots, len(graph.marked))):
+    for node in range(min(n_slots, len(graph.known_neighbour))):
         needed[node] = degree(graph, node) > 0
     for slot in range(cores.n_slots):
         for node in published(cores, slot):
@@ -192,7 +183,7 @@ def overlaps(cores: Cores, slot: int, exhaustive: bool) -> tuple[Int32s, Int64s]
     rows = np.zeros((cores.hits.size, 3), np.int64)
     for i in range(len(rows)):
         other = cores.hits.values[i]
-        rows[i, 0], rows[i, 1], rows[i, 2] = other, cores.slots[other].length, cores.slots[other].overlap
+        rows[i, 0], rows[i, 1], rows[i, 2] = other, cores.slots[other].length, cores.overlaps[other]
     return members, rows
 
 

@@ -22,15 +22,11 @@ def saved_edges(graph: Graph, places: Int32s) -> tuple[Int32s, Int32s, Int64s, I
     u, v = np.empty(count, np.int32), np.empty(count, np.int32)
     seen, weights = np.empty(count, np.int64), np.empty(count, np.int64)
     for i in range(count):
-        slot = edges[slot].newer if graph.ttl else slot + 1
+        slot = graph.ages[slot].newer if graph.ttl else slot + 1
         while not edges[slot].weight:
             slot += 1
-        u[i], v[i], seen[i], weights[i] = (
-            places[edges[slot].u],
-            places[edges[slot].v],
-            edges[slot].seen,
-            edges[slot].weight,
-        )
+        u[i], v[i], weights[i] = places[edges[slot].u], places[edges[slot].v], edges[slot].weight
+        seen[i] = graph.ages[slot].seen if graph.ttl else 0
     return u, v, seen, weights
 
 

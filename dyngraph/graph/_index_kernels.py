@@ -9,10 +9,11 @@ import numpy as np
 from dyngraph.jit import Int64s, Struct, hot, kernel, tiny
 
 SLOT_BITS = 0xFFFFFFFF
+_MANY = 1 << 20  # with more entries than this, reaching memory costs more than a few further probes
 
 
 class Index(Struct):
-    entries: Int64s  # a power of two of them, at most half in use
+    entries: Int64s  # a power of two of them, at most half in use, or of many three quarters
     size: int
 
 
@@ -29,6 +30,11 @@ def scramble(key: int) -> int:
     mixed = np.uint64(np.int64(key)) * np.uint64(0x9E3779B97F4A7C15)
     mixed = (mixed ^ (mixed >> np.uint64(32))) * np.uint64(0xD6E8FEB86659FD93)
     return int(np.int64(mixed >> np.uint64(33)))
+
+
+@tiny
+def hash_pair(first: int, second: int) -> int:
+    return scramble(int(first) << 32 | int(second))
 
 
 @tiny
@@ -52,8 +58,8 @@ def _place(entries: Int64s, entry: int) -> None:
 
 
 @kernel
-def _double(index: Index) -> None:
-    entries = np.zeros(2 * len(index.entries), np.int64)
+def _enlarge(index: Index) -> None:
+    entries = np.zeros((4 if len(index.entries) < 1 << 14 else 2) * len(index.entries), np.int64)
     for entry in index.entries:
         if entry:
             _place(entries, entry)
@@ -63,8 +69,8 @@ def _double(index: Index) -> None:
 @hot
 def insert(index: Index, hashed: int, slot: int) -> None:
     index.size += 1
-    if 2 * index.size > len(index.entries):
-        _double(index)
+    if 2 * index.size > len(index.entries) and 4 * index.size > 3 * len(index.entries) - _MANY:
+        _enlarge(index)
     _place(index.entries, hashed << 32 | int(slot))
 
 
@@ -74,7 +80,7 @@ def delete(index: Index, hashed: int, slot: int) -> None:
     entries = index.entries
     last = len(entries) - 1
     gap = hashed & last
-    while entries[gap] & SLOT_BITS != slot:
+    while entries[gap] != hashed << 32 | int(slot):
         gap = (gap + 1) & last
     at = (gap + 1) & last
     while entries[at]:

@@ -5,10 +5,11 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dyngraph.jit import Int32s, Int64s, Struct, array_of, grown, kernel, record, tiny, view
+from dyngraph.jit import SPAN, Int32s, Int64s, Struct, array_of, kernel, record, stretched, tiny, view
 
 HEAD = record(start=np.int64, length=np.int32, room=np.int32)
 Heads = Annotated[NDArray[Any], array_of(HEAD)]
+_ROOMY = 1 << 21  # up to about this many items, repacking less often is worth the memory
 
 
 class Stack(Struct):
@@ -17,7 +18,10 @@ class Stack(Struct):
 
 
 class Lists(Struct):
-    """List i is ``pool[start:start + length]``, by ``heads[i]``. Growing any list may move all of them."""
+    """List i is ``pool[start:start + length]``, by ``heads[i]``. Growing any list may move all of them.
+
+    The pool goes on for a ``SPAN`` after every list, so that one can be read from any place in it.
+    """
 
     heads: Heads
     pool: Int32s
@@ -41,7 +45,7 @@ def new_stack() -> Stack:
 
 @kernel
 def reserve_stack(stack: Stack, size: int) -> None:
-    stack.values = grown(stack.values, size)
+    stack.values = stretched(stack.values, size)
 
 
 @tiny
@@ -78,15 +82,20 @@ def items(lists: Lists | WideLists, i: int) -> NDArray[Any]:
     return lists.pool[head.start : head.start + head.length]
 
 
+@tiny
+def _room_for(length: int) -> int:
+    return max(length + min(length, length // 2 + 4), 4)
+
+
 @kernel
 def _repack(lists: Any, spare: int) -> None:
     """Drop the holes that moved lists left, and the room that shrunken ones no longer need."""
     heads, old = lists.heads, lists.pool
     needed = spare
     for head in heads:
-        head.room = min(head.room, 2 * head.length)
+        head.room = min(head.room, _room_for(head.length))
         needed += head.room
-    pool = np.empty(2 * needed + len(heads), old.dtype)  # pages that are never written take no memory
+    pool = np.empty(needed + max(needed // 2, min(3 * needed, _ROOMY)) + len(heads) + SPAN, old.dtype)
     used = 0
     for head in heads:
         for k in range(head.length):
@@ -99,8 +108,8 @@ def _repack(lists: Any, spare: int) -> None:
 @kernel
 def _relocate(lists: Any, i: int) -> None:
     head = lists.heads[i]
-    room = max(2 * head.length, 4)
-    if lists.used + room > len(lists.pool):
+    room = _room_for(head.length)
+    if lists.used + room + SPAN > len(lists.pool):
         _repack(lists, room)
     pool = lists.pool
     for k in range(head.length):

@@ -1,18 +1,16 @@
 """The order in which events and expiries reach a graph. Every tracker's rule takes its turns from here."""
 
-import numpy as np
-from numpy.typing import NDArray
-
-from dyngraph.graph._live_kernels import Graph, find_edge, next_expired
-from dyngraph.jit import Int32s, Int64s, tiny
+from dyngraph.graph._live_kernels import Graph, expect_edge, find_edge, next_expired
+from dyngraph.jit import Int8s, Int32s, Int64s, tiny
 
 EXPIRIES_PER_CALL = 1 << 16  # then a kernel returns, so that Ctrl-C is heard; it is called again for the rest
 DONE, BIRTH, SIGHTING, DEATH = range(4)
+_CACHED_EDGES, _LEAD = 1 << 14, 6  # a larger graph is fetched from memory so many events ahead
 
 
 @tiny
 def next_turn(
-    graph: Graph, us: Int32s, vs: Int32s, times: Int64s, ops: NDArray[np.int8], i: int, until: int
+    graph: Graph, us: Int32s, vs: Int32s, times: Int64s, ops: Int8s, i: int, until: int
 ) -> tuple[int, int, int]:
     """What must happen next, to which live edge (0 for a birth), and how many events are then used up."""
     while True:
@@ -25,6 +23,8 @@ def next_turn(
         if i == len(times):
             return DONE, 0, i
         u, v, is_removal = us[i], vs[i], ops[i] < 0
+        if graph.n_slots > _CACHED_EDGES and i + _LEAD < len(times):
+            expect_edge(graph, us[i + _LEAD], vs[i + _LEAD])
         slot = find_edge(graph, u, v)
         i += 1
         if u == v:
@@ -41,4 +41,4 @@ def next_turn(
 def status(graph: Graph, reached: int) -> tuple[int, int, int, int]:
     """See ``Tracker._apply``."""
     n_expired, graph.n_expired = graph.n_expired, 0
-    return reached, n_expired, graph.index.size, graph.edges[graph.edges[0].newer].seen
+    return reached, n_expired, graph.index.size, graph.ages[graph.ages[0].newer].seen

@@ -27,7 +27,7 @@ from dyngraph.graph._lists_kernels import Stack, items, new_stack, push
 from dyngraph.graph._live_kernels import Graph, find_edge, link, sight, unlink
 from dyngraph.graph._live_kernels import reserve_nodes as reserve_graph_nodes
 from dyngraph.graph._turn_kernels import DEATH, DONE, EXPIRIES_PER_CALL, SIGHTING, next_turn, status
-from dyngraph.jit import Bytes, Int32s, Int64s, Struct, grown, hot, kernel, threaded, tiny
+from dyngraph.jit import Bytes, Int8s, Int32s, Int64s, Struct, grown, hot, kernel, threaded, tiny
 
 
 class LeidenState(Struct):
@@ -74,7 +74,7 @@ def _note(state: LeidenState, u: int, v: int, weight: int) -> None:
 
 
 @hot
-def _apply(state: LeidenState, us: Int32s, vs: Int32s, times: Int64s, ops: NDArray[np.int8], until: int) -> int:
+def _apply(state: LeidenState, us: Int32s, vs: Int32s, times: Int64s, ops: Int8s, until: int) -> int:
     graph, is_weighted, i = state.shop.graph, state.shop.is_weighted, 0
     while True:
         turn, slot, i = next_turn(graph, us, vs, times, ops, i, until)
@@ -143,7 +143,7 @@ def apply(
     us: Int32s,
     vs: Int32s,
     times: Int64s,
-    ops: NDArray[np.int8],
+    ops: Int8s,
     start: int,
     stop: int,
     until: int,
@@ -180,10 +180,11 @@ def restore(state: LeidenState, history: NDArray[Any], reworked_volume: int, n_u
     graph, cores, kept = state.shop.graph, state.cores, state.kept
     kept.reworked_volume, kept.n_updates = reworked_volume, n_updates
     for edge in graph.edges[: graph.n_slots]:
-        weight = edge.weight if state.shop.is_weighted else min(edge.weight, 1)
-        kept.nodes[edge.u].strength += weight
-        kept.nodes[edge.v].strength += weight
-        kept.volume += 2 * weight
+        if edge.weight:
+            weight = edge.weight if state.shop.is_weighted else 1
+            kept.nodes[edge.u].strength += weight
+            kept.nodes[edge.v].strength += weight
+            kept.volume += 2 * weight
     if cores.n_slots > 2 * len(history):
         return False
     kept.n_labels = cores.n_slots + 1

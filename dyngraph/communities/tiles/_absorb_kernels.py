@@ -11,7 +11,7 @@ from dyngraph.communities._cores_kernels import (
     dissolve,
     gather_all,
     holds,
-    n_blocks,
+    n_further,
     take_gathered,
     take_lowest,
     word_of,
@@ -24,13 +24,15 @@ from dyngraph.jit import hot
 @hot
 def _container_in(cores: Cores, slot: int, block: int, candidates: int) -> int:
     """One of the ``candidates`` that holds the whole core, or NONE."""
-    members, n_telling = items(cores.members, slot), 0
+    core, members, n_telling = cores.slots[slot], items(cores.members, slot), 0
+    n_fixed = 0 if core.has_shrunk else core.published_size
     for i in range(len(members)):
         remaining = candidates & word_of(cores, members[i], block)
         if remaining != candidates and holds(cores, slot, members[i]):
             # The few nodes that tell near-equal cores apart move to the front, to end the next test early.
-            members[i], members[n_telling] = members[n_telling], members[i]
-            n_telling += 1
+            if not n_telling < n_fixed <= i:
+                members[i], members[n_telling] = members[n_telling], members[i]
+                n_telling += 1
             candidates = remaining
             if not candidates:
                 return NONE
@@ -42,18 +44,19 @@ def _container(cores: Cores, slot: int) -> int:
     start, n_tried = NONE, 0  # a member in few cores: those are the only candidates
     for node in items(cores.members, slot):
         if holds(cores, slot, node):
-            if start == NONE or n_blocks(cores, node) < n_blocks(cores, start):
+            if start == NONE or n_further(cores, node) < n_further(cores, start):
                 start = node
             n_tried += 1
             if n_tried == 3:
                 break
-    pairs = items(cores.bits, start)
-    for at in range(0, len(pairs), 2):
-        candidates = pairs[at + 1] & ~bit_of(slot) if pairs[at] == slot >> 6 else pairs[at + 1]
-        container = _container_in(cores, slot, pairs[at], candidates) if candidates else NONE
-        if container != NONE:
-            return container
-    return NONE
+    gather_all(cores, start)
+    container = NONE
+    while cores.gathered.size:
+        block, candidates = take_gathered(cores)
+        candidates &= ~bit_of(slot) if block == slot >> 6 else -1
+        if candidates and container == NONE:
+            container = _container_in(cores, slot, block, candidates)
+    return container
 
 
 @hot

@@ -3,17 +3,18 @@
 from dyngraph.communities._cores_kernels import (
     bit_of,
     found,
-    gather_all,
-    gather_shared,
+    gather_further,
+    gather_further_shared,
+    has_further,
     join,
-    n_blocks,
+    n_further,
     take_gathered,
     word_of,
 )
 from dyngraph.communities.tiles._state_kernels import TilesState
 from dyngraph.graph._lists_kernels import push
 from dyngraph.graph._live_kernels import find_common
-from dyngraph.jit import Int32s, hot
+from dyngraph.jit import Int32s, hot, tiny
 
 
 @hot
@@ -27,6 +28,38 @@ def _admit_all(state: TilesState, u: int, v: int, common: Int32s, block: int, wo
                 push(state.joiners, node)
 
 
+@tiny
+def _extend_reached(state: TilesState, u: int, v: int, common: Int32s, block: int) -> int:
+    """Returns the cores of the block that the edge reaches."""
+    cores = state.cores
+    with_u, with_v, with_any, with_all = word_of(cores, u, block), word_of(cores, v, block), 0, -1
+    if not with_u | with_v:
+        return 0
+    for z in common:
+        with_z = word_of(cores, z, block)
+        with_any |= with_z
+        with_all &= with_z
+    reached = (with_u & with_v) | ((with_u | with_v) & with_any)
+    if reached & ~(with_u & with_v & with_all):
+        _admit_all(state, u, v, common, block, reached)
+    return reached
+
+
+@hot
+def _extend_further(state: TilesState, u: int, v: int, common: Int32s) -> int:
+    cores, reached = state.cores, 0
+    few, many = (u, v) if n_further(cores, u) <= n_further(cores, v) else (v, u)
+    gather_further(cores, few)
+    if n_further(cores, many) <= 4:
+        gather_further(cores, many)
+    else:  # a hub can be in too many blocks to go through
+        for z in common:
+            gather_further_shared(cores, many, z)
+    while cores.gathered.size:
+        reached |= _extend_reached(state, u, v, common, take_gathered(cores)[0])
+    return reached
+
+
 @hot
 def before_birth(state: TilesState, u: int, v: int) -> None:
     graph, cores = state.graph, state.cores
@@ -34,28 +67,9 @@ def before_birth(state: TilesState, u: int, v: int) -> None:
     common = graph.common.values[: graph.common.size]
     if len(common) == 0:
         return
-
-    # The blocks in which a core may be reached. A hub can be in too many to go through.
-    few, many = (u, v) if n_blocks(cores, u) <= n_blocks(cores, v) else (v, u)
-    gather_all(cores, few)
-    if n_blocks(cores, many) <= 4:
-        gather_all(cores, many)
-    else:
-        for z in common:
-            gather_shared(cores, many, z)
-
-    any_reached = False
-    while cores.gathered.size:
-        block = take_gathered(cores)[0]
-        with_u, with_v, with_any, with_all = word_of(cores, u, block), word_of(cores, v, block), 0, -1
-        for z in common:
-            with_z = word_of(cores, z, block)
-            with_any |= with_z
-            with_all &= with_z
-        reached = (with_u & with_v) | ((with_u | with_v) & with_any)
-        any_reached |= reached != 0
-        if reached & ~(with_u & with_v & with_all):
-            _admit_all(state, u, v, common, block, reached)
-    if not any_reached:
+    reached = _extend_further(state, u, v, common) if has_further(cores) else 0
+    for block in range(cores.n_first):
+        reached |= _extend_reached(state, u, v, common, block)
+    if not reached:
         slot = found(cores)
         _admit_all(state, u, v, common, slot >> 6, bit_of(slot))

@@ -7,7 +7,7 @@ from dyngraph.communities._cores_kernels import bit_of, gather_shared, leave, ta
 from dyngraph.communities.tiles._split_kernels import is_small_beside, split_where_cut
 from dyngraph.communities.tiles._state_kernels import TilesState, suspect
 from dyngraph.graph._lists_kernels import items, push
-from dyngraph.graph._live_kernels import degree, find_common, find_edge
+from dyngraph.graph._live_kernels import degree, find_common, is_adjacent
 from dyngraph.jit import Int32s, hot, tiny
 
 
@@ -18,7 +18,7 @@ def _search_triangles(state: TilesState, node: int, block: int, wanted: int, par
     for i in range(len(partners) - 1, -1, -1):  # recent edges first: their triangles last longest
         p = partners[i]
         with_p = wanted & word_of(cores, p, block)
-        if not with_p or not (adjacent or find_edge(graph, node, p)):
+        if not with_p or not (adjacent or is_adjacent(graph, p, node)):
             continue
         near, far = (p, node) if degree(graph, p) < degree(graph, node) else (node, p)
         thirds = items(graph.neighbours, near)
@@ -26,7 +26,7 @@ def _search_triangles(state: TilesState, node: int, block: int, wanted: int, par
         for k in range(i - 1 if adjacent and near == node else len(thirds) - 1, -1, -1):
             q = thirds[k]
             with_both = with_p & word_of(cores, q, block)
-            if with_both and find_edge(graph, far, q):
+            if with_both and is_adjacent(graph, far, q):
                 state.nodes[node].p, state.nodes[node].q = p, q
                 wanted &= ~with_both
                 with_p &= ~with_both

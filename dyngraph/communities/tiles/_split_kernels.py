@@ -7,7 +7,7 @@ seed in turn, joins sides that meet, and stops when one is left. So the cost is 
 from dyngraph.communities._cores_kernels import NONE, bit_of, found, join, leave, take_lowest, word_of
 from dyngraph.communities.tiles._state_kernels import TilesState, suspect
 from dyngraph.graph._lists_kernels import items, pop, push
-from dyngraph.graph._live_kernels import PROBE_COST, degree, find_edge
+from dyngraph.graph._live_kernels import PROBE_COST, degree, is_adjacent
 from dyngraph.jit import hot, tiny
 
 TURN = 8  # neighbours scanned in a side's turn, so that a hub on one side cannot hold up the others
@@ -70,7 +70,7 @@ def _sow(state: TilesState, u: int, v: int, slot: int) -> int:
         elif is_small_beside(state, slot, leaver):
             unlike |= lost
             for node in items(state.cores.members, slot):
-                if find_edge(state.graph, leaver, node):
+                if is_adjacent(state.graph, node, leaver):
                     _seed(state, node, slot, 0)
         else:
             for node in items(state.graph.neighbours, leaver):
@@ -97,7 +97,7 @@ def _search(state: TilesState, slot: int) -> int:
     state.n_open, turn, connected = sides.size, 0, -1
     for i in range(sides.size):  # seeds are often adjacent, and then no search is needed
         for k in range(min(i, TURN)):
-            if find_edge(state.graph, sides.values[k], sides.values[i]):
+            if is_adjacent(state.graph, sides.values[k], sides.values[i]):
                 connected &= _meet(state, sides.values[k], sides.values[i])
     while state.n_open > 1:
         turn = turn + 1 if turn + 1 < sides.size else 0

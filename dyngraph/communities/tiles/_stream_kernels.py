@@ -1,22 +1,19 @@
 """Apply events to the graph, and the TILES rules to each birth and death."""
 
-import numpy as np
-from numpy.typing import NDArray
-
 from dyngraph.communities.tiles._absorb_kernels import absorb
 from dyngraph.communities.tiles._birth_kernels import before_birth
 from dyngraph.communities.tiles._death_kernels import after_death
 from dyngraph.communities.tiles._state_kernels import TilesState, reserve_nodes
 from dyngraph.graph._live_kernels import link, sight, unlink
 from dyngraph.graph._turn_kernels import BIRTH, DEATH, DONE, EXPIRIES_PER_CALL, next_turn, status
-from dyngraph.jit import Int32s, Int64s, hot, threaded
+from dyngraph.jit import Int8s, Int32s, Int64s, hot, threaded
 
 # Absorbing costs about as much as there are cores, and each nested core left alone repeats every join.
 JOINS_PER_CORE_BEFORE_ABSORBING = 32
 
 
 @hot
-def _apply(state: TilesState, us: Int32s, vs: Int32s, times: Int64s, ops: NDArray[np.int8], until: int) -> int:
+def _apply(state: TilesState, us: Int32s, vs: Int32s, times: Int64s, ops: Int8s, until: int) -> int:
     graph, cores, i = state.graph, state.cores, 0
     while True:
         turn, slot, i = next_turn(graph, us, vs, times, ops, i, until)
@@ -29,7 +26,7 @@ def _apply(state: TilesState, us: Int32s, vs: Int32s, times: Int64s, ops: NDArra
         if turn == BIRTH:
             before_birth(state, us[i - 1], vs[i - 1])
             slot = link(graph, us[i - 1], vs[i - 1])
-            if state.n_joins > JOINS_PER_CORE_BEFORE_ABSORBING * (cores.n_slots - cores.free.size + 8):
+            if state.n_joins > JOINS_PER_CORE_BEFORE_ABSORBING * (cores.n_cores + 8):
                 absorb(state)
         sight(graph, slot, times[i - 1])
 
@@ -41,7 +38,7 @@ def apply(
     us: Int32s,
     vs: Int32s,
     times: Int64s,
-    ops: NDArray[np.int8],
+    ops: Int8s,
     start: int,
     stop: int,
     until: int,

@@ -1,0 +1,94 @@
+"""Machine instructions that Python cannot spell. Each has its meaning in plain Python, for ``NUMBA_DISABLE_JIT=1``."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any, cast
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+from dyngraph.jit.arrays import Bytes, Int32s
+from dyngraph.jit.compiling import Function, tiny
+
+SPAN = 32  # the items that ``places_of`` compares at once
+_I32, _I64 = ir.IntType(32), ir.IntType(64)
+
+
+def _compiled_as(generate: Callable[..., Any]) -> Callable[[Function], Function]:
+    """``generate`` gets a builder, the integer arguments, and for an array and an index the address of that item."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        if isinstance(signature.args[0], types.Array):
+            data = context.make_array(signature.args[0])(context, builder, args[0]).data
+            args = builder.gep(data, [args[1]]), *args[2:]
+        return generate(builder, *args)
+
+    def typed(typing_context: Any, *given: Any) -> Any:
+        return types.int64(*(kind if isinstance(kind, types.Array) else types.int64 for kind in given)), lower
+
+    def compile_(plain: Function) -> Function:
+        context = inspect.Parameter("typing_context", inspect.Parameter.POSITIONAL_OR_KEYWORD)
+        signature = inspect.Signature([context, *inspect.signature(plain).parameters.values()])
+        vars(typed).update(__signature__=signature)
+        return plain if numba.config.DISABLE_JIT else cast(Function, intrinsic(typed))
+
+    return compile_
+
+
+@_compiled_as(lambda builder, word: builder.cttz(word, cgutils.true_bit))
+def lowest_bit(word: int) -> int:
+    return (int(word) & -int(word)).bit_length() - 1
+
+
+@_compiled_as(lambda builder, word: builder.ctpop(word))
+def count_bits(word: int) -> int:
+    return (int(word) % 2**64).bit_count()
+
+
+def _compare_span(builder: Any, address: Any, value: Any) -> Any:
+    span = ir.VectorType(_I32, SPAN)
+    values = builder.load(builder.bitcast(address, span.as_pointer()), align=4)
+    first = builder.insert_element(ir.Constant(span, None), builder.trunc(value, _I32), _I32(0))
+    are_equal = builder.icmp_signed("==", values, builder.shuffle_vector(first, first, ir.Constant(span, None)))
+    return builder.zext(builder.bitcast(are_equal, ir.IntType(SPAN)), _I64)
+
+
+@_compiled_as(_compare_span)
+def places_of(values: Int32s, at: int, value: int) -> int:
+    """Bit k is set if ``values[at + k]`` is the value. All ``SPAN`` items must exist."""
+    return sum(1 << k for k in range(SPAN) if values[at + k] == value)
+
+
+def _prefetch(builder: Any, address: Any) -> Any:
+    address = builder.bitcast(address, cgutils.voidptr_t)
+    kind = ir.FunctionType(ir.VoidType(), [address.type, _I32, _I32, _I32])
+    call = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(call, [address, _I32(0), _I32(3), _I32(1)])  # for reading, into all levels of the data cache
+    return _I64(0)
+
+
+@_compiled_as(_prefetch)
+def prefetch(array: NDArray[Any], at: int) -> int:
+    """Start to bring an item into the cache. It need not exist."""
+    return 0
+
+
+@_compiled_as(lambda builder, address: builder.load(builder.bitcast(address, _I64.as_pointer()), align=1))
+def _load_word(data: Bytes, at: int) -> int:
+    return int.from_bytes(data[at : at + 8].tobytes(), "little", signed=True)
+
+
+@tiny
+def word_at(data: Bytes, at: int, count: int) -> Any:
+    """From one to eight bytes as a little-endian word."""
+    if at + 8 <= len(data):
+        return np.uint64(np.int64(_load_word(data, at))) & (~np.uint64(0) >> np.uint64(64 - 8 * count))
+    word = np.uint64(0)
+    for k in range(count):
+        word |= np.uint64(data[at + k]) << np.uint64(8 * k)
+    return word

@@ -1,0 +1,83 @@
+"""Mutable state that kernels share, with named fields."""
+
+import inspect
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils, datamodel, imputils
+from numba.experimental import structref
+from numba.extending import lower_getattr_generic, lower_setattr_generic, overload
+
+
+class _StructType(types.StructRef):
+    def __init__(self, name: str, fields: list[tuple[str, Any]]) -> None:
+        super().__init__(fields)
+        self.name = name  # the default spells out every nested field, in every symbol
+
+
+datamodel.default_manager.register(_StructType, datamodel.models.StructRefModel)
+structref.define_attributes(_StructType)
+structref.define_boxing(_StructType, structref.StructRefProxy)
+
+
+def _fields(context: Any, builder: Any, struct_type: _StructType, value: Any) -> Any:
+    """Reach a struct's fields without Numba's runtime, which its own accessors insist on."""
+    meminfo = cgutils.create_struct_proxy(struct_type)(context, builder, value=value).meminfo
+    payload = struct_type.get_data_type()
+    pointer = context.data_model_manager[payload].get_value_type().as_pointer()
+    words = builder.bitcast(meminfo, pointer.as_pointer())
+    data = builder.load(builder.gep(words, [ir.IntType(32)(3)]))  # after the count, the destructor and its argument
+    return cgutils.create_struct_proxy(payload)(context, builder, ref=data)
+
+
+class _BorrowingStructType(_StructType):
+    """A subclass, so that the accessors below take precedence over Numba's."""
+
+
+datamodel.default_manager.register(_BorrowingStructType, datamodel.models.StructRefModel)
+
+
+@lower_getattr_generic(_BorrowingStructType)
+def _get_field(context: Any, builder: Any, struct_type: _StructType, struct: Any, name: str) -> Any:
+    value = getattr(_fields(context, builder, struct_type, struct), name)
+    return imputils.impl_ret_borrowed(context, builder, struct_type.field_dict[name], value)
+
+
+@lower_setattr_generic(_BorrowingStructType)
+def _set_field(context: Any, builder: Any, signature: Any, args: Any, name: str) -> None:
+    struct_type, value_type = signature.args
+    fields, field_type = _fields(context, builder, struct_type, args[0]), struct_type.field_dict[name]
+    value = context.cast(builder, args[1], value_type, field_type)
+    if context.data_model_manager[field_type].contains_nrt_meminfo():  # fails to compile in hot code, as it should
+        context.nrt.incref(builder, field_type, value)
+        context.nrt.decref(builder, field_type, getattr(fields, name))
+    setattr(fields, name, value)
+
+
+_SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
+
+
+def numba_type(annotation: Any) -> Any:
+    """Of a number, an annotated array or a struct."""
+    if hasattr(annotation, "__metadata__"):
+        return annotation.__metadata__[0]
+    return _SCALARS.get(annotation) or annotation._numba_type
+
+
+class Struct:
+    """Mutable kernel state with annotated fields. Kernels create it, zeroed, by calling the class.
+
+    Python code gets an opaque handle, which it can only pass back to kernels.
+    """
+
+    _numba_type: Any
+
+    def __init_subclass__(cls) -> None:
+        fields = []
+        for name, annotation in inspect.get_annotations(cls).items():
+            if annotation in _SCALARS:
+                setattr(cls, name, annotation())
+            fields.append((name, numba_type(annotation)))
+        struct_type = cls._numba_type = _BorrowingStructType(f"{cls.__module__}.{cls.__name__}", fields)
+        overload(cls, jit_options={"_nrt": True, "no_cfunc_wrapper": True})(lambda: lambda: structref.new(struct_type))
