@@ -27,11 +27,12 @@ from dyngraph.graph._lists_kernels import (
     push,
     reserve_stack,
 )
-from dyngraph.jit import Bytes, Int32s, Int64s, Struct, array_of, grown, hot, kernel, lowest_bit, record, tiny, view
+from dyngraph.jit import Bytes, Int32s, Int64s, Quad, Struct, quad_at, array_of, grown, hot, kernel, lowest_bit, part, record, tiny, view
 
 NONE = -1
 
-FIRST_BLOCKS = 4
+FIRST_BLOCKS = 4  # a quad
+FIRST_SLOTS = 64 * FIRST_BLOCKS
 
 SLOT = record(
     length=np.int32,  # 0 in a free slot
@@ -86,7 +87,7 @@ def new_cores() -> Cores:
     cores = Cores()
     cores.first_words, cores.further, cores.marked = np.zeros(0, np.int64), new_wide_lists(), np.zeros(0, np.uint8)
     cores.members, cores.history, cores.overlaps = new_lists(), np.zeros(0, np.int32), np.zeros(0, np.int32)
-    cores.slots, cores.words, cores.lanes = np.zeros(0, SLOT), np.zeros(0, np.int64), np.zeros(0, np.int64)
+    cores.slots, cores.words, cores.lanes = np.zeros(0, SLOT), np.zeros(0, np.int64), np.zeros(32, np.int64)
     cores.free, cores.touched, cores.gathered, cores.hits = new_stack(), new_stack(), new_stack(), new_stack()
     cores.taken = np.zeros(FIRST_BLOCKS, np.int64)
     return cores
@@ -94,14 +95,14 @@ def new_cores() -> Cores:
 
 @tiny
 def has_further(cores: Cores) -> bool:
-    return cores.n_slots > 64 * FIRST_BLOCKS
+    return cores.n_slots - cores.free.size > FIRST_SLOTS
 
 
 @kernel
 def reserve_nodes(cores: Cores, n_nodes: int) -> None:
     cores.marked = grown(cores.marked, n_nodes)
     cores.first_words = grown(cores.first_words, FIRST_BLOCKS * n_nodes)
-    if has_further(cores):
+    if cores.n_slots > FIRST_SLOTS:
         cores.further.heads = grown(cores.further.heads, n_nodes)
 
 
@@ -114,10 +115,10 @@ def _add_slot(cores: Cores) -> None:
         cores.overlaps = grown(cores.overlaps, len(cores.slots) + 64)
     if 64 * len(cores.words) < cores.n_slots:
         cores.words = grown(cores.words, cores.n_slots // 64 + 1)
-        cores.lanes = grown(cores.lanes, 8 * len(cores.words))
+        cores.lanes = grown(cores.lanes, 8 * len(cores.words) + 32)
         reserve_stack(cores.gathered, len(cores.words) + 1)
     cores.n_first = min((cores.n_slots + 63) >> 6, FIRST_BLOCKS)
-    if cores.n_slots == 64 * FIRST_BLOCKS + 1:
+    if cores.n_slots == FIRST_SLOTS + 1:
         cores.further.heads = np.zeros(len(cores.marked), HEAD)
 
 
@@ -136,7 +137,7 @@ def take_lowest(block: int, word: int) -> tuple[int, int]:
 @view
 def published(cores: Cores, slot: int) -> Int32s:
     core = cores.slots[slot]
-    return cores.history[core.published_start : core.published_start + core.published_size]
+    return part(cores.history, core.published_start, core.published_size)
 
 
 @tiny
@@ -161,6 +162,11 @@ def _seek(cores: Cores, node: int, block: int) -> int:
 def _further_word(cores: Cores, node: int, block: int) -> int:
     head, pool, at = cores.further.heads[node], cores.further.pool, _seek(cores, node, block)
     return pool[at + 1] & -(int(at < head.start + head.length) & int(pool[at] == block))
+
+
+@tiny
+def first_quad(cores: Cores, node: int) -> Quad:
+    return quad_at(cores.first_words, FIRST_BLOCKS * int(node))
 
 
 @tiny
@@ -303,6 +309,19 @@ def dissolve(cores: Cores, slot: int) -> None:
         node = cores.members.pool[head.start + head.length]
         if holds(cores, slot, node):
             leave(cores, node, slot >> 6, bit_of(slot))
+
+
+@hot
+def move(cores: Cores, slot: int) -> int:
+    """Put a core in the first free slot, and return that."""
+    new = found(cores)
+    cores.n_founded -= 1
+    cores.slots[new].parent, cores.slots[new].serial = cores.slots[slot].parent, cores.slots[slot].serial
+    tidy(cores, slot)
+    for i in range(cores.slots[slot].length):
+        join(cores, items(cores.members, slot)[i], new >> 6, bit_of(new))
+    dissolve(cores, slot)
+    return new
 
 
 @tiny

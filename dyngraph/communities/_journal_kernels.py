@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from dyngraph.communities._cores_kernels import Cores
 from dyngraph.communities._lifecycle_kernels import churn, match
 from dyngraph.events._ids_kernels import Ids
-from dyngraph.graph._lists_kernels import items
+from dyngraph.graph._lists_kernels import contents, items
 from dyngraph.graph._live_kernels import Graph
 from dyngraph.jit import Int32s, Struct, array_of, hot, kernel, record, tiny
 
@@ -109,7 +109,7 @@ def _restart_cores(journal: Journal, n_coming: int) -> None:
 def log_cores(journal: Journal, publish: bool) -> None:
     """Unpublished rows do no harm to later snapshots: their slots stay touched, and so will be logged again."""
     cores = journal.cores
-    touched, n_members = cores.touched.values[: cores.touched.size], 0
+    touched, n_members = contents(cores.touched), 0
     for slot in touched:
         n_members += _room_to_log(cores.slots[slot], publish)
     has_rows = journal.n_core_rows + len(touched) <= len(journal.core_rows)

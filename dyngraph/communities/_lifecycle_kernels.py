@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from dyngraph.communities._cores_kernels import NONE, Cores, holds, published, tidy
 from dyngraph.communities._overlap_kernels import count_overlaps
 from dyngraph.events._ids_kernels import Ids, precedes
-from dyngraph.graph._lists_kernels import items
+from dyngraph.graph._lists_kernels import contents, items
 from dyngraph.jit import Int32s, hot, kernel, record, stretched, tiny
 
 KINDS = ("birth", "split", "growth", "contraction", "merge", "death")
@@ -85,7 +85,7 @@ def _related_pairs(cores: Cores, touched: Int32s) -> NDArray[Any]:
         count_overlaps(cores, published(cores, old), False)
         if count + cores.hits.size > len(pairs):
             pairs = stretched(pairs, count + cores.hits.size)
-        for new in cores.hits.values[: cores.hits.size]:
+        for new in contents(cores.hits):
             shared = cores.overlaps[new]
             if slots[new].parent == old:  # for provisional ids, which pair by descent
                 slots[new].shared = shared
@@ -185,7 +185,7 @@ def _describe(cores: Cores, touched: Int32s, pairs: NDArray[Any]) -> NDArray[Any
         if core.length and core.parent == NONE:
             source = sources[core.place]
             count_overlaps(cores, items(cores.members, slot), False)
-            for other in cores.hits.values[: cores.hits.size]:
+            for other in contents(cores.hits):
                 if not slots[other].touched:
                     _consider(source, slots[other].published_id, cores.overlaps[other], core.length)
             count = _record(changes, count, core.shown_id, SPLIT if source.community else BIRTH, source.community)
@@ -201,7 +201,7 @@ def _describe(cores: Cores, touched: Int32s, pairs: NDArray[Any]) -> NDArray[Any
 def churn(cores: Cores) -> float:
     """After ``match``: of the core memberships then and now, the share that is not in both."""
     n_moved, n_both_times = 0, 2 * cores.n_published
-    for slot in cores.touched.values[: cores.touched.size]:
+    for slot in contents(cores.touched):
         core = cores.slots[slot]
         n_moved += core.length + core.published_size - (2 * core.shared if core.length and core.parent != NONE else 0)
         n_both_times += core.length - core.published_size
@@ -214,7 +214,7 @@ def match(cores: Cores, ids: Ids, closing: bool) -> NDArray[Any]:
 
     With ``closing``, ids are given by the rules; without, they are the provisional ones.
     """
-    touched, slots = cores.touched.values[: cores.touched.size], cores.slots
+    touched, slots = contents(cores.touched), cores.slots
     for slot in touched:
         tidy(cores, slot)
         slots[slot].has_heir, slots[slot].shared, slots[slot].least_node = False, 0, NONE

@@ -20,7 +20,7 @@ from dyngraph.communities._cores_kernels import (
 from dyngraph.communities._journal_kernels import CORE_ROW
 from dyngraph.communities._lifecycle_kernels import current_id
 from dyngraph.communities._overlap_kernels import count_overlaps
-from dyngraph.graph._lists_kernels import HEAD, Lists, Stack, append, items, new_lists, new_stack, push
+from dyngraph.graph._lists_kernels import contents, HEAD, Lists, Stack, append, items, new_lists, new_stack, push
 from dyngraph.graph._live_kernels import Graph, degree, find_common, find_edge
 from dyngraph.jit import Bytes, Int32s, Int64s, count_bits, hot, kernel, threaded
 
@@ -47,7 +47,7 @@ def _peripheries(neighbours: Lists, rows: NDArray[Any], members: Int32s, marked:
     for i in range(len(rows)):
         _add_periphery(neighbours, members[rows[i].start : rows[i].start + rows[i].length], marked, nodes)
         offsets[i + 1] = nodes.size
-    return offsets, nodes.values[: nodes.size]
+    return offsets, contents(nodes)
 
 
 @threaded
@@ -171,7 +171,7 @@ def needed_nodes(graph: Graph, cores: Cores, n_slots: int) -> Bytes:
 
 @kernel
 def touched_slots(cores: Cores) -> Int32s:
-    return cores.touched.values[: cores.touched.size].copy()
+    return contents(cores.touched).copy()
 
 
 @kernel

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from dyngraph.communities._cores_kernels import NONE, Cores, dissolve, found_of, published, tidy
 from dyngraph.communities._journal_kernels import Journal, log_cores
 from dyngraph.communities._lifecycle_kernels import current_id
-from dyngraph.graph._lists_kernels import items, new_stack, push
+from dyngraph.graph._lists_kernels import contents, items, new_stack, push
 from dyngraph.graph._live_kernels import Graph, find_edge, link, sight
 from dyngraph.jit import Int32s, Int64s, hot, kernel
 
@@ -64,7 +64,7 @@ def saved_cores(cores: Cores) -> tuple[Int64s, Int32s, int, int]:
                 count += 1
                 for node in nodes:
                     push(members, node)
-    return rows[:count], members.values[: members.size], cores.last_id, cores.n_founded
+    return rows[:count], contents(members), cores.last_id, cores.n_founded
 
 
 @kernel

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dyngraph.jit import SPAN, Int32s, Int64s, Struct, array_of, kernel, record, stretched, tiny, view
+from dyngraph.jit import SPAN, Int32s, Int64s, Struct, array_of, kernel, part, record, stretched, tiny, view
 
 HEAD = record(start=np.int64, length=np.int32, room=np.int32)
 Heads = Annotated[NDArray[Any], array_of(HEAD)]
@@ -62,6 +62,11 @@ def pop(stack: Stack) -> int:
     return stack.values[stack.size]
 
 
+@view
+def contents(stack: Stack) -> Int32s:
+    return part(stack.values, 0, stack.size)
+
+
 @kernel
 def new_lists() -> Lists:
     lists = Lists()
@@ -79,7 +84,7 @@ def new_wide_lists() -> WideLists:
 @view
 def items(lists: Lists | WideLists, i: int) -> NDArray[Any]:
     head = lists.heads[i]
-    return lists.pool[head.start : head.start + head.length]
+    return part(lists.pool, head.start, head.length)
 
 
 @tiny

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from dyngraph.graph._index_kernels import Index, delete, hash_pair, insert, new_index, next_match
 from dyngraph.graph._lists_kernels import Lists, Stack, append, items, new_lists, new_stack, reserve_stack
 from dyngraph.graph._neighbours_kernels import FarPlaces, new_far_places, remove
+from dyngraph.graph._rows_kernels import Rows, bit_at, flip, new_rows, request_row, reserve_rows
 from dyngraph.jit import (
     SPAN, Bytes, Int32s, Struct, array_of, grown, hot, kernel, places_of, prefetch, record, stretched, tiny,
 )
@@ -25,11 +26,13 @@ AGE = record(older=np.int32, newer=np.int32, seen=np.int64)
 
 # Scanning a neighbour list costs about this many times less, per node, than probing the edge index.
 PROBE_COST = 12
+_LEAST_FOR_A_ROW = 16
 
 
 class Graph(Struct):
     neighbours: Lists
     far: FarPlaces
+    rows: Rows
     edges: Annotated[NDArray[Any], array_of(EDGE)]
     ages: Annotated[NDArray[Any], array_of(AGE)]  # by edge slot, if there is a ttl
     index: Index
@@ -54,7 +57,7 @@ class Graph(Struct):
 @kernel
 def new_graph() -> Graph:
     graph = Graph()
-    graph.neighbours, graph.far, graph.index = new_lists(), new_far_places(), new_index()
+    graph.neighbours, graph.far, graph.rows, graph.index = new_lists(), new_far_places(), new_rows(), new_index()
     graph.edges, graph.ages, graph.n_slots = np.zeros(1, EDGE), np.zeros(1, AGE), 1
     graph.changed, graph.is_changed = new_stack(), np.zeros(1, np.uint8)
     graph.common, graph.known_neighbour = new_stack(), np.zeros(0, np.int32)
@@ -66,6 +69,7 @@ def reserve_nodes(graph: Graph, n_nodes: int) -> None:
     graph.neighbours.heads = grown(graph.neighbours.heads, n_nodes)
     graph.known_neighbour = grown(graph.known_neighbour, n_nodes)
     graph.far.n_indexed = grown(graph.far.n_indexed, n_nodes)
+    reserve_rows(graph.rows, n_nodes, graph.index.size)
 
 
 @kernel
@@ -107,6 +111,8 @@ def expect_edge(graph: Graph, a: int, b: int) -> None:
 @tiny
 def is_adjacent(graph: Graph, node: int, other: int) -> bool:
     head = graph.neighbours.heads[node]
+    if graph.rows.starts[node]:
+        return bit_at(graph.rows.words, graph.rows.starts[node], other) != 0
     if head.length > SPAN:
         return find_edge(graph, node, other) != 0
     return places_of(graph.neighbours.pool, head.start, other) & ((1 << int(head.length)) - 1) != 0
@@ -160,6 +166,8 @@ def link(graph: Graph, a: int, b: int) -> int:
     graph.n_births += 1
     append(graph.neighbours, u, v)
     append(graph.neighbours, v, u)
+    flip(graph.rows, u, v)
+    flip(graph.rows, v, u)
     insert(graph.index, hash_pair(u, v), slot)
     return slot
 
@@ -172,6 +180,8 @@ def unlink(graph: Graph, slot: int) -> tuple[int, int]:
     remove(graph.neighbours, graph.far, u, v)
     remove(graph.neighbours, graph.far, v, u)
     graph.n_nodes -= int(degree(graph, u) == 0) + int(degree(graph, v) == 0)
+    flip(graph.rows, u, v)
+    flip(graph.rows, v, u)
     graph.known_neighbour[u] = graph.known_neighbour[v] = 0
     delete(graph.index, hash_pair(u, v), slot)
     if graph.ttl:
@@ -207,7 +217,15 @@ def find_common(graph: Graph, a: int, b: int) -> None:
     if len(graph.common.values) <= len(few):
         reserve_stack(graph.common, len(few) + 1)
     common, known, count = graph.common.values, graph.known_neighbour, 0
-    if len(many) <= SPAN or len(many) > PROBE_COST * len(few):
+    row = graph.rows.starts[b]
+    if not row and len(many) > _LEAST_FOR_A_ROW:
+        row = request_row(graph.rows, b, many, min(len(many), PROBE_COST * len(few)), graph.index.size)
+    if row:
+        words = graph.rows.words
+        for node in few:
+            common[count] = node
+            count += bit_at(words, row, node)
+    elif len(many) <= SPAN or len(many) > PROBE_COST * len(few):
         for node in few:
             common[count] = node
             count += int(is_adjacent(graph, b, node))

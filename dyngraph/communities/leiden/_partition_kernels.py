@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dyngraph.graph._lists_kernels import Stack, items, new_stack, pop, push
+from dyngraph.graph._lists_kernels import contents, Stack, items, new_stack, pop, push
 from dyngraph.graph._live_kernels import Graph
 from dyngraph.jit import Int32s, Struct, array_of, grown, hot, kernel, record, tiny
 
@@ -200,7 +200,7 @@ def reconnect(partition: Partition, graph: Graph, met: Stack, moved: Stack) -> N
             continue
         if partition.communities[label].root:
             label = new_label(partition)
-            for node in met.values[: met.size]:
+            for node in contents(met):
                 relabel(partition, node, label)
                 push(moved, node)
         nodes[orphan].parent = partition.communities[label].root = orphan

@@ -23,7 +23,7 @@ from dyngraph.communities.leiden._partition_kernels import (
 )
 from dyngraph.communities.leiden._update_kernels import Workshop, new_workshop, update
 from dyngraph.events._ids_kernels import Ids
-from dyngraph.graph._lists_kernels import Stack, items, new_stack, push
+from dyngraph.graph._lists_kernels import contents, Stack, items, new_stack, push
 from dyngraph.graph._live_kernels import Graph, find_edge, link, sight, unlink
 from dyngraph.graph._live_kernels import reserve_nodes as reserve_graph_nodes
 from dyngraph.graph._turn_kernels import DEATH, DONE, EXPIRIES_PER_CALL, SIGHTING, next_turn, status
@@ -93,7 +93,7 @@ def _apply(state: LeidenState, us: Int32s, vs: Int32s, times: Int64s, ops: Int8s
 @hot
 def _show(state: LeidenState, labels: Int32s, nodes: Stack) -> None:
     cores, slots = state.cores, state.slots
-    for node in nodes.values[: nodes.size]:
+    for node in contents(nodes):
         old, new = state.shown[node], labels[node]
         if old and old != new:
             slot = slots[old] - 1
@@ -126,11 +126,11 @@ def _settle(state: LeidenState, resolution: float, settle: int) -> None:
     if is_copied or settle == CLOSE:
         _show(state, partition.labels, drafted)
     if settle == CLOSE:
-        for node in drafted.values[: drafted.size]:
+        for node in contents(drafted):
             state.is_drafted[node] = 0
         drafted.size = 0
     else:
-        for node in shop.moved.values[: shop.moved.size]:
+        for node in contents(shop.moved):
             _note_drafted(state, node)
     shop.moved.size = 0
 

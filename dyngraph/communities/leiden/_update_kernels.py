@@ -14,7 +14,7 @@ from dyngraph.communities.leiden._partition_kernels import Partition, make_dirty
 from dyngraph.communities.leiden._steady_kernels import steady_labels
 from dyngraph.events._ids_kernels import Ids, fingerprint
 from dyngraph.graph._index_kernels import scramble
-from dyngraph.graph._lists_kernels import Stack, items, new_stack, push
+from dyngraph.graph._lists_kernels import contents, Stack, items, new_stack, push
 from dyngraph.graph._live_kernels import Graph, degree, find_edge
 from dyngraph.jit import Int32s, Int64s, Struct, hot, kernel, tiny
 
@@ -84,7 +84,7 @@ def _may_gain(shop: Workshop, partition: Partition, node: int, scale: float) -> 
 
 @hot
 def _choose_region(shop: Workshop, partition: Partition, scale: float, most_wear: float) -> None:
-    for node in partition.dirty.values[: partition.dirty.size]:
+    for node in contents(partition.dirty):
         state, label = partition.nodes[node], partition.labels[node]
         state.is_dirty, community = False, partition.communities[label]
         if not state.strength:
@@ -139,7 +139,7 @@ def _meet_label(shop: Workshop, label: int, node: int, salt: int, hashes: Int64s
 @kernel
 def _number_region(shop: Workshop, partition: Partition, salt: int) -> int:
     """Order the region and its anchors. Returns how many neighbours its nodes have in all."""
-    region, labels, n_entries = shop.region.values[: shop.region.size], partition.labels, 0
+    region, labels, n_entries = contents(shop.region), partition.labels, 0
     for node in region:
         n_entries += degree(shop.graph, node)
     hashes, label_hashes = (
@@ -147,7 +147,7 @@ def _number_region(shop: Workshop, partition: Partition, salt: int) -> int:
         np.empty(min(partition.n_labels, n_entries + len(region)), np.int64),
     )
     _hash_region(shop, labels, salt, hashes, label_hashes)
-    homes = shop.homes.values[: shop.homes.size]
+    homes = contents(shop.homes)
     for i in range(len(homes)):  # the least of many hashes is small, so it is spread out again
         label_hashes[i] = label_hashes[i] * 0x1E3779B97F4A7C15 & 0x7FFFFFFFFFFFFFFF
     _sort_by_hash(region, hashes)
@@ -220,7 +220,7 @@ def _adopt(shop: Workshop, partition: Partition, found: Int32s, names: Int32s) -
         shop.anchors[label] = 0
         if not partition.communities[label].first:
             push(partition.unused, label)
-    for node in shop.region.values[: shop.region.size]:
+    for node in contents(shop.region):
         shop.places[node] = 0
     shop.homes.size = shop.region.size = 0
 
@@ -229,7 +229,7 @@ def _adopt(shop: Workshop, partition: Partition, found: Int32s, names: Int32s) -
 def _drop_lone_nodes(shop: Workshop, partition: Partition) -> int:
     """Returns how many dirty nodes remain."""
     count = 0
-    for node in partition.dirty.values[: partition.dirty.size]:
+    for node in contents(partition.dirty):
         state, label = partition.nodes[node], partition.labels[node]
         count += int(state.strength > 0)
         if label and not state.strength:
@@ -271,7 +271,7 @@ def update(shop: Workshop, partition: Partition, resolution: float, is_thorough:
             n_fresh += int(is_all and n_edges < limit)
         found = steady_labels(level, start, scale, per_node, n_fresh)
         _adopt(shop, partition, found, np.zeros(n_nodes, np.int32))
-    for node in partition.dirty.values[: partition.dirty.size]:
+    for node in contents(partition.dirty):
         partition.nodes[node].is_dirty = False
     partition.dirty.size = 0
     reconnect(partition, shop.graph, shop.region, shop.moved)

@@ -5,7 +5,9 @@ for a core that shrank, or that holds a node which has joined another.
 """
 
 from dyngraph.communities._cores_kernels import (
+    FIRST_SLOTS,
     NONE,
+    move,
     Cores,
     bit_of,
     dissolve,
@@ -19,6 +21,8 @@ from dyngraph.communities._cores_kernels import (
 from dyngraph.communities.tiles._state_kernels import TilesState, suspect
 from dyngraph.graph._lists_kernels import items, pop
 from dyngraph.jit import hot
+
+_LARGE, _GAIN = 32, 4
 
 
 @hot
@@ -60,6 +64,20 @@ def _container(cores: Cores, slot: int) -> int:
 
 
 @hot
+def _promote(state: TilesState, slot: int) -> None:
+    """The first slots are the quickest to read, and large cores are read most. Try to take one from a small core."""
+    cores = state.cores
+    for _ in range(8):
+        other = state.last_tried = (state.last_tried + 1) % FIRST_SLOTS
+        if _GAIN * cores.slots[other].length <= cores.slots[slot].length:
+            if cores.slots[other].length:
+                suspect(state, move(cores, other))
+            if not cores.slots[other].length:
+                move(cores, slot)
+            return
+
+
+@hot
 def absorb(state: TilesState) -> None:
     cores = state.cores
     while state.joiners.size:
@@ -82,3 +100,5 @@ def absorb(state: TilesState) -> None:
             if cores.slots[container].parent == NONE:
                 cores.slots[container].parent = core.parent
             dissolve(cores, slot)
+        elif slot >= FIRST_SLOTS and core.length >= _LARGE:
+            _promote(state, slot)

@@ -12,7 +12,7 @@ from dyngraph.communities._cores_kernels import (
     word_of,
 )
 from dyngraph.communities.tiles._state_kernels import TilesState
-from dyngraph.graph._lists_kernels import push
+from dyngraph.graph._lists_kernels import contents, push
 from dyngraph.graph._live_kernels import find_common
 from dyngraph.jit import Int32s, hot, tiny
 
@@ -64,7 +64,7 @@ def _extend_further(state: TilesState, u: int, v: int, common: Int32s) -> int:
 def before_birth(state: TilesState, u: int, v: int) -> None:
     graph, cores = state.graph, state.cores
     find_common(graph, u, v)
-    common = graph.common.values[: graph.common.size]
+    common = contents(graph.common)
     if len(common) == 0:
         return
     reached = _extend_further(state, u, v, common) if has_further(cores) else 0

@@ -6,7 +6,7 @@ A node that leaves was in no triangle of that core, so no other node loses one b
 from dyngraph.communities._cores_kernels import bit_of, gather_shared, leave, take_gathered, take_lowest, word_of
 from dyngraph.communities.tiles._split_kernels import is_small_beside, split_where_cut
 from dyngraph.communities.tiles._state_kernels import TilesState, suspect
-from dyngraph.graph._lists_kernels import items, push
+from dyngraph.graph._lists_kernels import contents, items, push
 from dyngraph.graph._live_kernels import degree, find_common, is_adjacent
 from dyngraph.jit import Int32s, hot, tiny
 
@@ -67,24 +67,26 @@ def _recheck(state: TilesState, node: int, block: int, damaged: int) -> int:
 
 
 @tiny
-def _forget_witness(state: TilesState, node: int, u: int, v: int) -> None:
-    witness = state.nodes[node]
-    if int(node in (u, v)) + int(witness.p in (u, v)) + int(witness.q in (u, v)) == 2:
-        witness.p = 0
+def _forget_edge(state: TilesState, node: int, other: int) -> None:
+    hints = state.nodes[node]
+    hints.p *= (hints.p != other) & (hints.q != other)
+    hints.uphill *= (hints.uphill != other) & (hints.uphill != node)
 
 
 @hot
 def after_death(state: TilesState, u: int, v: int) -> None:
+    """Of the edge with u < v."""
     graph, cores = state.graph, state.cores
+    _forget_edge(state, u, v)
+    _forget_edge(state, v, u)
     gather_shared(cores, u, v)
     if cores.gathered.size == 0:  # then the edge was in no triangle either: each lies inside some core
         return
     find_common(graph, u, v)
-    common = graph.common.values[: graph.common.size]
-    _forget_witness(state, u, u, v)
-    _forget_witness(state, v, u, v)
+    common = contents(graph.common)
     for z in common:
-        _forget_witness(state, z, u, v)
+        witness = state.nodes[z]
+        witness.p *= (min(witness.p, witness.q) != u) | (max(witness.p, witness.q) != v)
 
     while cores.gathered.size:
         block, shared = take_gathered(cores)

@@ -6,11 +6,12 @@ seed in turn, joins sides that meet, and stops when one is left. So the cost is 
 
 from dyngraph.communities._cores_kernels import NONE, bit_of, found, join, leave, take_lowest, word_of
 from dyngraph.communities.tiles._state_kernels import TilesState, suspect
-from dyngraph.graph._lists_kernels import items, pop, push
+from dyngraph.graph._lists_kernels import contents, items, pop, push
 from dyngraph.graph._live_kernels import PROBE_COST, degree, is_adjacent
-from dyngraph.jit import hot, tiny
+from dyngraph.jit import hot, part, tiny
 
 TURN = 8  # neighbours scanned in a side's turn, so that a hub on one side cannot hold up the others
+_LOOKED_AT, _LONGEST_CLIMB = 32, 6
 
 
 @tiny
@@ -46,24 +47,48 @@ def _visit(state: TilesState, node: int, side: int, path: int) -> None:
     _enqueue(state, side, node, node)
 
 
+@tiny
+def _highest_neighbour(state: TilesState, node: int, block: int, word: int) -> int:
+    neighbours = items(state.graph.neighbours, node)
+    best = int(degree(state.graph, node)) << 32 | 0xFFFFFFFF
+    for neighbour in part(neighbours, 0, min(len(neighbours), _LOOKED_AT)):
+        is_inside = word & ~word_of(state.cores, neighbour, block) == 0
+        best = max(best, (int(degree(state.graph, neighbour)) << 32 | int(neighbour)) * int(is_inside))
+    return node if best & 0xFFFFFFFF == 0xFFFFFFFF else best & 0xFFFFFFFF
+
+
+@tiny
+def _climb(state: TilesState, node: int, block: int, word: int) -> int:
+    """Follow ever higher degrees inside the cores of a word. Seeds mostly end at one hub, or at adjacent ones."""
+    for _ in range(_LONGEST_CLIMB):
+        above = state.nodes[node].uphill
+        if word & ~word_of(state.cores, above, block) or degree(state.graph, above) < degree(state.graph, node):
+            above = state.nodes[node].uphill = _highest_neighbour(state, node, block, word)
+        if above == node:
+            break
+        node = above
+    return node
+
+
 @hot
-def _seed(state: TilesState, node: int, slot: int, seed_in: int) -> int:
+def _seed(state: TilesState, node: int, slot: int, doubtful: int, seed_in: int) -> int:
     """Seed the node if the core holds it. Else return the cores of ``seed_in`` that do, which need their own search."""
     word = word_of(state.cores, node, slot >> 6)
     if not word & bit_of(slot):
         return word & seed_in
+    node = _climb(state, node, slot >> 6, word & doubtful)
     if not state.visits[node].side:
-        _visit(state, node, node, word)
+        _visit(state, node, node, word_of(state.cores, node, slot >> 6))
         push(state.sides, node)
     return 0
 
 
 @hot
-def _sow(state: TilesState, u: int, v: int, slot: int) -> int:
+def _sow(state: TilesState, u: int, v: int, slot: int, doubtful: int) -> int:
     """Seed a core's search. Returns the other cores of its block that may have further seeds."""
     state.sides.size = 0
-    unlike = _seed(state, u, slot, -1) | _seed(state, v, slot, -1)
-    for leaver in state.leavers.values[: state.leavers.size]:
+    unlike = _seed(state, u, slot, doubtful, -1) | _seed(state, v, slot, doubtful, -1)
+    for leaver in contents(state.leavers):
         lost = state.nodes[leaver].lost
         if not lost & bit_of(slot):
             unlike |= lost
@@ -71,10 +96,10 @@ def _sow(state: TilesState, u: int, v: int, slot: int) -> int:
             unlike |= lost
             for node in items(state.cores.members, slot):
                 if is_adjacent(state.graph, node, leaver):
-                    _seed(state, node, slot, 0)
+                    _seed(state, node, slot, doubtful, 0)
         else:
             for node in items(state.graph.neighbours, leaver):
-                unlike |= _seed(state, node, slot, lost)
+                unlike |= _seed(state, node, slot, doubtful, lost)
     return unlike
 
 
@@ -109,7 +134,7 @@ def _search(state: TilesState, slot: int) -> int:
         visit = visits[queue.first]
         neighbours = items(state.graph.neighbours, queue.first)
         stop = min(visit.scanned + TURN, len(neighbours))
-        for node in neighbours[visit.scanned : stop]:
+        for node in part(neighbours, visit.scanned, stop - visit.scanned):
             word = word_of(state.cores, node, slot >> 6)
             if not word & bit_of(slot):
                 continue
@@ -131,15 +156,15 @@ def _search(state: TilesState, slot: int) -> int:
 def _carve(state: TilesState, slot: int) -> None:
     """Move each exhausted side to its own core. The largest part goes on under the provisional id."""
     cores, largest = state.cores, slot
-    visited = state.visited.values[: state.visited.size]
+    visited = contents(state.visited)
     for node in visited:
-        part = state.visits[_side_of(state, node)].part
-        if part != NONE:
+        piece = state.visits[_side_of(state, node)].part
+        if piece != NONE:
             leave(cores, node, slot >> 6, bit_of(slot))
-            join(cores, node, part >> 6, bit_of(part))
-            suspect(state, part)
-            if largest == slot or cores.slots[part].length > cores.slots[largest].length:
-                largest = part
+            join(cores, node, piece >> 6, bit_of(piece))
+            suspect(state, piece)
+            if largest == slot or cores.slots[piece].length > cores.slots[largest].length:
+                largest = piece
     suspect(state, slot)
     if cores.slots[largest].length > cores.slots[slot].length:
         cores.slots[largest].parent, cores.slots[slot].parent = cores.slots[slot].parent, NONE
@@ -155,7 +180,7 @@ def split_where_cut(state: TilesState, u: int, v: int, block: int, doubtful: int
             doubtful ^= bit_of(slot)
     while doubtful:
         slot, doubtful = take_lowest(block, doubtful)
-        unlike = _sow(state, u, v, slot)
+        unlike = _sow(state, u, v, slot, doubtful | bit_of(slot))
         connected = _search(state, slot)
         doubtful &= ~connected | unlike  # near-equal cores mostly share both seeds and paths
         if not connected:

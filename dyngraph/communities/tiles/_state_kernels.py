@@ -15,8 +15,9 @@ from dyngraph.jit import Struct, array_of, grown, kernel, record, tiny
 NODE = record(
     p=np.int32,  # (node, p, q) is a live triangle, or p is 0
     q=np.int32,
-    lost=np.int64,  # the cores that the node has just left, in the block under repair
+    uphill=np.int32,  # a neighbour of higher degree when last looked for, the node itself if none, or 0
     has_joined=np.bool_,  # a core, since the last absorbing
+    lost=np.int64,  # the cores that the node has just left, in the block under repair
 )
 VISIT = record(
     side=np.int32,  # 0 if not visited; else leads, as in union-find, to the seed that stands for its side
@@ -38,6 +39,7 @@ class TilesState(Struct):
     joiners: Stack
     n_joins: int  # since the last absorbing
     suspects: Stack
+    last_tried: int  # of the first slots, for a large core
 
     leavers: Stack
     sides: Stack
