@@ -27,7 +27,24 @@ from dyngraph.graph._lists_kernels import (
     push,
     reserve_stack,
 )
-from dyngraph.jit import Bytes, Int32s, Int64s, Quad, Struct, quad_at, array_of, grown, hot, kernel, lowest_bit, part, record, tiny, view
+from dyngraph.jit import (
+    Bytes,
+    Int32s,
+    Int64s,
+    Quad,
+    Struct,
+    array_of,
+    grown,
+    hot,
+    kernel,
+    lowest_bit,
+    part,
+    quad_at,
+    record,
+    tiny,
+    view,
+    without_lowest_bit,
+)
 
 NONE = -1
 
@@ -130,8 +147,7 @@ def bit_of(slot: int) -> Any:
 @tiny
 def take_lowest(block: int, word: int) -> tuple[int, int]:
     """The lowest slot in a word, and the word without it."""
-    bit = lowest_bit(word)
-    return 64 * block + bit, word ^ bit_of(bit)
+    return 64 * block + lowest_bit(word), without_lowest_bit(word)
 
 
 @view

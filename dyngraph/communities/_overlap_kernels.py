@@ -5,7 +5,14 @@ same whether it is in one core of the block or in all 64. The lanes of four bloc
 """
 
 from dyngraph.communities._cores_kernels import (
-    NONE, Cores, first_quad, gather, has_further, holds, take_gathered, take_lowest,
+    NONE,
+    Cores,
+    first_quad,
+    gather,
+    has_further,
+    holds,
+    take_gathered,
+    take_lowest,
 )
 from dyngraph.graph._lists_kernels import contents, items, push
 from dyngraph.jit import Int32s, Quad, hot, part, put_quad, quad_at, quad_of, tiny

@@ -20,7 +20,7 @@ from dyngraph.communities._cores_kernels import (
 from dyngraph.communities._journal_kernels import CORE_ROW
 from dyngraph.communities._lifecycle_kernels import current_id
 from dyngraph.communities._overlap_kernels import count_overlaps
-from dyngraph.graph._lists_kernels import contents, HEAD, Lists, Stack, append, items, new_lists, new_stack, push
+from dyngraph.graph._lists_kernels import HEAD, Lists, Stack, append, contents, items, new_lists, new_stack, push
 from dyngraph.graph._live_kernels import Graph, degree, find_common, find_edge
 from dyngraph.jit import Bytes, Int32s, Int64s, count_bits, hot, kernel, threaded
 

@@ -6,9 +6,10 @@ and a miss rarely reads one.
 
 import numpy as np
 
-from dyngraph.jit import Int64s, Struct, hot, kernel, tiny
+from dyngraph.jit import Int64s, Struct, blank, clear, hot, kernel, tiny
 
 SLOT_BITS = 0xFFFFFFFF
+_FEW = 1 << 14  # up to this many entries, enlarging less often is worth the memory
 _MANY = 1 << 20  # with more entries than this, reaching memory costs more than a few further probes
 
 
@@ -59,7 +60,8 @@ def _place(entries: Int64s, entry: int) -> None:
 
 @kernel
 def _enlarge(index: Index) -> None:
-    entries = np.zeros((4 if len(index.entries) < 1 << 14 else 2) * len(index.entries), np.int64)
+    entries = blank(index.entries, (4 if len(index.entries) < _FEW else 2) * len(index.entries))
+    clear(entries)
     for entry in index.entries:
         if entry:
             _place(entries, entry)

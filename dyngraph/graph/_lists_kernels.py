@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dyngraph.jit import SPAN, Int32s, Int64s, Struct, array_of, kernel, part, record, stretched, tiny, view
+from dyngraph.jit import SPAN, Int32s, Int64s, Struct, array_of, blank, kernel, part, record, stretched, tiny, view
 
 HEAD = record(start=np.int64, length=np.int32, room=np.int32)
 Heads = Annotated[NDArray[Any], array_of(HEAD)]
@@ -100,7 +100,7 @@ def _repack(lists: Any, spare: int) -> None:
     for head in heads:
         head.room = min(head.room, _room_for(head.length))
         needed += head.room
-    pool = np.empty(needed + max(needed // 2, min(3 * needed, _ROOMY)) + len(heads) + SPAN, old.dtype)
+    pool = blank(old, needed + max(needed // 2, min(3 * needed, _ROOMY)) + len(heads) + SPAN)
     used = 0
     for head in heads:
         for k in range(head.length):

@@ -14,7 +14,19 @@ from dyngraph.graph._lists_kernels import Lists, Stack, append, items, new_lists
 from dyngraph.graph._neighbours_kernels import FarPlaces, new_far_places, remove
 from dyngraph.graph._rows_kernels import Rows, bit_at, flip, new_rows, request_row, reserve_rows
 from dyngraph.jit import (
-    SPAN, Bytes, Int32s, Struct, array_of, grown, hot, kernel, places_of, prefetch, record, stretched, tiny,
+    SPAN,
+    Bytes,
+    Int32s,
+    Struct,
+    array_of,
+    grown,
+    hot,
+    kernel,
+    places_of,
+    prefetch,
+    record,
+    stretched,
+    tiny,
 )
 
 EDGE = record(
@@ -106,6 +118,15 @@ def expect_edge(graph: Graph, a: int, b: int) -> None:
     prefetch(entries, hash_pair(min(a, b), max(a, b)) & (len(entries) - 1))
     prefetch(graph.neighbours.heads, a)
     prefetch(graph.neighbours.heads, b)
+
+
+@tiny
+def expect_neighbours(graph: Graph, node: int) -> None:
+    """Likewise, once ``expect_edge`` has had its time."""
+    head = graph.neighbours.heads[node]
+    prefetch(graph.neighbours.pool, head.start)
+    prefetch(graph.neighbours.pool, head.start + 16)
+    prefetch(graph.rows.starts, node)
 
 
 @tiny

@@ -1,7 +1,8 @@
 """Each node's neighbours, in a list with no set order.
 
-A neighbour that leaves is found by scanning, a span at a time. So that a hub does not make this quadratic, places from
-``_NEAR`` on are in an index. They are entered only when a search first needs them, so a graph that only grows pays nothing.
+A neighbour that leaves is found by scanning, a span at a time. So that a hub does not make this quadratic, places
+from ``_NEAR`` on are in an index. They enter it only when a search first needs them, so a graph that only grows pays
+nothing.
 """
 
 import numpy as np

@@ -1,11 +1,11 @@
 """The order in which events and expiries reach a graph. Every tracker's rule takes its turns from here."""
 
-from dyngraph.graph._live_kernels import Graph, expect_edge, find_edge, next_expired
+from dyngraph.graph._live_kernels import Graph, expect_edge, expect_neighbours, find_edge, next_expired
 from dyngraph.jit import Int8s, Int32s, Int64s, tiny
 
 EXPIRIES_PER_CALL = 1 << 16  # then a kernel returns, so that Ctrl-C is heard; it is called again for the rest
 DONE, BIRTH, SIGHTING, DEATH = range(4)
-_CACHED_EDGES, _LEAD = 1 << 14, 6  # a larger graph is fetched from memory so many events ahead
+_CACHED_EDGES, _LEAD = 1 << 14, 4  # a larger graph is fetched from memory so many events ahead
 
 
 @tiny
@@ -25,6 +25,8 @@ def next_turn(
         u, v, is_removal = us[i], vs[i], ops[i] < 0
         if graph.n_slots > _CACHED_EDGES and i + _LEAD < len(times):
             expect_edge(graph, us[i + _LEAD], vs[i + _LEAD])
+            expect_neighbours(graph, us[i + 1])
+            expect_neighbours(graph, vs[i + 1])
         slot = find_edge(graph, u, v)
         i += 1
         if u == v:

@@ -1,5 +1,6 @@
 """The arrays that kernels hold, and how they grow."""
 
+import sys
 from typing import Annotated, Any
 
 import numba
@@ -9,7 +10,7 @@ from numba.core import cgutils, imputils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from dyngraph.jit.compiling import kernel
+from dyngraph.jit.compiling import hot, kernel
 
 Bytes = Annotated[NDArray[np.uint8], types.uint8[::1]]
 Int8s = Annotated[NDArray[np.int8], types.int8[::1]]
@@ -50,10 +51,32 @@ def _compiled_part(typing_context: Any, array: Any, start: Any, length: Any) -> 
 part = _plain_part if numba.config.DISABLE_JIT else _compiled_part
 
 
+_HUGE_PAGE, _MADV_HUGEPAGE = 1 << 21, 14
+_HAS_HUGE_PAGES = sys.platform == "linux" and not numba.config.DISABLE_JIT
+_madvise = types.ExternalFunction("madvise", types.intc(types.intp, types.intp, types.intc))
+
+
+@hot
+def _ask_for_huge_pages(address: int, n_bytes: int) -> None:
+    """As NumPy does. With small pages, most reads of a large graph would first miss the table of addresses."""
+    if n_bytes >= 2 * _HUGE_PAGE:
+        start = (address + _HUGE_PAGE - 1) & -_HUGE_PAGE
+        _madvise(start, (address + n_bytes - start) & -_HUGE_PAGE, _MADV_HUGEPAGE)
+
+
+@kernel
+def blank(like: NDArray[Any], size: int) -> NDArray[Any]:
+    """An array of the same type, not filled. It takes no memory until written."""
+    array = np.empty(size, like.dtype)
+    if _HAS_HUGE_PAGES:
+        _ask_for_huge_pages(array.ctypes.data, size * array.itemsize)
+    return array
+
+
 @kernel
 def stretched(array: NDArray[Any], size: int) -> NDArray[Any]:
-    """A copy of ``array`` at least twice as long, with room for ``size`` items. The room takes no memory until written."""
-    longer = np.empty(max(size, 2 * len(array) + 8), array.dtype)
+    """A copy of ``array`` with ``blank`` room for ``size`` items, and for twice as many as it had."""
+    longer = blank(array, max(size, 2 * len(array) + 8))
     for i in range(len(array)):  # slice assignment takes seconds to compile
         longer[i] = array[i]
     return longer
@@ -65,10 +88,23 @@ _DOUBLING_LIMIT = 1 << 16  # beyond about this many items, spare room costs more
 @kernel
 def grown(array: NDArray[Any], size: int) -> NDArray[Any]:
     """A longer copy of ``array``, zero-filled, with room for at least ``size`` items."""
-    longer = np.zeros(max(size, len(array) + min(len(array), len(array) // 4 + _DOUBLING_LIMIT) + 8), array.dtype)
-    for i in range(len(array)):
-        longer[i] = array[i]
+    size = max(size, len(array) + min(len(array), len(array) // 4 + _DOUBLING_LIMIT) + 8)
+    longer = part(stretched(array, size), 0, size)
+    clear(part(longer, len(array), size - len(array)))
     return longer
+
+
+@intrinsic
+def _zero(typing_context: Any, array: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        made = context.make_array(array)(context, builder, args[0])
+        cgutils.memset(builder, made.data, builder.mul(made.nitems, made.itemsize), 0)
+        return context.get_dummy_value()
+
+    return types.none(array), generate
+
+
+clear = (lambda array: array.fill(0)) if numba.config.DISABLE_JIT else _zero
 
 
 def read_only(array: NDArray[Any]) -> NDArray[Any]:

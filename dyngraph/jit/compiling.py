@@ -145,7 +145,9 @@ def _as_helper(function: Function, **options: Any) -> Any:
 def _as_kernel(function: Function, **options: Any) -> Function:
     if numba.config.DISABLE_JIT:
         return function
-    dispatcher = _Kernel(function, locals={}, targetoptions=options | _OPTIONS | {"_nrt": True}, pipeline_class=_Compiler)
+    dispatcher = _Kernel(
+        function, locals={}, targetoptions=options | _OPTIONS | {"_nrt": True}, pipeline_class=_Compiler
+    )
     dispatcher.helper = _as_helper(function, _nrt=True)
     with contextlib.suppress(RuntimeError):  # no folder is writable: compile in each process
         dispatcher._cache = _Cache(function)

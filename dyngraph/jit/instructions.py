@@ -45,6 +45,11 @@ def lowest_bit(word: int) -> int:
     return (int(word) & -int(word)).bit_length() - 1
 
 
+@_compiled_as(lambda builder, word: builder.and_(word, builder.sub(word, _I64(1))))
+def without_lowest_bit(word: int) -> int:
+    return word ^ np.int64(1) << lowest_bit(word)  # type: ignore[return-value]
+
+
 @_compiled_as(lambda builder, word: builder.ctpop(word))
 def count_bits(word: int) -> int:
     return (int(word) % 2**64).bit_count()

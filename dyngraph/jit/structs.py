@@ -42,11 +42,16 @@ datamodel.default_manager.register(_BorrowingStructType, datamodel.models.Struct
 
 @lower_getattr_generic(_BorrowingStructType)
 def _get_field(context: Any, builder: Any, struct_type: _StructType, struct: Any, name: str) -> Any:
-    value, field_type = builder.load(_address(context, builder, struct_type, struct, name)), struct_type.field_dict[name]
+    value, field_type = (
+        builder.load(_address(context, builder, struct_type, struct, name)),
+        struct_type.field_dict[name],
+    )
     mark_access(value, f"{struct_type.name}.{name}")
     if isinstance(field_type, types.Array):  # loops would multiply by a stride that they have to read
         step = context.get_constant(types.intp, context.get_abi_sizeof(context.get_data_type(field_type.dtype)))
-        value = builder.insert_value(value, step, [context.data_model_manager[field_type].get_field_position("strides"), 0])
+        value = builder.insert_value(
+            value, step, [context.data_model_manager[field_type].get_field_position("strides"), 0]
+        )
     return imputils.impl_ret_borrowed(context, builder, field_type, value)
 
 

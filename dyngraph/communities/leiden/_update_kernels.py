@@ -14,7 +14,7 @@ from dyngraph.communities.leiden._partition_kernels import Partition, make_dirty
 from dyngraph.communities.leiden._steady_kernels import steady_labels
 from dyngraph.events._ids_kernels import Ids, fingerprint
 from dyngraph.graph._index_kernels import scramble
-from dyngraph.graph._lists_kernels import contents, Stack, items, new_stack, push
+from dyngraph.graph._lists_kernels import Stack, contents, items, new_stack, push
 from dyngraph.graph._live_kernels import Graph, degree, find_edge
 from dyngraph.jit import Int32s, Int64s, Struct, hot, kernel, tiny
 

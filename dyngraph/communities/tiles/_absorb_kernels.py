@@ -7,12 +7,12 @@ for a core that shrank, or that holds a node which has joined another.
 from dyngraph.communities._cores_kernels import (
     FIRST_SLOTS,
     NONE,
-    move,
     Cores,
     bit_of,
     dissolve,
     gather_all,
     holds,
+    move,
     n_further,
     take_gathered,
     take_lowest,

@@ -9,7 +9,7 @@ from dyngraph.graph._turn_kernels import BIRTH, DEATH, DONE, EXPIRIES_PER_CALL, 
 from dyngraph.jit import Int8s, Int32s, Int64s, hot, threaded
 
 # Absorbing costs about as much as there are cores, and each nested core left alone repeats every join.
-JOINS_PER_CORE_BEFORE_ABSORBING = 32
+_JOINS_PER_CORE, _LEAST_JOINS = 6, 1024
 
 
 @hot
@@ -26,7 +26,7 @@ def _apply(state: TilesState, us: Int32s, vs: Int32s, times: Int64s, ops: Int8s,
         if turn == BIRTH:
             before_birth(state, us[i - 1], vs[i - 1])
             slot = link(graph, us[i - 1], vs[i - 1])
-            if state.n_joins > JOINS_PER_CORE_BEFORE_ABSORBING * (cores.n_cores + 8):
+            if state.n_joins > _JOINS_PER_CORE * cores.n_cores + _LEAST_JOINS:
                 absorb(state)
         sight(graph, slot, times[i - 1])
 
