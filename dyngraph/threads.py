@@ -1,19 +1,21 @@
-"""Spread kernel calls over threads. Results come in order, so they do not depend on how many there are."""
+"""Kernel calls in other threads: to use several cores, or to keep hearing Ctrl-C."""
 
 import collections
 import os
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 from dyngraph.errors import InputError
 
+LARGE_GRAPH = 1 << 18  # edges; with fewer, no call lasts long enough to be worth a thread
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 
 def in_threads(work: Callable[[Task], Result], tasks: Iterable[Task], threads: int | None = None) -> Iterator[Result]:
-    """Like ``map``. Only a few results are held at once. By default there is a thread for each core."""
+    """Like ``map``: results come in order, and only a few are held at once. By default there is a thread a core."""
     if threads is None:
         threads = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     if threads < 1:
@@ -26,3 +28,30 @@ def in_threads(work: Callable[[Task], Result], tasks: Iterable[Task], threads: i
                 yield under_way.popleft().result()
         while under_way:
             yield under_way.popleft().result()
+
+
+def interruptibly(
+    work: Callable[[], Result], on_leaving: Callable[[Callable[[], object]], None] | None = None
+) -> Result:
+    """Do work whose kernels hear no signal in another thread, so that Ctrl-C is heard at once.
+
+    The work then runs on to its end, unless the process ends first. ``on_leaving`` is given a way to wait for that.
+    """
+    if threading.current_thread() is not threading.main_thread():
+        return work()
+    outcome: Future[Result] = Future()
+
+    def run() -> None:
+        try:
+            if outcome.set_running_or_notify_cancel():
+                outcome.set_result(work())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    thread = threading.Thread(target=run, daemon=True)
+    try:
+        thread.start()
+        return outcome.result()
+    finally:
+        if on_leaving and not outcome.done() and not outcome.cancel():
+            on_leaving(outcome.exception)

@@ -1,5 +1,8 @@
 """The engine against the plain rules, on seeded random streams."""
 
+import itertools
+
+import networkx as nx
 import numpy as np
 import pytest
 from helpers import cores, described, random_stream
@@ -125,3 +128,57 @@ def test_queries_and_churn_follow_from_the_snapshots(seed):
             shared = core_u & core_v, core_u & near_v | near_u & core_v, near_u & near_v
             sets = graph[u], graph[v], set(graph[u]) & set(graph[v]), core_u, core_v, *shared
             assert tracker.relation(u, v) == (graph[u].get(v, {}).get("weight", 0), *map(len, sets))
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("n_bystanders", [250, 400])
+@pytest.mark.parametrize("shape", ["sparse", "chains", "hubs", "large cores"])
+def test_cores_beyond_the_first_slots_follow_the_same_rules(shape, n_bystanders, seed):
+    """Far-off triangles fill the first slots, so the stream's cores begin in further ones, and large ones move."""
+    events = case(shape, seed)[0] if shape in SHAPES else random_stream(seed, 150, 1500, 0.2, reach=6)
+    corners = [[-3 * i - 1, -3 * i - 2, -3 * i - 3] for i in range(n_bystanders)]
+    fast = dg.Tiles(window=50, graph=[pair for corner in corners for pair in itertools.combinations(corner, 2)])
+    bystanders = {c.id: c.core for c in fast.observe().communities}
+    plain = NaiveTiles(window=50)
+    plain.last_id = n_bystanders
+    expected = [window for event in events for window in plain.event(*event)]
+    for snapshot, (*_, communities, changes, _) in zip(fast.update(events), expected, strict=True):
+        assert {c.id: c.core for c in snapshot.communities} == bystanders | {i: c[0] for i, c in communities.items()}
+        assert snapshot.changes == changes
+
+
+@pytest.mark.parametrize("ttl", [None, 9000])
+def test_large_near_equal_cores_are_matched_as_the_oracle_does(ttl):
+    rng, plain = np.random.default_rng(0), NaiveTiles()
+    u, v = (rng.random((2, 30_000)) ** 3 * 3000).astype(int)
+    tracker, snapshots = dg.Tiles(ttl=ttl, window=2000), []
+    for snapshot in tracker.run({"u": u, "v": v, "t": np.arange(len(u))}):
+        snapshots += [snapshot, tracker.snapshot()]
+    plain.merge_overlapping, plain.periphery = lambda: None, lambda core: None
+    for snapshot in snapshots[::2]:
+        plain.cores = {c.core for c in snapshot.communities}
+        communities, changes, _ = plain.close()
+        assert {c.id: (c.core, None) for c in snapshot.communities} == communities
+        assert snapshot.changes == changes
+    assert max(map(len, plain.cores)) > (127 if ttl else 1016)
+    assert not broken_invariants(snapshots[-1].to_networkx(), sorted(plain.cores, key=len)[-2:]) - {
+        "a triangle is in no core"
+    }
+
+
+@pytest.mark.parametrize("n_hubs", [3, 900])
+def test_hubs_keep_their_neighbours_through_births_and_deaths(n_hubs):
+    """Few hubs have lists too long to scan; many have more rows than the cache holds."""
+    rng, tracker, graph = np.random.default_rng(n_hubs), dg.Tiles(), nx.Graph()
+    n_nodes, n_events = (4000, 6000) if n_hubs == 3 else (9000, 40_000)
+    for lap in range(8):
+        u, v = rng.integers(n_hubs, size=n_events) + lap // 4 * n_hubs, rng.integers(2 * n_hubs, n_nodes, size=n_events)
+        ops = np.where(rng.random(n_events) < 0.3, -1, 1)
+        tracker.update({"u": u, "v": v, "op": ops})
+        for a, b, op in zip(u.tolist(), v.tolist(), ops, strict=True):
+            (graph.add_edges_from if op > 0 else graph.remove_edges_from)([(a, b)])
+        hubs = [hub for hub in range(0, 2 * n_hubs, n_hubs // 20 + 1) if hub in graph]
+        edges = tracker.edges_at(hubs).to_pydict()
+        assert sorted(zip(edges["u"], edges["v"], strict=True)) == sorted((a, b) for a in hubs for b in graph[a])
+        for a, b in itertools.combinations(hubs, 2):
+            assert tracker.relation(a, b).common_neighbours == len(graph[a].keys() & graph[b].keys())

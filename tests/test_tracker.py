@@ -4,8 +4,11 @@ import itertools
 import math
 import os
 import pickle
+import signal
 import subprocess
 import sys
+import threading
+import time
 from datetime import UTC, date, datetime, timedelta, timezone
 
 import networkx as nx
@@ -17,6 +20,7 @@ import pytest
 from helpers import cores, described, random_stream
 
 import dyngraph as dg
+from dyngraph.communities import stepping
 
 TRIANGLE = [(1, 2, 1), (2, 3, 2), (1, 3, 3)]
 
@@ -171,7 +175,7 @@ def test_exports_agree(tmp_path):
     graph = nx.read_graphml(tmp_path / "graph.graphml")
     assert [graph.nodes[node]["role"] for node in "1489"] == ["core", "periphery", "none", "none"]
     assert (graph.nodes["1"]["community"], graph.nodes["4"]["periphery"], graph["1"]["2"]["weight"]) == (1, "1", 2)
-    with pytest.raises(AttributeError, match="frozen"):
+    with pytest.raises(AttributeError, match="n_edges"):
         snapshot.n_edges = 0
 
 
@@ -303,9 +307,50 @@ def test_the_kernels_also_run_uncompiled():
 
 
 @pytest.mark.parametrize("method", [dg.Tiles, dg.Leiden])
-@pytest.mark.parametrize("n_edges", [1 << 16, 150_000])
+@pytest.mark.parametrize("n_edges", [1 << 14, 40_000])
 def test_an_expiry_of_more_edges_than_one_call_takes(method, n_edges):
     tracker, u = method(ttl=5, window=100), np.arange(n_edges + 2)
     tracker.update({"u": u, "v": u + 1, "t": np.append(np.zeros(n_edges, int), [50, 99])})
     [snapshot] = tracker.advance(100)
     assert (snapshot.nodes, tracker.counts[:3]) == ([n_edges + 1, n_edges + 2], (n_edges + 2, n_edges + 2, n_edges + 1))
+
+
+@pytest.mark.parametrize("ids", [["é\0", "", "x" * 70_000], [-(2**63), 2**63 - 1, 0]])
+def test_single_events_take_any_id_that_a_batch_takes(ids):
+    tiles = dg.Tiles(window=5)
+    for u, v in [*itertools.permutations(ids, 2), *[ids[:2]] * 9000]:
+        tiles.add_edge(u, v, 1)
+    assert tiles.communities()[0].core == set(ids)
+    assert tiles.relation(*ids[:2]).weight == 9002
+
+
+def test_an_id_that_is_not_unicode_is_refused_at_once():
+    tiles = dg.Tiles()
+    tiles.add_edge("a", "b", 1)
+    with pytest.raises(dg.InputError, match="all strings"):
+        tiles.add_edge("a", "\ud800", 2)
+    assert tiles.counts.events == 1
+
+
+def test_after_ctrl_c_the_tracker_holds_a_first_part_of_the_batch(monkeypatch):
+    """The signal comes while a kernel is at work in its thread. The next call must wait for that."""
+    monkeypatch.setattr(stepping, "LARGE_GRAPH", 0)
+    tiles, u = dg.Tiles(ttl=10**6), np.arange(100_000)
+    tiles.add_edge(-1, -2, 0)
+    assert tiles.n_edges == 1
+    apply, has_left = tiles._apply, threading.Event()
+
+    def interrupted(*step):
+        tiles._apply = apply
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        assert has_left.wait(60)
+        time.sleep(0.05)
+        return apply(*step)
+
+    tiles._apply = interrupted
+    with pytest.raises(KeyboardInterrupt):
+        tiles.update({"u": u, "v": u + 1, "t": u})
+    has_left.set()
+    assert tiles.n_edges == tiles.counts.events == 1 + stepping.CHUNK
+    tiles.update({"u": u[stepping.CHUNK :], "v": u[stepping.CHUNK :] + 1, "t": u[stepping.CHUNK :]})
+    assert tiles.snapshot().n_edges == 1 + len(u)

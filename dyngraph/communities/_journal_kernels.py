@@ -15,7 +15,7 @@ from dyngraph.communities._lifecycle_kernels import churn, match
 from dyngraph.events._ids_kernels import Ids
 from dyngraph.graph._lists_kernels import contents, items
 from dyngraph.graph._live_kernels import Graph
-from dyngraph.jit import Int32s, Struct, array_of, hot, kernel, record, tiny
+from dyngraph.jit import Int32s, Struct, array_of, hot, kernel, record, threaded, tiny
 
 # An edge's length is its weight. A length of 0 empties the slot.
 EDGE_ROW = record(slot=np.int32, u=np.int32, v=np.int32, length=np.int64, aligned=False)
@@ -131,14 +131,15 @@ def log_cores(journal: Journal, publish: bool) -> None:
         cores.touched.size = 0
 
 
-@kernel
-def take(journal: Journal, closing: bool, publish: bool) -> tuple[int, int, int, int, int, NDArray[Any], float]:
+@threaded
+def take(journal: Journal, closing: bool, publish: bool) -> tuple[int, tuple[Any, ...]]:
     """Log the present. With ``closing``, ids are given by the rules; with ``publish``, the next match starts here.
 
-    Returns the number of restarts, the numbers of nodes and edges, the lengths of the logs, the changes and churn.
+    Returns the number of restarts, and what a snapshot needs: the numbers of nodes and edges, the churn, the lengths
+    of the logs of edges and cores, and the changes, if any core was touched.
     """
     graph = journal.graph
-    changes = match(journal.cores, journal.ids, closing)
+    changes = match(journal.cores, journal.ids, closing) if journal.cores.touched.size else None
     moved = churn(journal.cores)
     log_cores(journal, publish)
     is_full = journal.n_edge_rows + graph.changed.size > len(journal.edge_rows)
@@ -147,10 +148,11 @@ def take(journal: Journal, closing: bool, publish: bool) -> tuple[int, int, int,
         journal.n_edge_rows = 0
         journal.n_restarts += 1
     _log_edges(journal, is_full)
-    return journal.n_restarts, graph.n_nodes, graph.index.size, journal.n_edge_rows, journal.n_core_rows, changes, moved
+    taken = graph.n_nodes, graph.index.size, moved, journal.n_edge_rows, journal.n_core_rows, changes
+    return journal.n_restarts, taken
 
 
-@kernel
+@threaded
 def current_rows(log: NDArray[Any]) -> NDArray[Any]:
     """The last row of each slot that is not empty."""
     n_slots = 0

@@ -72,7 +72,7 @@ def live_cores(cores: Cores) -> NDArray[Any]:
     return rows
 
 
-@kernel
+@threaded
 def live_members(graph: Graph, cores: Cores, rows: NDArray[Any]) -> tuple[Int32s, tuple[Int64s, Int32s]]:
     """The members of some ``live_cores`` end to end, with their starts put in the rows; and their peripheries."""
     members = new_stack()
@@ -97,7 +97,7 @@ def edges_at(graph: Graph, nodes: Int32s) -> tuple[Int32s, Int32s, Int64s]:
     return u, v, weights
 
 
-@kernel
+@threaded
 def membership_codes(ranks: Int64s, starts: Int64s, sizes: Int64s, members: Int32s, places: Int64s) -> Int64s:
     """``rank << 32 | place`` for each member of each group, for the caller to sort."""
     codes, at = np.empty(sizes.sum(), np.int64), 0

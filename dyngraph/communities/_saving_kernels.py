@@ -10,12 +10,12 @@ from dyngraph.communities._journal_kernels import Journal, log_cores
 from dyngraph.communities._lifecycle_kernels import current_id
 from dyngraph.graph._lists_kernels import contents, items, new_stack, push
 from dyngraph.graph._live_kernels import Graph, find_edge, link, sight
-from dyngraph.jit import Int32s, Int64s, hot, kernel
+from dyngraph.jit import Int32s, Int64s, hot, threaded
 
 CLOSED, PRESENT = 1, 2  # when a core is so: at the last close, now, or (their sum) both
 
 
-@kernel
+@threaded
 def saved_edges(graph: Graph, places: Int32s) -> tuple[Int32s, Int32s, Int64s, Int64s]:
     """Ends (by their ``places``), times and weights. With a ttl, the oldest comes first."""
     count, edges, slot = graph.index.size, graph.edges, 0
@@ -41,15 +41,16 @@ def _restore_edges(graph: Graph, u: Int32s, v: Int32s, seen: Int64s, weights: In
     return True
 
 
-@kernel
+@threaded
 def restore_edges(graph: Graph, u: Int32s, v: Int32s, seen: Int64s, weights: Int64s, counts: Int64s) -> bool:
     """Returns whether they were the edges of a simple graph."""
     is_simple = _restore_edges(graph, u, v, seen, weights)
-    graph.n_births, graph.n_self_loops, graph.n_absent_removals = counts[0], counts[1], counts[2]
+    graph.n_events, graph.n_births = counts[0], counts[1]
+    graph.n_self_loops, graph.n_absent_removals = counts[2], counts[3]
     return is_simple
 
 
-@kernel
+@threaded
 def saved_cores(cores: Cores) -> tuple[Int64s, Int32s, int, int]:
     """A row (id, when, size) for each core, their members end to end, and the last final and provisional ids."""
     rows, count, members = np.zeros((2 * cores.n_slots, 3), np.int64), 0, new_stack()
@@ -67,7 +68,7 @@ def saved_cores(cores: Cores) -> tuple[Int64s, Int32s, int, int]:
     return rows[:count], contents(members), cores.last_id, cores.n_founded
 
 
-@kernel
+@threaded
 def restore_cores(journal: Journal, rows: NDArray[Any], members: Int32s, last_id: int, n_founded: int) -> None:
     """Rows are (id, when, start, stop, parent), those of the last close first. A parent is the number of a row."""
     cores = journal.cores

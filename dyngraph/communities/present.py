@@ -1,9 +1,9 @@
 """Questions about a tracker's present. Each costs about as much as its answer, and closes nothing."""
 
 import functools
-import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
@@ -16,6 +16,7 @@ from dyngraph.communities.community import ROLES, Community, Listing, Role
 from dyngraph.events.batch import Batch
 from dyngraph.events.ids import NodeId, NodeIds
 from dyngraph.graph._live_kernels import Graph, counters
+from dyngraph.jit import entry
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
@@ -46,7 +47,7 @@ def exclusive(method: Method) -> Method:
 
 
 class Present(ABC):
-    _lock: threading.RLock
+    _lock: AbstractContextManager[Any]
     _ids: NodeIds
     _graph: Graph
     _cores: Cores
@@ -55,12 +56,16 @@ class Present(ABC):
     def _flush(self, settle: int = UNSETTLED) -> None:
         """Apply the events that wait, and perhaps bring the cores up to date for showing."""
 
+    @abstractmethod
+    def _at_length(self, work: Callable[..., Any], *arguments: Any) -> Any:
+        """Do what may take long, and still hear Ctrl-C."""
+
     def _find(self, node: NodeId) -> int:
         """A node's slot in the present graph. Slot 0, which has no edges, stands for the unknown."""
         ids = self._ids
-        if not ids.accepts(node, node):
+        if not ids.accepts(node):
             ids.check(Batch.of([node], [node]).u, ids.textual)
-        return 0 if ids.textual is None else ids.slot(node, False)
+        return 0 if ids.textual is None else ids.find(node)
 
     @exclusive
     def communities(self, ids: Iterable[int] | None = None) -> list[Community]:
@@ -69,7 +74,8 @@ class Present(ABC):
         rows = kernels.live_cores(self._cores)
         if ids is not None:
             rows = rows[np.isin(rows["id"], [community for community in ids if abs(community) < 2**63])]
-        return Listing(self._ids.names(), rows, *kernels.live_members(self._graph, self._cores, rows)).communities()
+        members = self._at_length(kernels.live_members, self._graph, self._cores, rows)
+        return Listing(self._ids.names(), rows, *members).communities()
 
     @exclusive
     def core_sizes(self, limit: int | None = None) -> dict[int, int]:
@@ -81,18 +87,19 @@ class Present(ABC):
         rows = rows[np.lexsort((rows["id"], -rows["length"]))[:limit]]
         return dict(zip(rows["id"].tolist(), rows["length"].tolist(), strict=True))
 
-    @exclusive
     def memberships(self, node: NodeId) -> dict[int, Role]:
         """A node's role in each community that it now belongs to. Empty for a node with no live edge."""
-        self._flush(GLANCE)
-        codes = kernels.memberships(self._graph, self._cores, self._find(node)).tolist()
-        return {code >> 1: ROLES[code & 1] for code in sorted(codes)}
+        with self._lock:
+            self._flush(GLANCE)
+            codes = entry(kernels.memberships)(self._graph, self._cores, self._find(node)).tolist()
+        codes.sort()
+        return {code >> 1: ROLES[code & 1] for code in codes}
 
     @exclusive
     def relation(self, u: NodeId, v: NodeId) -> Relation:
         """What two nodes now have in common."""
         self._flush(GLANCE)
-        return Relation._make(kernels.relation(self._graph, self._cores, self._find(u), self._find(v)))
+        return Relation._make(entry(kernels.relation)(self._graph, self._cores, self._find(u), self._find(v)))
 
     @exclusive
     def edges_at(self, nodes: Iterable[NodeId]) -> pa.Table:

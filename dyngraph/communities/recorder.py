@@ -3,11 +3,11 @@
 from dyngraph.communities import _journal_kernels as kernels
 from dyngraph.communities._cores_kernels import Cores
 from dyngraph.communities._occasion_kernels import CLOSE, GLANCE, PREVIEW
-from dyngraph.communities.clock import Time
 from dyngraph.communities.merging import Merger
-from dyngraph.communities.snapshot import Snapshot
+from dyngraph.communities.snapshot import Logs, Snapshot, Span
 from dyngraph.events.ids import NodeIds
 from dyngraph.graph._live_kernels import Graph
+from dyngraph.jit import entry
 
 
 class Recorder:
@@ -16,16 +16,15 @@ class Recorder:
         self.journal = kernels.new_journal(ids.state, graph, cores)
         self._n_restarts = -1
 
-    def take(self, occasion: int, start: Time | None, end: Time | None, partial: bool) -> Snapshot:
+    def take(self, occasion: int, span: Span) -> Snapshot:
         names, merger = self._ids.names(), None
         if self.merge_overlap < 1 and occasion != GLANCE:
             merger = Merger(self._cores, names, self.merge_overlap)
             merger.merge()
-        taken = kernels.take(self.journal, occasion != GLANCE, occasion == CLOSE)
-        n_restarts = taken[0]
+        n_restarts, taken = entry(kernels.take)(self.journal, occasion != GLANCE, occasion == CLOSE)
         if n_restarts != self._n_restarts:
-            self._n_restarts, self._logs = n_restarts, kernels.logs(self.journal)
+            self._n_restarts, self._logs = n_restarts, Logs(*entry(kernels.logs)(self.journal))
         if merger and occasion == PREVIEW:
             merger.undo()
-            kernels.take(self.journal, True, False)  # gives the restored cores their provisional ids back
-        return Snapshot(start, end, partial, names, self._logs, *taken[1:])
+            entry(kernels.take)(self.journal, True, False)  # gives the restored cores their provisional ids back
+        return Snapshot(span, names, self._logs, taken)

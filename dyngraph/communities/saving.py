@@ -24,6 +24,7 @@ from dyngraph.graph._live_kernels import set_time
 from dyngraph.io import PathLike
 from dyngraph.io.archive import Archive
 from dyngraph.jit import read_only
+from dyngraph.threads import LARGE_GRAPH, interruptibly
 
 if TYPE_CHECKING:
     from dyngraph.communities.tracker import Tracker
@@ -41,7 +42,7 @@ def tracker_class(method: str) -> type["Tracker"]:
 def load(path: PathLike) -> "Tracker":
     """The tracker that ``save`` wrote, or that of the last checkpoint in a service's state folder."""
     file = Path(path, CHECKPOINT) if Path(path, CHECKPOINT).is_file() else path
-    return restored(Archive.read(file), str(file))
+    return interruptibly(lambda: restored(Archive.read(file), str(file)))
 
 
 @exclusive
@@ -49,8 +50,8 @@ def archive_of(tracker: "Tracker") -> Archive:
     tracker._flush(GLANCE)
     needed = needed_nodes(tracker._graph, tracker._cores, tracker._ids.n_slots)
     places = needed.cumsum(dtype=np.int32) - 1
-    u, v, seen, weights = kernels.saved_edges(tracker._graph, places)
-    rows, members, last_id, n_founded = kernels.saved_cores(tracker._cores)
+    u, v, seen, weights = tracker._at_length(kernels.saved_edges, tracker._graph, places)
+    rows, members, last_id, n_founded = tracker._at_length(kernels.saved_cores, tracker._cores)
     scale = tracker._scale
     clock: dict[str, Any] | None = None
     if scale is not None:
@@ -94,6 +95,7 @@ def restored(archive: Archive, name: str, tracker: "Tracker | None" = None) -> "
         kind.__init__(tracker, **header["settings"])
         _restore_clock(tracker, header)
         slots = _restore_nodes(tracker, header, archive.arrays["nodes"])
+        tracker._choose_packer()
         _restore_edges(tracker, header, archive, slots)
         _restore_cores(tracker, header, archive, slots)
         tracker._restore_rule(archive)
@@ -124,7 +126,7 @@ def count(value: Any) -> int:
 
 
 def _restore_clock(tracker: "Tracker", header: dict[str, Any]) -> None:
-    tracker._is_eventful, tracker._n_events = bool(header["is_eventful"]), count(header["counts"]["events"])
+    tracker._is_eventful = bool(header["is_eventful"])
     if (clock := header["clock"]) is None:
         set_time(tracker._graph, int(tracker._rules.ttl is not None), False)
         return
@@ -156,8 +158,9 @@ def _restore_edges(tracker: "Tracker", header: dict[str, Any], archive: Archive,
         is_in_order = len(seen) == len(weights) and (seen[1:] >= seen[:-1]).all() and seen[-1].item() <= tracker._now
         _require(is_in_order and (seen.dtype == np.float64) == scale.floats, "the edges' times are out of order")
         seen = scale.bits(seen)
-    counts = np.array([count(header["counts"][name]) for name in ("births", "self_loops", "absent_removals")])
+    counts = np.array([count(header["counts"][name]) for name in ("events", "births", "self_loops", "absent_removals")])
     is_simple = kernels.restore_edges(tracker._graph, u, v, read_only(seen), weights, counts)
+    tracker._is_large = len(weights) > LARGE_GRAPH
     _require(is_simple, "an edge is listed twice, or is a self-loop")
 
 

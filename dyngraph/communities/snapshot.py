@@ -1,7 +1,7 @@
 """The graph and its communities at one moment, and their exports."""
 
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from functools import cached_property, partial, wraps
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 import pyarrow as pa
@@ -9,11 +9,13 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from dyngraph.communities._journal_kernels import current_rows
-from dyngraph.communities._lifecycle_kernels import KINDS
+from dyngraph.communities._lifecycle_kernels import CHANGE, KINDS
 from dyngraph.communities._query_kernels import frozen_peripheries, membership_codes
 from dyngraph.communities.clock import Time
 from dyngraph.communities.community import ROLES, Change, Community, Listing, Peripheries
+from dyngraph.communities.present import Method
 from dyngraph.events.ids import Names
+from dyngraph.threads import LARGE_GRAPH, interruptibly
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -24,8 +26,31 @@ if TYPE_CHECKING:
 _ROLE_NAMES, _KIND_NAMES = pa.array(ROLES), pa.array(KINDS)
 
 
+Span = tuple[Time | None, Time | None, bool]  # start, end and partial
+
+
+class Logs(NamedTuple):
+    """See ``_journal_kernels``."""
+
+    edges: NDArray[Any]
+    cores: NDArray[Any]
+    members: NDArray[np.int32]
+
+
+def _long_if_large(method: Method) -> Method:
+    @wraps(method)
+    def read(self: "Snapshot", *arguments: Any, **options: Any) -> Any:
+        work = partial(method, self, *arguments, **options)
+        return interruptibly(work) if self.n_edges > LARGE_GRAPH else work()
+
+    return cast(Method, read)
+
+
 def _peripheries(edge_log: NDArray[Any], rows: NDArray[Any], members: NDArray[np.int32], n_slots: int) -> Peripheries:
-    return frozen_peripheries(current_rows(edge_log), rows, members, n_slots)
+    def build() -> Peripheries:
+        return frozen_peripheries(current_rows(edge_log), rows, members, n_slots)
+
+    return interruptibly(build) if len(edge_log) > LARGE_GRAPH else build()
 
 
 class Snapshot:
@@ -33,58 +58,43 @@ class Snapshot:
 
     Taking one costs what changed since the last; the graph and the peripheries are built when first read.
     Every export lists nodes and communities in sorted order.
-
-    Attributes
-    ----------
-    start, end
-        The window is ``[start, end)``. One that was cut short ends at the tracker's clock, and includes it.
-    partial
-        Whether the window was cut short.
-    n_nodes, n_edges
-        The live edges, and the nodes that have one.
-    churn
-        Of the core memberships in this window and the one before, the share that is not in both; from 0 to 1.
     """
 
-    start: Time | None
-    end: Time | None
-    partial: bool
-    n_nodes: int
-    n_edges: int
-    churn: float
-    _names: Names
-    _logs: tuple[NDArray[Any], NDArray[Any], NDArray[np.int32]]  # of edges, cores and members
-    _n_edge_rows: int
-    _n_core_rows: int
-    _changes: NDArray[Any]
+    def __init__(self, span: Span, names: Names, logs: Logs, taken: tuple[Any, ...]) -> None:
+        self._span, self._names, self._logs = span, names, logs
+        self._n_nodes, self._n_edges, self._churn, self._n_edge_rows, self._n_core_rows, self._changed = taken
 
-    def __init__(
-        self,
-        start: Time | None,
-        end: Time | None,
-        partial: bool,
-        names: Names,
-        logs: tuple[NDArray[Any], NDArray[Any], NDArray[np.int32]],
-        n_nodes: int,
-        n_edges: int,
-        n_edge_rows: int,
-        n_core_rows: int,
-        changes: NDArray[Any],
-        churn: float,
-    ) -> None:
-        public = {
-            "start": start,
-            "end": end,
-            "partial": partial,
-            "n_nodes": n_nodes,
-            "n_edges": n_edges,
-            "churn": churn,
-        }
-        logged = {"_logs": logs, "_n_edge_rows": n_edge_rows, "_n_core_rows": n_core_rows}
-        object.__setattr__(self, "__dict__", {**public, **logged, "_names": names, "_changes": changes})
+    @property
+    def start(self) -> Time | None:
+        """The window is ``[start, end)``. One that was cut short ends at the tracker's clock, and includes it."""
+        return self._span[0]
 
-    def __setattr__(self, name: str, value: object) -> None:
-        raise AttributeError(f"a snapshot is frozen, so {name} cannot be set")
+    @property
+    def end(self) -> Time | None:
+        return self._span[1]
+
+    @property
+    def partial(self) -> bool:
+        """Whether the window was cut short."""
+        return self._span[2]
+
+    @property
+    def n_nodes(self) -> int:
+        """How many have a live edge."""
+        return self._n_nodes
+
+    @property
+    def n_edges(self) -> int:
+        return self._n_edges
+
+    @property
+    def churn(self) -> float:
+        """Of the core memberships in this window and the one before, the share that is not in both; from 0 to 1."""
+        return self._churn
+
+    @property
+    def _changes(self) -> NDArray[Any]:
+        return np.zeros(0, CHANGE) if self._changed is None else self._changed
 
     @cached_property
     def _listing(self) -> Listing:
@@ -115,9 +125,10 @@ class Snapshot:
         return pa.table({"kind": _KIND_NAMES.take(rows["kind"]), "community": rows["community"], "other": other})
 
     @cached_property
+    @_long_if_large
     def _graph(self) -> tuple[NDArray[Any], pa.Array, NDArray[np.int64]]:
         """The edges, the sorted node ids, and each node slot's place among them."""
-        edges = current_rows(self._logs[0][: self._n_edge_rows])
+        edges = current_rows(self._logs.edges[: self._n_edge_rows])
         places = np.zeros(len(self._names.keys), np.int64)
         places[edges["u"]] = places[edges["v"]] = 1
         slots = np.flatnonzero(places)
@@ -150,12 +161,14 @@ class Snapshot:
         in_core[membership_codes(0 * self._listing.ids, *self._listing.cores, np.arange(len(in_core)))] = True
         return in_core
 
+    @_long_if_large
     def sizes(self) -> pa.Table:
         """A row for each ``community``, with the sizes of its ``core`` and ``periphery``."""
         listing, order = self._listing, self._listing.ids.argsort()
         columns = listing.ids, listing.cores.sizes, listing.peripheries.sizes
         return pa.table([column[order] for column in columns], names=["community", *ROLES])
 
+    @_long_if_large
     def edges(self) -> pa.Table:
         """Columns ``u``, ``v`` (with u < v) and ``weight``, the interactions since the edge's birth."""
         edges, nodes, places = self._graph
@@ -178,6 +191,7 @@ class Snapshot:
         codes.sort()
         return codes >> 33, codes >> 32 & 1, codes & 0xFFFFFFFF
 
+    @_long_if_large
     def to_arrow(self, *, periphery: bool = True) -> pa.Table:
         """A row for each membership: ``community``, ``node`` and ``role`` ("core" or "periphery")."""
         communities, roles, nodes = self._memberships(periphery)
@@ -189,6 +203,7 @@ class Snapshot:
             }
         )
 
+    @_long_if_large
     def membership_matrix(self, *, periphery: bool = False) -> "sparse.csr_array":
         """A sparse 0/1 matrix of core members, or of all members. Rows follow ``nodes``, columns ``communities``."""
         from scipy import sparse

@@ -8,7 +8,7 @@ import numpy as np
 
 from dyngraph.graph._index_kernels import SLOT_BITS, Index, insert, new_index, next_match, scramble
 from dyngraph.graph._lists_kernels import Stack, new_stack, pop, push
-from dyngraph.jit import Bytes, Int32s, Int64s, Struct, grown, hot, kernel, tiny, word_at
+from dyngraph.jit import Bytes, Int32s, Int64s, Struct, grown, hot, kernel, threaded, tiny, word_at
 
 LENGTH_BITS = 20
 MAX_LENGTH = (1 << LENGTH_BITS) - 1
@@ -99,49 +99,58 @@ def _has_text(ids: Ids, key: int, text: Bytes, start: int, length: int) -> bool:
     return True
 
 
-@hot
-def _look_up(ids: Ids, values: Int64s, text: Bytes, add: bool, slots: Int32s) -> None:
+@tiny
+def _search(ids: Ids, value: int, text: Bytes, length: int, add: bool) -> int:
     textual = ids.textual
-    for i in range(len(slots)):
-        value = values[i]
-        is_small = not textual and 0 <= value < len(ids.direct)
-        if is_small and ids.direct[value]:
-            slots[i] = ids.direct[value]
-            continue
-        length = values[i + 1] - value if textual else 0
-        hashed = at = scramble(_fold_text(text, value, length) if textual else value)
-        while True:
-            slot, at = next_match(ids.index, hashed, at)
-            key = ids.keys[slot]
-            if slot == 0 or (_has_text(ids, key, text, value, length) if textual else key == value):
-                break
-        if slot == 0 and add:
-            slot = _add(ids, hashed, _store_text(ids, text, value, length) if textual else value)
-        slots[i] = slot
-        if is_small:
-            ids.direct[value] = slot
+    hashed = at = scramble(_fold_text(text, value, length) if textual else value)
+    while True:
+        slot, at = next_match(ids.index, hashed, at)
+        key = ids.keys[slot]
+        if slot == 0 or (_has_text(ids, key, text, value, length) if textual else key == value):
+            break
+    if slot == 0 and add:
+        slot = _add(ids, hashed, _store_text(ids, text, value, length) if textual else value)
+    return slot
+
+
+@tiny
+def slot_of(ids: Ids, value: int, text: Bytes, length: int, add: bool) -> int:
+    """The slot of an integer, or of the text from ``value`` on. Without ``add``, 0 if it has none."""
+    is_small = not ids.textual and 0 <= value < len(ids.direct)
+    if is_small and ids.direct[value]:
+        return int(ids.direct[value])
+    slot = _search(ids, value, text, length, add)
+    if is_small:
+        ids.direct[value] = slot
+    return slot
+
+
+@hot
+def _look_up(ids: Ids, values: Int64s, text: Bytes, slots: Int32s) -> None:
+    if ids.textual:
+        for i in range(len(slots)):
+            slots[i] = _search(ids, values[i], text, values[i + 1] - values[i], True)
+    else:
+        for i in range(len(slots)):
+            slots[i] = slot_of(ids, values[i], text, 0, True)
 
 
 @kernel
-def look_up(ids: Ids, values: Int64s, text: Bytes, textual: bool, add: bool) -> tuple[Int32s, int, int]:
-    """The slot of each id, or 0; then how many slots exist, and how many are in use.
+def look_up(ids: Ids, values: Int64s, text: Bytes, textual: bool) -> tuple[Int32s, int, int]:
+    """The slot of each id, new if need be; then how many slots exist, and how many are in use.
 
     ``values`` are the ids themselves or, if ``textual``, their offsets in ``text`` as Arrow lays them out.
     """
     ids.textual = textual
-    slots = np.zeros(len(values) - int(textual), np.int32)
-    _look_up(ids, values, text, add, slots)
+    slots = np.empty(len(values) - int(textual), np.int32)
+    _look_up(ids, values, text, slots)
     return slots, ids.n_slots, ids.index.size
 
 
 @kernel
-def look_up_one(ids: Ids, value: int, text: bytes, textual: bool, add: bool) -> tuple[int, int, int]:
-    """As ``look_up``, for an integer or some text: at less than the cost of making arrays in Python."""
-    ids.textual = textual
-    values, slots = np.empty(2, np.int64), np.zeros(1, np.int32)
-    values[0], values[1] = value, len(text)
-    _look_up(ids, values, np.frombuffer(text, np.uint8), add, slots)
-    return slots[0], ids.n_slots, ids.index.size
+def find(ids: Ids, value: int, text: bytes) -> int:
+    """The slot of an integer or, with a value of 0, of some text; 0 if it has none."""
+    return slot_of(ids, value, np.frombuffer(text, np.uint8), len(text), False)
 
 
 @hot
@@ -156,7 +165,7 @@ def precedes(ids: Ids, a: int, b: int) -> bool:
     return key < other
 
 
-@kernel
+@threaded
 def keep_only(ids: Ids, needed: Bytes) -> int:
     """Forget every id whose slot is not ``needed``. Returns how many remain."""
     entries, text = ids.index.entries, ids.text
@@ -180,7 +189,7 @@ def tables(ids: Ids) -> tuple[Int64s, Bytes]:
     return ids.keys, ids.text
 
 
-@kernel
+@threaded
 def gather_text(keys: Int64s, text: Bytes) -> tuple[Int64s, Bytes]:
     """The offsets and bytes of an Arrow string array with these ids."""
     offsets = np.zeros(len(keys) + 1, np.int64)

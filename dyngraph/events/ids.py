@@ -10,13 +10,14 @@ from numpy.typing import NDArray
 
 from dyngraph.errors import InputError
 from dyngraph.events import _ids_kernels as kernels
-from dyngraph.jit import read_only
+from dyngraph.events._waiting_kernels import unpack
+from dyngraph.graph._turn_kernels import Events
+from dyngraph.jit import entry
 
 NodeId: TypeAlias = int | str
 
 _INTEGER_TYPES = frozenset({int, *(np.dtype(code).type for code in np.typecodes["AllInteger"])})
 _LEAST, _MOST, _SURELY_SHORT = -(2**63), 2**63 - 1, kernels.MAX_LENGTH // 4
-_NO_TEXT = read_only(np.zeros(0, np.uint8))
 _RULE = "node ids must be all integers (of 64 bits) or all strings"
 
 
@@ -77,25 +78,23 @@ class NodeIds:
         self.textual: bool | None = None
         self.n_slots = 1
         self._n_known = self._n_kept = 0
+        self.has_doubled = False  # enough ids came since the last ``keep_only`` to pay for another
         self._names: Names | None = None
 
-    def accepts(self, u: Any, v: Any) -> bool:
-        """A quick yes for two ids that are plainly valid here. A no leaves it to the checks of a batch."""
+    def accepts(self, node: Any) -> bool:
+        """A quick yes for an id that is plainly valid here. A no leaves it to the checks of a batch."""
         if self.textual:
-            return (
-                isinstance(u, str) and isinstance(v, str) and len(u) + len(v) < _SURELY_SHORT and (u + v).isprintable()
-            )
-        are_integers = type(u) in _INTEGER_TYPES and type(v) in _INTEGER_TYPES
-        return are_integers and _LEAST <= u <= _MOST and _LEAST <= v <= _MOST and self.textual is not None
+            return isinstance(node, str) and len(node) < _SURELY_SHORT and node.isprintable()
+        return type(node) in _INTEGER_TYPES and _LEAST <= node <= _MOST and self.textual is not None
 
-    def slot(self, node: Any, add: bool) -> int:
-        """As ``slots``, for one id."""
-        if self.textual:
-            slot, self.n_slots, self._n_known = kernels.look_up_one(self.state, 0, node.encode(), True, add)
-        else:
-            slot, self.n_slots, self._n_known = kernels.look_up_one(self.state, int(node), b"", False, add)
-        self._names = None
-        return slot
+    def find(self, node: Any) -> int:
+        """The slot of a checked id, or 0."""
+        find = entry(kernels.find)
+        return find(self.state, 0, node.encode()) if self.textual else find(self.state, int(node), b"")
+
+    def unpack(self, packed: bytes, count: int, events: Events) -> None:
+        """Put packed events in ``events``, with slots for their ids."""
+        self._note(*entry(unpack)(self.state, packed, count, self.textual, events))
 
     def check(self, column: pa.Array, textual: bool | None) -> bool:
         """Whether these ids are strings. They must be of the same kind as those before, if ``textual`` is known."""
@@ -105,31 +104,27 @@ class NodeIds:
             raise InputError(f"{_RULE}: so far they were {so_far}, but now comes {column[0].as_py()!r}")
         return found
 
-    def slots(self, ids: pa.Array | list[Any], *, add: bool = True) -> NDArray[np.int32]:
-        """Slots for checked ids. Without ``add``, 0 for those that have none."""
-        if not self.textual:
-            values, text = np.fromiter(ids, np.int64, len(ids)) if isinstance(ids, list) else ids.to_numpy(), _NO_TEXT
-        else:
-            ids = pa.array(ids, pa.large_string()) if isinstance(ids, list) else ids
-            _, offsets, data = ids.buffers()
-            values, text = np.frombuffer(offsets, np.int64, len(ids) + 1, 8 * ids.offset), np.frombuffer(data, np.uint8)
-        slots, self.n_slots, self._n_known = kernels.look_up(
-            self.state, read_only(values), read_only(text), bool(self.textual), add
+    def slots(self, ids: pa.Array) -> NDArray[np.int32]:
+        """Slots for checked ids."""
+        _, values, *text = ids.buffers()
+        values = np.frombuffer(values, np.int64, len(ids) + len(text), 8 * ids.offset)
+        slots, n_slots, n_known = entry(kernels.look_up)(
+            self.state, values, np.frombuffer(text[0] if text else b"", np.uint8), bool(text)
         )
-        self._names = None
+        self._note(n_slots, n_known)
         return slots
 
-    @property
-    def has_doubled(self) -> bool:
-        """Whether enough ids came since the last ``keep_only`` to pay for another."""
-        return self._n_known > self._n_kept + max(self._n_kept, self.n_slots // 4, 4096)
+    def _note(self, n_slots: int, n_known: int) -> None:
+        if n_known != self._n_known:
+            self.n_slots, self._n_known, self._names = n_slots, n_known, None
+            self.has_doubled = n_known > self._n_kept + max(self._n_kept, n_slots // 4, 4096)
 
     def keep_only(self, needed: NDArray[np.uint8]) -> None:
         self._n_known = self._n_kept = kernels.keep_only(self.state, needed)
-        self._names = None
+        self._names, self.has_doubled = None, False
 
     def names(self) -> Names:
         if self._names is None:
-            keys, text = kernels.tables(self.state)
+            keys, text = entry(kernels.tables)(self.state)
             self._names = Names(keys, text if self.textual else None)
         return self._names

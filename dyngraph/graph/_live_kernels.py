@@ -61,6 +61,7 @@ class Graph(Struct):
     known_neighbour: Int32s  # by node: one of its neighbours, or 0
 
     n_expired: int  # since it was last reported
+    n_events: int
     n_births: int
     n_self_loops: int
     n_absent_removals: int
@@ -267,5 +268,10 @@ def set_time(graph: Graph, ttl: int, float_time: bool) -> NDArray[Any]:
 
 
 @kernel
-def counters(graph: Graph) -> tuple[int, int, int, int, int]:
-    return graph.n_nodes, graph.index.size, graph.n_births, graph.n_self_loops, graph.n_absent_removals
+def forget_events(graph: Graph) -> None:
+    graph.n_events = 0
+
+
+@kernel
+def counters(graph: Graph) -> tuple[int, int, int, int, int, int]:
+    return graph.n_nodes, graph.index.size, graph.n_events, graph.n_births, graph.n_self_loops, graph.n_absent_removals

@@ -1,29 +1,42 @@
 """The order in which events and expiries reach a graph. Every tracker's rule takes its turns from here."""
 
 from dyngraph.graph._live_kernels import Graph, expect_edge, expect_neighbours, find_edge, next_expired
-from dyngraph.jit import Int8s, Int32s, Int64s, tiny
+from dyngraph.jit import Int8s, Int32s, Int64s, Struct, kernel, tiny
 
-EXPIRIES_PER_CALL = 1 << 16  # then a kernel returns, so that Ctrl-C is heard; it is called again for the rest
+EXPIRIES_PER_CALL = 1 << 14  # then a kernel returns, so that Ctrl-C is heard; it is called again for the rest
 DONE, BIRTH, SIGHTING, DEATH = range(4)
 _CACHED_EDGES, _LEAD = 1 << 14, 4  # a larger graph is fetched from memory so many events ahead
 
 
+class Events(Struct):
+    us: Int32s
+    vs: Int32s
+    times: Int64s
+    ops: Int8s
+
+
+@kernel
+def new_events(us: Int32s, vs: Int32s, times: Int64s, ops: Int8s) -> Events:
+    events = Events()
+    events.us, events.vs, events.times, events.ops = us, vs, times, ops
+    return events
+
+
 @tiny
-def next_turn(
-    graph: Graph, us: Int32s, vs: Int32s, times: Int64s, ops: Int8s, i: int, until: int
-) -> tuple[int, int, int]:
+def next_turn(graph: Graph, events: Events, i: int, stop: int, until: int) -> tuple[int, int, int]:
     """What must happen next, to which live edge (0 for a birth), and how many events are then used up."""
+    us, vs = events.us, events.vs
     while True:
-        doomed = next_expired(graph, times[i] if i < len(times) else until)
+        doomed = next_expired(graph, events.times[i] if i < stop else until)
         if doomed and graph.n_expired == EXPIRIES_PER_CALL:
             return DONE, 0, i
         if doomed:
             graph.n_expired += 1
             return DEATH, doomed, i
-        if i == len(times):
+        if i == stop:
             return DONE, 0, i
-        u, v, is_removal = us[i], vs[i], ops[i] < 0
-        if graph.n_slots > _CACHED_EDGES and i + _LEAD < len(times):
+        u, v, is_removal = us[i], vs[i], events.ops[i] < 0
+        if graph.n_slots > _CACHED_EDGES and i + _LEAD < stop:
             expect_edge(graph, us[i + _LEAD], vs[i + _LEAD])
             expect_neighbours(graph, us[i + 1])
             expect_neighbours(graph, vs[i + 1])
@@ -40,7 +53,8 @@ def next_turn(
 
 
 @tiny
-def status(graph: Graph, reached: int) -> tuple[int, int, int, int]:
-    """See ``Tracker._apply``."""
+def status(graph: Graph, start: int, reached: int) -> tuple[int, int, int, int]:
+    """See ``Stepper._apply``."""
+    graph.n_events += reached - start
     n_expired, graph.n_expired = graph.n_expired, 0
     return reached, n_expired, graph.index.size, graph.ages[graph.ages[0].newer].seen

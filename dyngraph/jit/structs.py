@@ -70,9 +70,11 @@ _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
 
 
 def numba_type(annotation: Any) -> Any:
-    """Of a number, an annotated array or a struct."""
+    """Of a number, bytes, an annotated array or a struct."""
     if hasattr(annotation, "__metadata__"):
         return annotation.__metadata__[0]
+    if annotation is bytes:
+        return types.Bytes(types.uint8, 1, "C", readonly=True)
     return _SCALARS.get(annotation) or annotation._numba_type
 
 

@@ -2,6 +2,7 @@
 
 import math
 import numbers
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,11 +12,11 @@ from numpy.typing import NDArray
 from dyngraph.communities._occasion_kernels import GLANCE
 from dyngraph.communities.clock import TimeLike
 from dyngraph.communities.leiden import _stream_kernels as kernels
-from dyngraph.communities.tracker import Slotted, Tracker
+from dyngraph.communities.tracker import Tracker
 from dyngraph.errors import InputError
 from dyngraph.events.durations import DurationLike
 from dyngraph.events.intake import as_columns
-from dyngraph.jit import read_only
+from dyngraph.jit import entry, read_only
 
 if TYPE_CHECKING:
     from dyngraph.io.archive import Archive
@@ -51,6 +52,7 @@ class Leiden(Tracker):
     """
 
     method = "leiden"
+    _few_changes = -1  # any close may find that the whole graph is due to be reworked
     _resolution: float
     _seed: int
     _is_weighted: bool
@@ -77,9 +79,7 @@ class Leiden(Tracker):
 
     def _set_up_rule(self) -> None:
         self._state = kernels.new_state(self._graph, self._cores, self._ids.state, self._is_weighted, self._seed)
-
-    def _apply(self, events: Slotted, start: int, stop: int, until: int, settle: int) -> tuple[int, int, int, int]:
-        return kernels.apply(self._state, self._resolution, self._ids.n_slots, *events, start, stop, until, settle)
+        self._apply = partial(entry(kernels.apply), self._state, self._resolution)
 
     def _start_from(self, graph: Any) -> None:
         if not (self._is_weighted and _has_weights(graph)):

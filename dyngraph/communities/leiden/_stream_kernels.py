@@ -26,8 +26,8 @@ from dyngraph.events._ids_kernels import Ids
 from dyngraph.graph._lists_kernels import Stack, contents, items, new_stack, push
 from dyngraph.graph._live_kernels import Graph, find_edge, link, sight, unlink
 from dyngraph.graph._live_kernels import reserve_nodes as reserve_graph_nodes
-from dyngraph.graph._turn_kernels import DEATH, DONE, EXPIRIES_PER_CALL, SIGHTING, next_turn, status
-from dyngraph.jit import Bytes, Int8s, Int32s, Int64s, Struct, grown, hot, kernel, threaded, tiny
+from dyngraph.graph._turn_kernels import DEATH, DONE, EXPIRIES_PER_CALL, SIGHTING, Events, next_turn, status
+from dyngraph.jit import Bytes, Int32s, Int64s, Struct, grown, hot, kernel, threaded, tiny
 
 
 class LeidenState(Struct):
@@ -74,10 +74,10 @@ def _note(state: LeidenState, u: int, v: int, weight: int) -> None:
 
 
 @hot
-def _apply(state: LeidenState, us: Int32s, vs: Int32s, times: Int64s, ops: Int8s, until: int) -> int:
-    graph, is_weighted, i = state.shop.graph, state.shop.is_weighted, 0
+def _apply(state: LeidenState, events: Events, i: int, stop: int, until: int) -> int:
+    graph, is_weighted, us, vs = state.shop.graph, state.shop.is_weighted, events.us, events.vs
     while True:
-        turn, slot, i = next_turn(graph, us, vs, times, ops, i, until)
+        turn, slot, i = next_turn(graph, events, i, stop, until)
         if turn == DONE:
             return i
         if turn == DEATH:
@@ -87,7 +87,7 @@ def _apply(state: LeidenState, us: Int32s, vs: Int32s, times: Int64s, ops: Int8s
         else:
             if turn != SIGHTING or is_weighted:
                 _note(state, us[i - 1], vs[i - 1], 1)
-            sight(graph, slot or link(graph, us[i - 1], vs[i - 1]), times[i - 1])
+            sight(graph, slot or link(graph, us[i - 1], vs[i - 1]), events.times[i - 1])
 
 
 @hot
@@ -140,22 +140,19 @@ def apply(
     state: LeidenState,
     resolution: float,
     n_nodes: int,
-    us: Int32s,
-    vs: Int32s,
-    times: Int64s,
-    ops: Int8s,
+    events: Events,
     start: int,
     stop: int,
     until: int,
     settle: int,
 ) -> tuple[int, int, int, int]:
-    """See ``Tracker._apply``."""
+    """See ``Stepper._apply``."""
     if n_nodes > len(state.shown):
         _reserve(state, n_nodes)
-    reached = start + _apply(state, us[start:stop], vs[start:stop], times[start:stop], ops[start:stop], until)
+    reached = _apply(state, events, start, stop, until)
     if settle != UNSETTLED and state.kept.dirty.size and state.shop.graph.n_expired < EXPIRIES_PER_CALL:
         _settle(state, resolution, settle)
-    return status(state.shop.graph, reached)
+    return status(state.shop.graph, start, reached)
 
 
 @kernel
@@ -171,7 +168,7 @@ def saved(state: LeidenState) -> tuple[NDArray[Any], int, int]:
     return state.kept.nodes, state.kept.reworked_volume, state.kept.n_updates
 
 
-@kernel
+@threaded
 def restore(state: LeidenState, history: NDArray[Any], reworked_volume: int, n_updates: int) -> bool:
     """From the graph and the cores, and a row (wear, doubt, whether dirty) for each node from 1.
 

@@ -1,8 +1,11 @@
 """TILES: overlapping communities, kept up to date edge by edge."""
 
+from functools import partial
+
 from dyngraph.communities.tiles._state_kernels import new_state
 from dyngraph.communities.tiles._stream_kernels import apply
-from dyngraph.communities.tracker import Slotted, Tracker
+from dyngraph.communities.tracker import Tracker
+from dyngraph.jit import entry
 
 
 class Tiles(Tracker):
@@ -31,7 +34,4 @@ class Tiles(Tracker):
 
     def _set_up_rule(self) -> None:
         self._settings["merge_overlap"] = float(self._recorder.merge_overlap)
-        self._state = new_state(self._graph, self._cores)
-
-    def _apply(self, events: Slotted, start: int, stop: int, until: int, settle: int) -> tuple[int, int, int, int]:
-        return apply(self._state, self._ids.n_slots, *events, start, stop, until, settle)
+        self._apply = partial(entry(apply), new_state(self._graph, self._cores))

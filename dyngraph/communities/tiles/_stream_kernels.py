@@ -5,18 +5,18 @@ from dyngraph.communities.tiles._birth_kernels import before_birth
 from dyngraph.communities.tiles._death_kernels import after_death
 from dyngraph.communities.tiles._state_kernels import TilesState, reserve_nodes
 from dyngraph.graph._live_kernels import link, sight, unlink
-from dyngraph.graph._turn_kernels import BIRTH, DEATH, DONE, EXPIRIES_PER_CALL, next_turn, status
-from dyngraph.jit import Int8s, Int32s, Int64s, hot, threaded
+from dyngraph.graph._turn_kernels import BIRTH, DEATH, DONE, EXPIRIES_PER_CALL, Events, next_turn, status
+from dyngraph.jit import hot, threaded
 
 # Absorbing costs about as much as there are cores, and each nested core left alone repeats every join.
 _JOINS_PER_CORE, _LEAST_JOINS = 6, 1024
 
 
 @hot
-def _apply(state: TilesState, us: Int32s, vs: Int32s, times: Int64s, ops: Int8s, until: int) -> int:
-    graph, cores, i = state.graph, state.cores, 0
+def _apply(state: TilesState, events: Events, i: int, stop: int, until: int) -> int:
+    graph, cores, us, vs = state.graph, state.cores, events.us, events.vs
     while True:
-        turn, slot, i = next_turn(graph, us, vs, times, ops, i, until)
+        turn, slot, i = next_turn(graph, events, i, stop, until)
         if turn == DONE:
             return i
         if turn == DEATH:
@@ -28,26 +28,17 @@ def _apply(state: TilesState, us: Int32s, vs: Int32s, times: Int64s, ops: Int8s,
             slot = link(graph, us[i - 1], vs[i - 1])
             if state.n_joins > _JOINS_PER_CORE * cores.n_cores + _LEAST_JOINS:
                 absorb(state)
-        sight(graph, slot, times[i - 1])
+        sight(graph, slot, events.times[i - 1])
 
 
 @threaded
 def apply(
-    state: TilesState,
-    n_nodes: int,
-    us: Int32s,
-    vs: Int32s,
-    times: Int64s,
-    ops: Int8s,
-    start: int,
-    stop: int,
-    until: int,
-    settle: int,
+    state: TilesState, n_nodes: int, events: Events, start: int, stop: int, until: int, settle: int
 ) -> tuple[int, int, int, int]:
-    """See ``Tracker._apply``."""
+    """See ``Stepper._apply``."""
     if n_nodes > len(state.nodes):
         reserve_nodes(state, n_nodes)
-    reached = start + _apply(state, us[start:stop], vs[start:stop], times[start:stop], ops[start:stop], until)
+    reached = _apply(state, events, start, stop, until)
     if settle and state.graph.n_expired < EXPIRIES_PER_CALL:
         absorb(state)
-    return status(state.graph, reached)
+    return status(state.graph, start, reached)

@@ -1,0 +1,31 @@
+"""Single events as bytes, for ``_waiting_kernels`` to read many at once. Packing an event also checks its ids' range.
+
+An event is two 64-bit ids, a 64-bit time and one byte, which is 1 for a removal. Text ids follow that, and their
+lengths stand in their place.
+"""
+
+import struct
+from collections.abc import Callable
+from typing import TypeAlias
+
+Packer: TypeAlias = Callable[..., bytes]
+UNPACKABLE = struct.error, UnicodeError  # a batch takes such an event, or says what is wrong with it
+MOST_WAITING = 4096  # few enough to stay in the processor's cache
+
+
+def _text_packer(time_code: str) -> Packer:
+    pack = struct.Struct(f"<H6xH6x{time_code}?").pack
+
+    def pack_text(u: str, v: str, tick: float, is_removal: bool) -> bytes:
+        first, second = u.encode(), v.encode()
+        return pack(len(first), len(second), tick, is_removal) + first + second
+
+    return pack_text
+
+
+PACKERS: dict[tuple[bool, bool], Packer] = {  # by whether ids are text, and whether times are floats
+    (False, False): struct.Struct("<qqq?").pack,
+    (False, True): struct.Struct("<qqd?").pack,
+    (True, False): _text_packer("q"),
+    (True, True): _text_packer("d"),
+}
