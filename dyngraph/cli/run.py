@@ -24,6 +24,7 @@ from dyngraph.cli.options import (
     reading,
     tracker_options,
 )
+from dyngraph.cli.startup import start_arrow
 
 
 class Format(StrEnum):
@@ -65,6 +66,7 @@ def run(
 ) -> None:
     """Track the communities in a file of events, and write them window by window."""
     started = time.perf_counter()
+    start_arrow()
     from dyngraph.runs.tracking import Plan
 
     rule = {"merge_overlap": merge_overlap, "resolution": resolution, "seed": seed, "weighted": weighted}

@@ -1,6 +1,5 @@
 """How a tracker moves through time: it hands events to its kernels, lets edges expire, and closes windows."""
 
-import bisect
 import math
 import threading
 from collections.abc import Callable, Iterable, Iterator
@@ -194,11 +193,10 @@ class Stepper(Present):
             bits = np.zeros(len(u), np.int64) if ticks is None else ticks[chunk].view(np.int64)
             events, start, last = events_of(u, v, bits, batch.ops[chunk]), 0, self._now
             if ticks is not None:
-                times = np.require(ticks[chunk], requirements=["C", "A"]).data
-                last = times[-1]
+                last = (times := ticks[chunk]).item(-1)
             while last >= self._end:
-                stop = bisect.bisect_left(times, self._end, start)
-                snapshot, start = self._close_window(times[stop], events, start, stop), stop
+                stop = int(times.searchsorted(self._end))
+                snapshot, start = self._close_window(times.item(stop), events, start, stop), stop
                 if snapshot:
                     now, n_intakes = self._now, self._n_intakes
                     yield snapshot

@@ -8,11 +8,12 @@ import numpy as np
 
 from dyngraph.graph._index_kernels import SLOT_BITS, Index, insert, new_index, next_match, scramble
 from dyngraph.graph._lists_kernels import Stack, new_stack, pop, push
-from dyngraph.jit import Bytes, Int32s, Int64s, Struct, grown, hot, kernel, threaded, tiny, word_at
+from dyngraph.jit import Bytes, Int32s, Int64s, Struct, clear, grown, hot, kernel, threaded, tiny, word_at
 
 LENGTH_BITS = 20
 MAX_LENGTH = (1 << LENGTH_BITS) - 1
 _DIRECT_AT_FIRST, _DIRECT_PER_NODE = 4096, 4
+_RECENT_BITS = 11
 
 
 class Ids(Struct):
@@ -24,6 +25,7 @@ class Ids(Struct):
     n_slots: int
     free: Stack
     direct: Int32s  # by small integer: its slot, or 0 if the index must be asked
+    recent: Int64s  # by hash, pairs of a text of up to 8 bytes and its length << 32 | slot
 
 
 @kernel
@@ -31,19 +33,19 @@ def new_ids() -> Ids:
     ids = Ids()
     ids.keys, ids.text, ids.n_slots = np.zeros(1, np.int64), np.zeros(0, np.uint8), 1
     ids.index, ids.free = new_index(), new_stack()
-    ids.direct = np.zeros(_DIRECT_AT_FIRST, np.int32)
+    ids.direct, ids.recent = np.zeros(_DIRECT_AT_FIRST, np.int32), np.zeros(2 << _RECENT_BITS, np.int64)
     return ids
 
 
 @kernel
 def _reserve(ids: Ids, n_bytes: int) -> None:
     if ids.n_slots == len(ids.keys):
-        ids.keys = grown(ids.keys, ids.n_slots + 1)
-        wanted = _DIRECT_PER_NODE * len(ids.keys)
+        ids.keys = grown(ids.keys, max(2 * ids.n_slots, 256))
+        wanted = _DIRECT_PER_NODE * ids.n_slots
         if wanted > len(ids.direct) and 0 <= ids.keys[ids.n_slots - 1] < 8 * wanted and not ids.textual:
             ids.direct = grown(ids.direct, wanted)
     if ids.text_used + n_bytes > len(ids.text):
-        ids.text = grown(ids.text, ids.text_used + n_bytes)
+        ids.text = grown(ids.text, ids.text_used + n_bytes + 256)
 
 
 @hot
@@ -99,7 +101,7 @@ def _has_text(ids: Ids, key: int, text: Bytes, start: int, length: int) -> bool:
     return True
 
 
-@tiny
+@hot
 def _search(ids: Ids, value: int, text: Bytes, length: int, add: bool) -> int:
     textual = ids.textual
     hashed = at = scramble(_fold_text(text, value, length) if textual else value)
@@ -114,9 +116,23 @@ def _search(ids: Ids, value: int, text: Bytes, length: int, add: bool) -> int:
 
 
 @tiny
+def _slot_of_text(ids: Ids, start: int, text: Bytes, length: int, add: bool) -> int:
+    if not 0 < length <= 8:
+        return _search(ids, start, text, length, add)
+    word = word_at(text, start, length)
+    at = 2 * int(np.int64(word * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(64 - _RECENT_BITS)))
+    if ids.recent[at] != np.int64(word) or ids.recent[at + 1] >> 32 != length:
+        slot = _search(ids, start, text, length, add)
+        ids.recent[at], ids.recent[at + 1] = np.int64(word), int(length) << 32 | slot if slot else 0
+    return int(ids.recent[at + 1] & SLOT_BITS)
+
+
+@tiny
 def slot_of(ids: Ids, value: int, text: Bytes, length: int, add: bool) -> int:
     """The slot of an integer, or of the text from ``value`` on. Without ``add``, 0 if it has none."""
-    is_small = not ids.textual and 0 <= value < len(ids.direct)
+    if ids.textual:
+        return _slot_of_text(ids, value, text, length, add)
+    is_small = 0 <= value < len(ids.direct)
     if is_small and ids.direct[value]:
         return int(ids.direct[value])
     slot = _search(ids, value, text, length, add)
@@ -129,7 +145,7 @@ def slot_of(ids: Ids, value: int, text: Bytes, length: int, add: bool) -> int:
 def _look_up(ids: Ids, values: Int64s, text: Bytes, slots: Int32s) -> None:
     if ids.textual:
         for i in range(len(slots)):
-            slots[i] = _search(ids, values[i], text, values[i + 1] - values[i], True)
+            slots[i] = _slot_of_text(ids, values[i], text, values[i + 1] - values[i], True)
     else:
         for i in range(len(slots)):
             slots[i] = slot_of(ids, values[i], text, 0, True)
@@ -177,7 +193,9 @@ def keep_only(ids: Ids, needed: Bytes) -> int:
             insert(ids.index, entry >> 32, slot)
             if ids.textual:
                 ids.keys[slot] = _store_text(ids, text, ids.keys[slot] >> LENGTH_BITS, ids.keys[slot] & MAX_LENGTH)
-    ids.free.size, ids.direct = 0, np.zeros(len(ids.direct), np.int32)
+    clear(ids.direct)
+    clear(ids.recent)
+    ids.free.size = 0
     for slot in range(ids.n_slots - 1, 0, -1):
         if not needed[slot]:
             push(ids.free, slot)

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from dyngraph.errors import InputError
-from dyngraph.events.ids import id_columns
+from dyngraph.events.ids import id_columns, in_one_piece
 
 ADD, REMOVE = 1, -1
 OP_SPELLINGS = {"+": ADD, "1": ADD, "+1": ADD, "-": REMOVE, "-1": REMOVE}
@@ -42,7 +42,7 @@ class Times:
         else:
             raise InputError(f"times must be numbers or datetimes, not {kind} such as {column[0].as_py()!r}")
         try:
-            column = column.cast(target)
+            column = column if kind == target else column.cast(target)
         except pa.ArrowInvalid as error:
             raise InputError(f"times must fit 64 bits, and dates the years 1678 to 2261: {error}") from None
         ticks = (column.view(pa.int64()) if dates else column).to_numpy()
@@ -70,7 +70,7 @@ def _time_column(values: Any) -> pa.Array:
         column = values if isinstance(values, pa.Array | pa.ChunkedArray) else pa.array(values, kind)
     except (pa.ArrowException, OverflowError) as error:
         raise InputError(f"times must be all 64-bit numbers or all datetimes (years 1678 to 2261): {error}") from None
-    return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+    return in_one_piece(column)
 
 
 def spelled_ops(cells: pa.Array) -> NDArray[np.int8]:

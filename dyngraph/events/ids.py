@@ -25,8 +25,10 @@ def _id_column(values: Any) -> pa.Array:
     try:
         column = values if isinstance(values, pa.Array | pa.ChunkedArray) else pa.array(values)
         kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
-        if pa.types.is_integer(kind) or pa.types.is_null(kind) or len(column) == 0:
-            column = column.cast(pa.int64()) if len(column) else pa.array([], pa.int64())
+        if len(column) == 0:
+            column = pa.array([], pa.int64())
+        elif pa.types.is_integer(kind) or pa.types.is_null(kind):
+            column = column if column.type == pa.int64() else column.cast(pa.int64())
         elif kind in (pa.string(), pa.large_string(), pa.string_view()):
             if pa.types.is_dictionary(column.type):  # Arrow cannot decode a dictionary of string views directly
                 column = column.cast(pa.dictionary(column.type.index_type, pa.large_string()))
@@ -40,7 +42,11 @@ def _id_column(values: Any) -> pa.Array:
     may_be_long = column.type != pa.int64() and column.nbytes - 8 * len(column) > kernels.MAX_LENGTH
     if may_be_long and (longest := pc.max(pc.binary_length(column)).as_py()) > kernels.MAX_LENGTH:
         raise InputError(f"a node id has {longest:,} bytes, and the limit is {kernels.MAX_LENGTH:,}")
-    if isinstance(column, pa.ChunkedArray):
+    return in_one_piece(column)
+
+
+def in_one_piece(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    if isinstance(column, pa.ChunkedArray):  # Arrow would copy even a single chunk
         return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
     return column
 
@@ -120,8 +126,9 @@ class NodeIds:
             self.has_doubled = n_known > self._n_kept + max(self._n_kept, n_slots // 4, 4096)
 
     def keep_only(self, needed: NDArray[np.uint8]) -> None:
-        self._n_known = self._n_kept = kernels.keep_only(self.state, needed)
-        self._names, self.has_doubled = None, False
+        self._n_kept, self.has_doubled = int(np.count_nonzero(needed)), False
+        if self._n_kept < 0.75 * self._n_known:  # else too few would go to be worth it
+            self._n_known, self._names = kernels.keep_only(self.state, needed), None
 
     def names(self) -> Names:
         if self._names is None:

@@ -18,7 +18,7 @@ def as_columns(table: Any) -> dict[str, Any] | None:
     if hasattr(table, "keys"):  # pandas too, whose other columns may hold what Arrow cannot convert
         return {name: table[name] for name in table.keys()}  # noqa: SIM118
     if hasattr(table, "__arrow_c_stream__") and not isinstance(table, pa.RecordBatchReader | EventStream):
-        arrow = pa.table(table)
+        arrow = table if isinstance(table, pa.Table) else pa.table(table)
         return dict(zip(arrow.column_names, arrow.columns, strict=True))
     return None
 

@@ -14,7 +14,7 @@ MOST_WAITING = 4096  # few enough to stay in the processor's cache
 
 
 def _text_packer(time_code: str) -> Packer:
-    pack = struct.Struct(f"<H6xH6x{time_code}?").pack
+    pack = struct.Struct(f"H6xH6x{time_code}?").pack
 
     def pack_text(u: str, v: str, tick: float, is_removal: bool) -> bytes:
         first, second = u.encode(), v.encode()
@@ -24,8 +24,8 @@ def _text_packer(time_code: str) -> Packer:
 
 
 PACKERS: dict[tuple[bool, bool], Packer] = {  # by whether ids are text, and whether times are floats
-    (False, False): struct.Struct("<qqq?").pack,
-    (False, True): struct.Struct("<qqd?").pack,
+    (False, False): struct.Struct("qqq?").pack,
+    (False, True): struct.Struct("qqd?").pack,
     (True, False): _text_packer("q"),
     (True, True): _text_packer("d"),
 }

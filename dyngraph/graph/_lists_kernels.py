@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dyngraph.jit import SPAN, Int32s, Int64s, Struct, array_of, blank, kernel, part, record, stretched, tiny, view
+from dyngraph.jit import SPAN, Int32s, Int64s, Struct, array_of, blank, hot, kernel, part, record, stretched, tiny, view
 
 HEAD = record(start=np.int64, length=np.int32, room=np.int32)
 Heads = Annotated[NDArray[Any], array_of(HEAD)]
@@ -110,7 +110,7 @@ def _repack(lists: Any, spare: int) -> None:
     lists.pool, lists.used = pool, used
 
 
-@kernel
+@hot
 def _relocate(lists: Any, i: int) -> None:
     head = lists.heads[i]
     room = _room_for(head.length)

@@ -5,7 +5,7 @@ from dyngraph.jit import Int8s, Int32s, Int64s, Struct, kernel, tiny
 
 EXPIRIES_PER_CALL = 1 << 14  # then a kernel returns, so that Ctrl-C is heard; it is called again for the rest
 DONE, BIRTH, SIGHTING, DEATH = range(4)
-_CACHED_EDGES, _LEAD = 1 << 14, 4  # a larger graph is fetched from memory so many events ahead
+_CACHED_EDGES, _LEAD = 1 << 12, 4  # a larger graph is fetched from memory so many events ahead
 
 
 class Events(Struct):

@@ -82,7 +82,7 @@ def stretched(array: NDArray[Any], size: int) -> NDArray[Any]:
     return longer
 
 
-_DOUBLING_LIMIT = 1 << 16  # beyond about this many items, spare room costs more than copying
+_DOUBLING_LIMIT = 1 << 12  # beyond about this many items, spare room costs more than copying
 
 
 @kernel

@@ -29,7 +29,13 @@ def _kernel_sources_digest() -> str:
 
 @functools.cache
 def _announce_compiling() -> None:
-    logging.getLogger("dyngraph").info("Compiling for this machine. This happens once, and takes up to a minute.")
+    logging.getLogger("dyngraph").info("Compiling for this machine. This happens once, and takes about half a minute.")
+
+
+class _SelfContained(compiler.CompileResult):
+    def _find_referenced_environments(self) -> list[Any]:
+        """Only code that handles Python objects reads them, and loading them would import much of Numba and SciPy."""
+        return []
 
 
 class _Cache(caching.FunctionCache):
@@ -51,7 +57,7 @@ class _Cache(caching.FunctionCache):
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         _announce_compiling()
-        super().save_overload(signature, compiled)
+        super().save_overload(signature, _SelfContained(*compiled))
 
 
 @compiler_machinery.register_pass(mutates_CFG=False, analysis_only=False)

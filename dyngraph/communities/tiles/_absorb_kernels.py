@@ -82,7 +82,7 @@ def absorb(state: TilesState) -> None:
     cores = state.cores
     while state.joiners.size:
         node = pop(state.joiners)
-        state.nodes[node].has_joined = False
+        state.has_joined[node] = 0
         gather_all(cores, node)
     state.n_joins = 0
     while cores.gathered.size:

@@ -23,8 +23,8 @@ def _admit_all(state: TilesState, u: int, v: int, common: Int32s, block: int, wo
         node = common[i] if i >= 0 else u if i == -2 else v
         if word & ~word_of(state.cores, node, block):
             state.n_joins += join(state.cores, node, block, word)
-            if not state.nodes[node].has_joined:
-                state.nodes[node].has_joined = True
+            if not state.has_joined[node]:
+                state.has_joined[node] = 1
                 push(state.joiners, node)
 
 

@@ -51,7 +51,7 @@ def _leave_unsupported(state: TilesState, node: int, block: int, wanted: int) ->
         lost |= _search_triangles(state, node, block, wanted, items(state.graph.neighbours, node), True)
     if lost:
         leave(cores, node, block, lost)
-        state.nodes[node].lost = lost
+        state.lost[state.leavers.size] = lost
         push(state.leavers, node)
     return lost
 

@@ -2,16 +2,18 @@
 
 Every part holds a seed: an end of the dead edge, or a neighbour of a node that left. A search grows a side from each
 seed in turn, joins sides that meet, and stops when one is left. So the cost is that of the smaller parts.
+Seeds first climb towards hubs, which mostly makes the search needless.
 """
 
 from dyngraph.communities._cores_kernels import NONE, bit_of, found, join, leave, take_lowest, word_of
 from dyngraph.communities.tiles._state_kernels import TilesState, suspect
-from dyngraph.graph._lists_kernels import contents, items, pop, push
+from dyngraph.graph._lists_kernels import items, pop, push
 from dyngraph.graph._live_kernels import PROBE_COST, degree, is_adjacent
 from dyngraph.jit import hot, part, tiny
 
 TURN = 8  # neighbours scanned in a side's turn, so that a hub on one side cannot hold up the others
-_LOOKED_AT, _LONGEST_CLIMB = 32, 6
+_LOOKED_AT = 32  # neighbours, for the highest
+_LONGEST_CLIMB = 6
 
 
 @tiny
@@ -21,12 +23,12 @@ def is_small_beside(state: TilesState, slot: int, node: int) -> bool:
 
 
 @tiny
-def _side_of(state: TilesState, node: int) -> int:
+def _side_of(state: TilesState, visit: int) -> int:
     visits = state.visits
-    while visits[node].side != node:
-        visits[node].side = visits[visits[node].side].side
-        node = visits[node].side
-    return node
+    while visits[visit].side != visit:
+        visits[visit].side = visits[visits[visit].side].side
+        visit = visits[visit].side
+    return visit
 
 
 @tiny
@@ -41,10 +43,11 @@ def _enqueue(state: TilesState, side: int, first: int, last: int) -> None:
 
 @tiny
 def _visit(state: TilesState, node: int, side: int, path: int) -> None:
-    visit = state.visits[node]
-    visit.side, visit.next, visit.scanned, visit.first, visit.part, visit.path = side, 0, 0, 0, NONE, path
-    push(state.visited, node)
-    _enqueue(state, side, node, node)
+    state.n_visits += 1
+    state.nodes[node].visit, visit = state.n_visits, state.visits[state.n_visits]
+    visit.node, visit.side, visit.path = node, side, path
+    visit.next, visit.scanned, visit.first, visit.part = 0, 0, 0, NONE
+    _enqueue(state, side, state.n_visits, state.n_visits)
 
 
 @tiny
@@ -77,9 +80,9 @@ def _seed(state: TilesState, node: int, slot: int, doubtful: int, seed_in: int) 
     if not word & bit_of(slot):
         return word & seed_in
     node = _climb(state, node, slot >> 6, word & doubtful)
-    if not state.visits[node].side:
-        _visit(state, node, node, word_of(state.cores, node, slot >> 6))
-        push(state.sides, node)
+    if not state.nodes[node].visit:
+        _visit(state, node, state.n_visits + 1, word_of(state.cores, node, slot >> 6))
+        push(state.sides, state.n_visits)
     return 0
 
 
@@ -88,8 +91,8 @@ def _sow(state: TilesState, u: int, v: int, slot: int, doubtful: int) -> int:
     """Seed a core's search. Returns the other cores of its block that may have further seeds."""
     state.sides.size = 0
     unlike = _seed(state, u, slot, doubtful, -1) | _seed(state, v, slot, doubtful, -1)
-    for leaver in contents(state.leavers):
-        lost = state.nodes[leaver].lost
+    for i in range(state.leavers.size):
+        leaver, lost = state.leavers.values[i], state.lost[i]
         if not lost & bit_of(slot):
             unlike |= lost
         elif is_small_beside(state, slot, leaver):
@@ -105,7 +108,7 @@ def _sow(state: TilesState, u: int, v: int, slot: int, doubtful: int) -> int:
 
 @hot
 def _meet(state: TilesState, a: int, b: int) -> int:
-    """Join the sides of two adjacent nodes, if they differ. Returns the cores in which they are now known to meet."""
+    """Join the sides of two visits to adjacent nodes. Returns the cores in which they are now known to meet."""
     visits, side, other = state.visits, _side_of(state, a), _side_of(state, b)
     if side == other:
         return -1
@@ -122,8 +125,8 @@ def _search(state: TilesState, slot: int) -> int:
     state.n_open, turn, connected = sides.size, 0, -1
     for i in range(sides.size):  # seeds are often adjacent, and then no search is needed
         for k in range(min(i, TURN)):
-            if is_adjacent(state.graph, sides.values[k], sides.values[i]):
-                connected &= _meet(state, sides.values[k], sides.values[i])
+            if is_adjacent(state.graph, visits[k + 1].node, visits[i + 1].node):
+                connected &= _meet(state, k + 1, i + 1)
     while state.n_open > 1:
         turn = turn + 1 if turn + 1 < sides.size else 0
         side = sides.values[turn]
@@ -132,16 +135,17 @@ def _search(state: TilesState, slot: int) -> int:
             sides.values[turn] = pop(sides)
             continue
         visit = visits[queue.first]
-        neighbours = items(state.graph.neighbours, queue.first)
+        neighbours = items(state.graph.neighbours, visit.node)
         stop = min(visit.scanned + TURN, len(neighbours))
         for node in part(neighbours, visit.scanned, stop - visit.scanned):
             word = word_of(state.cores, node, slot >> 6)
             if not word & bit_of(slot):
                 continue
-            if not visits[node].side:
+            earlier = state.nodes[node].visit
+            if not earlier:
                 _visit(state, node, side, visit.path & word)
-            elif visits[node].side != side:
-                connected &= _meet(state, queue.first, node)
+            elif visits[earlier].side != side:
+                connected &= _meet(state, queue.first, earlier)
         visit.scanned = stop
         if stop == len(neighbours):
             queue.first = visit.next
@@ -156,9 +160,8 @@ def _search(state: TilesState, slot: int) -> int:
 def _carve(state: TilesState, slot: int) -> None:
     """Move each exhausted side to its own core. The largest part goes on under the provisional id."""
     cores, largest = state.cores, slot
-    visited = contents(state.visited)
-    for node in visited:
-        piece = state.visits[_side_of(state, node)].part
+    for visit in range(1, state.n_visits + 1):
+        node, piece = state.visits[visit].node, state.visits[_side_of(state, visit)].part
         if piece != NONE:
             leave(cores, node, slot >> 6, bit_of(slot))
             join(cores, node, piece >> 6, bit_of(piece))
@@ -185,5 +188,6 @@ def split_where_cut(state: TilesState, u: int, v: int, block: int, doubtful: int
         doubtful &= ~connected | unlike  # near-equal cores mostly share both seeds and paths
         if not connected:
             _carve(state, slot)
-        while state.visited.size:
-            state.visits[pop(state.visited)].side = 0
+        for visit in part(state.visits, 1, state.n_visits):
+            state.nodes[visit.node].visit = 0
+        state.n_visits = 0

@@ -10,17 +10,17 @@ from dyngraph.communities._cores_kernels import reserve_nodes as reserve_core_no
 from dyngraph.graph._lists_kernels import Stack, new_stack, push
 from dyngraph.graph._live_kernels import Graph
 from dyngraph.graph._live_kernels import reserve_nodes as reserve_graph_nodes
-from dyngraph.jit import Struct, array_of, grown, kernel, record, tiny
+from dyngraph.jit import Bytes, Int64s, Struct, array_of, blank, grown, kernel, record, tiny
 
 NODE = record(
     p=np.int32,  # (node, p, q) is a live triangle, or p is 0
     q=np.int32,
     uphill=np.int32,  # a neighbour of higher degree when last looked for, the node itself if none, or 0
-    has_joined=np.bool_,  # a core, since the last absorbing
-    lost=np.int64,  # the cores that the node has just left, in the block under repair
+    visit=np.int32,  # in the search under way, or 0
 )
 VISIT = record(
-    side=np.int32,  # 0 if not visited; else leads, as in union-find, to the seed that stands for its side
+    node=np.int32,
+    side=np.int32,  # leads, as in union-find, to the visit of the seed that stands for its side
     next=np.int32,  # in its side's queue
     scanned=np.int32,  # how many of its neighbours
     first=np.int32,  # of the queue, in a seed that stands for a side; 0 once the side is exhausted
@@ -34,17 +34,19 @@ class TilesState(Struct):
     graph: Graph
     cores: Cores
     nodes: Annotated[NDArray[Any], array_of(NODE)]
-    visits: Annotated[NDArray[Any], array_of(VISIT)]
+    visits: Annotated[NDArray[Any], array_of(VISIT)]  # from 1; it has room for every node
 
-    joiners: Stack
+    joiners: Stack  # nodes that joined a core since the last absorbing
+    has_joined: Bytes
     n_joins: int  # since the last absorbing
     suspects: Stack
     last_tried: int  # of the first slots, for a large core
 
-    leavers: Stack
+    leavers: Stack  # nodes that have just left cores of the block under repair
+    lost: Int64s  # those cores, for each
     sides: Stack
     n_open: int  # sides that have neither met another nor been exhausted
-    visited: Stack
+    n_visits: int
 
 
 @kernel
@@ -53,14 +55,16 @@ def new_state(graph: Graph, cores: Cores) -> TilesState:
     state.graph, state.cores = graph, cores
     state.nodes, state.visits = np.zeros(0, NODE), np.zeros(0, VISIT)
     state.joiners, state.suspects = new_stack(), new_stack()
-    state.leavers, state.sides, state.visited = new_stack(), new_stack(), new_stack()
+    state.leavers, state.sides = new_stack(), new_stack()
+    state.has_joined, state.lost = np.zeros(0, np.uint8), np.zeros(0, np.int64)
     return state
 
 
 @kernel
 def reserve_nodes(state: TilesState, n_nodes: int) -> None:
     state.nodes = grown(state.nodes, n_nodes)
-    state.visits = grown(state.visits, len(state.nodes))
+    state.has_joined = grown(state.has_joined, len(state.nodes))
+    state.visits, state.lost = blank(state.visits, len(state.nodes)), blank(state.lost, len(state.nodes))
     reserve_graph_nodes(state.graph, len(state.nodes))
     reserve_core_nodes(state.cores, len(state.nodes))
 
