@@ -1,5 +1,6 @@
 """The same stream through each way in, and some hard shapes."""
 
+import copy
 import subprocess
 import sys
 import tempfile
@@ -92,9 +93,32 @@ def hard_shapes():
     ops = np.concatenate([np.ones(2 * len(strip), int), np.tile([-1, -1, -1, 1, 1, 1], 1000)])
     cuts = {"u": pairs[:, 0], "v": pairs[:, 1], "op": ops}
     yield "A strip of 20,000 nodes, cut and joined 1000 times", len(ops), lambda: list(dg.Tiles().run(cuts))
-    u = rng.integers(200_000, size=1_020_000)
-    late = np.maximum(np.arange(len(u)) - 1_000_000, 0)
-    yield "20,000 windows of one event, on a large graph", *job(u, u + rng.integers(1, 40, size=len(u)), late, window=1)
+    yield "Two hubs in 300 near-equal cores, with births and deaths", *near_equal_cores(rng)
+    u, large = rng.integers(200_000, size=1_000_000), dg.Tiles(window=1)
+    large.update({"u": u, "v": u + rng.integers(1, 40, size=len(u)), "t": 0 * u})
+    large.advance(1)
+
+    def tiny_windows():
+        u = rng.integers(200_000, size=20_000)
+        large.update({"u": u, "v": u + rng.integers(1, 40, size=len(u)), "t": large.time + np.arange(len(u))})
+
+    yield "Windows of one event, on a million edges", 20_000, tiny_windows
+
+
+def near_equal_cores(rng):
+    """Each core keeps a triangle of its own. All share a crowd of 2000 nodes, whose edges come and go."""
+    own = [(u, v) for a in range(2, 602, 2) for u, v in ((0, a), (0, a + 1), (a, a + 1))]
+    start = dg.Tiles(graph=own, window=5000)
+    start.update([(1, a, 0) for a in range(2, 602, 2)] + [(0, 1, 0)])
+    u, v = rng.integers(1000, 3000, size=(2, 100_000))
+    v = np.where(rng.random(len(u)) < 0.5, v % 2, u + v % 10 + 1)
+    events = {"u": u, "v": v, "t": np.arange(len(u)), "op": np.where(rng.random(len(u)) < 0.4, -1, 1)}
+
+    def job():
+        *_, last = copy.copy(start).run(events)
+        assert sum({0, 1} <= community.core for community in last.communities) >= 300
+
+    return len(u), job
 
 
 def main():

@@ -166,6 +166,22 @@ def test_large_near_equal_cores_are_matched_as_the_oracle_does(ttl):
     }
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_ties_among_many_equally_large_cores_go_by_their_node_lists(seed):
+    """Forty cores share all nodes but one, and each trades that for a new one. So all bids tie."""
+    names, ends = (1 + np.random.default_rng(seed).permutation(400)).tolist(), range(2, 82, 2)
+    names[0] = 0
+
+    def family(shift, t):
+        own = [(u, v) for a in ends for u, v in ((0, a), (0, a + shift), (a, a + shift), (1, a))]
+        return [(names[u], names[v], t, 1) for u, v in [*own, (0, 1)]]
+
+    events = family(1, 0) + [(u, v, 1, -1) for u, v, *_ in family(1, 0)] + family(101, 1) + [(0, 0, 2, 1)]
+    expected = expected_windows(events, window=1)[0]
+    assert len(expected[1][2]) == 40
+    assert [described(snapshot) for snapshot in dg.Tiles(window=1).update(events)] == expected
+
+
 @pytest.mark.parametrize("n_hubs", [3, 900])
 def test_hubs_keep_their_neighbours_through_births_and_deaths(n_hubs):
     """Few hubs have lists too long to scan; many have more rows than the cache holds."""

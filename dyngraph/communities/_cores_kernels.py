@@ -66,6 +66,7 @@ SLOT = record(
     # Working space for the lifecycle
     shown_id=np.int64,
     first_pair=np.int64,
+    rank=np.int64,  # 0 but while cores are matched
     place=np.int32,
     shared=np.int32,
     least_node=np.int32,
@@ -87,6 +88,7 @@ class Cores(Struct):
     touched: Stack
     last_id: int
     n_founded: int
+    n_compared: int  # node lists, in full
     n_published: int  # members, over all published cores
 
     # A scratch set of slots: `gather` adds to it, and whoever reads it leaves it empty.

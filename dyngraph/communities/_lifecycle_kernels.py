@@ -10,13 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dyngraph.communities._cores_kernels import NONE, Cores, holds, published, tidy
+from dyngraph.communities._order_kernels import sort_cores, sorts_first
 from dyngraph.communities._overlap_kernels import count_overlaps
-from dyngraph.events._ids_kernels import Ids, precedes
+from dyngraph.events._ids_kernels import Ids
 from dyngraph.graph._lists_kernels import contents, items
-from dyngraph.jit import Int32s, hot, kernel, record, stretched, tiny
+from dyngraph.jit import Int32s, blank, hot, kernel, part, record, stretched, tiny
 
 KINDS = ("birth", "split", "growth", "contraction", "merge", "death")
 BIRTH, SPLIT, GROWTH, CONTRACTION, MERGE, DEATH = range(len(KINDS))
+_CROWDED = 4  # pairs, or comparisons of node lists, for each core
 
 PAIR = record(old=np.int32, new=np.int32, shared=np.int32)
 RELATIVE = record(community=np.int64, shared=np.int64)
@@ -33,46 +35,6 @@ def _jaccard(cores: Cores, old: int, new: int, shared: int) -> float:
     return shared / (_old_size(cores, old) + cores.slots[new].length - shared)
 
 
-@hot
-def _least_node(cores: Cores, ids: Ids, slot: int, outside: int) -> int:
-    least = NONE
-    for node in items(cores.members, slot):
-        if (least == NONE or precedes(ids, node, least)) and (outside == NONE or not holds(cores, outside, node)):
-            least = node
-    return least
-
-
-@hot
-def _sorts_first(cores: Cores, ids: Ids, a: int, b: int) -> bool:
-    """Compare two cores' sorted node lists. Neither contains the other, so the least node in only one decides."""
-    for slot in (a, b):
-        if cores.slots[slot].least_node == NONE:
-            cores.slots[slot].least_node = _least_node(cores, ids, slot, NONE)
-    if cores.slots[a].least_node != cores.slots[b].least_node:
-        return precedes(ids, cores.slots[a].least_node, cores.slots[b].least_node)
-    return precedes(ids, _least_node(cores, ids, a, b), _least_node(cores, ids, b, a))
-
-
-@hot
-def _sort_by_nodes(cores: Cores, ids: Ids, slots: Int32s, spare: Int32s) -> None:
-    """A merge sort, since Numba's own sorts take no comparison."""
-    width = 1
-    while width < len(slots):
-        for start in range(0, len(slots) - width, 2 * width):
-            left, middle, stop = start, start + width, min(start + 2 * width, len(slots))
-            right = middle
-            for at in range(start, stop):
-                if left == middle or (right < stop and _sorts_first(cores, ids, slots[right], slots[left])):
-                    spare[at] = slots[right]
-                    right += 1
-                else:
-                    spare[at] = slots[left]
-                    left += 1
-            for at in range(start, stop):
-                slots[at] = spare[at]
-        width *= 2
-
-
 @kernel
 def _related_pairs(cores: Cores, touched: Int32s) -> NDArray[Any]:
     """Old touched cores with the present ones that share half of the smaller, grouped by the old."""
@@ -87,8 +49,6 @@ def _related_pairs(cores: Cores, touched: Int32s) -> NDArray[Any]:
             pairs = stretched(pairs, count + cores.hits.size)
         for new in contents(cores.hits):
             shared = cores.overlaps[new]
-            if slots[new].parent == old:  # for provisional ids, which pair by descent
-                slots[new].shared = shared
             if 2 * shared >= min(_old_size(cores, old), slots[new].length):
                 pairs[count].old, pairs[count].new, pairs[count].shared = old, new, shared
                 count += 1
@@ -109,32 +69,67 @@ def _bid(cores: Cores, pair: Any) -> float:
 @hot
 def _propose(cores: Cores, ids: Ids, pairs: NDArray[Any], old: int) -> int:
     """Pair an old core with the best new one that will have it. Returns the old core that it displaces, or NONE."""
-    first = stop = cores.slots[old].first_pair
-    best_bid, best = 0.0, NONE
-    while stop < len(pairs) and pairs[stop].old == old:
-        best_bid = max(best_bid, _bid(cores, pairs[stop]))
-        stop += 1
-    if best_bid == 0:
+    at, best_bid, best, is_tied = cores.slots[old].first_pair, 0.0, NONE, False
+    while at < len(pairs) and pairs[at].old == old:
+        bid = _bid(cores, pairs[at])
+        if bid >= best_bid and bid:
+            best_bid, best, is_tied = bid, at, bid == best_bid
+        at += 1
+    if best == NONE:
         return NONE
-    for at in range(first, stop):  # a second pass, since node lists are dear to compare
-        if _bid(cores, pairs[at]) == best_bid and (
-            best == NONE or _sorts_first(cores, ids, pairs[at].new, pairs[best].new)
-        ):
-            best = at
+    for tied in range(cores.slots[old].first_pair, best if is_tied else 0):  # only now: node lists are dear to compare
+        if _bid(cores, pairs[tied]) == best_bid and sorts_first(cores, ids, pairs[tied].new, pairs[best].new):
+            best = tied
     new = cores.slots[pairs[best].new]
     displaced, new.parent, new.shared = new.parent, old, pairs[best].shared
     return displaced
 
 
-@hot
+@kernel
+def _rank_by_nodes(cores: Cores, ids: Ids, touched: Int32s) -> None:
+    present, count = blank(touched, len(touched)), 0
+    for slot in touched:
+        present[count] = slot
+        count += int(cores.slots[slot].length > 0)
+    sort_cores(cores, ids, part(present, 0, count))
+    for i in range(count):
+        cores.slots[present[i]].rank = i + 1
+
+
+@kernel
 def _pair_greedily(cores: Cores, ids: Ids, touched: Int32s, pairs: NDArray[Any]) -> None:
-    """Proposals end in the pairs that going down the sorted list would take, with no sort."""
+    """Proposals end in the pairs that going down the sorted list would take, with no sort of the pairs.
+
+    Among near-equal cores nearly all bids are ties. Then the oldest go first, to displace no one, and node lists are
+    ranked once rather than compared for each tie.
+    """
+    olds, count = blank(touched, len(touched)), 0
     for slot in touched:
-        cores.slots[slot].parent = NONE
+        core = cores.slots[slot]
+        core.parent, core.rank, olds[count] = NONE, core.published_id, slot
+        count += int(core.published_id > 0)
+    olds = part(olds, 0, count)
+    if len(pairs) > _CROWDED * len(olds):
+        sort_cores(cores, ids, olds)
     for slot in touched:
+        cores.slots[slot].rank = 0
+    cores.n_compared, is_ranked = 0, False
+    for slot in olds:
+        if cores.n_compared > _CROWDED * len(touched) and not is_ranked:
+            _rank_by_nodes(cores, ids, touched)
+            is_ranked = True
         old = int(slot)
         while old != NONE:
             old = _propose(cores, ids, pairs, old)
+
+
+@hot
+def _pair_by_descent(cores: Cores, touched: Int32s) -> None:
+    for slot in touched:
+        core = cores.slots[slot]
+        if core.length and core.parent != NONE:
+            for node in published(cores, core.parent):
+                core.shared += int(holds(cores, slot, node))
 
 
 @tiny
@@ -221,6 +216,8 @@ def match(cores: Cores, ids: Ids, closing: bool) -> NDArray[Any]:
     pairs = _related_pairs(cores, touched)
     if closing:
         _pair_greedily(cores, ids, touched, pairs)
+    else:
+        _pair_by_descent(cores, touched)
 
     fresh, n_fresh = np.zeros(len(touched), np.int32), 0
     for slot in touched:
@@ -230,8 +227,10 @@ def match(cores: Cores, ids: Ids, closing: bool) -> NDArray[Any]:
         elif slots[slot].length and closing:
             fresh[n_fresh] = slot
             n_fresh += 1
-    _sort_by_nodes(cores, ids, fresh[:n_fresh], np.zeros(n_fresh, np.int32))
+    sort_cores(cores, ids, part(fresh, 0, n_fresh))
     for i in range(n_fresh):
         slots[fresh[i]].shown_id = cores.last_id + 1 + i
+    for slot in touched:
+        slots[slot].rank = 0
 
     return _describe(cores, touched, pairs)

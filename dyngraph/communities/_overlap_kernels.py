@@ -15,7 +15,7 @@ from dyngraph.communities._cores_kernels import (
     take_lowest,
 )
 from dyngraph.graph._lists_kernels import contents, items, push
-from dyngraph.jit import Int32s, Quad, hot, part, put_quad, quad_at, quad_of, tiny
+from dyngraph.jit import Int32s, Quad, count_bits, hot, part, put_quad, quad_at, quad_of, tiny
 
 _LOW_BIT_OF_EACH_BYTE = 0x0101010101010101
 _LANE_CAPACITY = 127
@@ -48,15 +48,23 @@ def _tally(cores: Cores, quad: Quad, power: int) -> None:
         put_quad(lanes, 4 * k, quad_at(lanes, 4 * k) + (bits << quad_of(power)))
 
 
+@tiny
+def _counted_to(cores: Cores, block: int, least: int) -> int:
+    word = 0
+    for k in range(8):  # the sum sets the high bit of each byte that is at least so much
+        lane = cores.lanes[_lane(block, k)] + (128 - least) * _LOW_BIT_OF_EACH_BYTE
+        word |= (lane >> 7 & _LOW_BIT_OF_EACH_BYTE) << k
+    return word
+
+
 @hot
-def _empty_first_lanes(cores: Cores, worth: int) -> None:
+def _empty_first_lanes(cores: Cores, worth: int, most_singles: int) -> None:
     for block in range(cores.n_first):
-        counted = 0
-        for k in range(8):  # 127 more sets the high bit of each byte that is not 0
-            lane = cores.lanes[_lane(block, k)] + _LANE_CAPACITY * _LOW_BIT_OF_EACH_BYTE
-            counted |= (lane >> 7 & _LOW_BIT_OF_EACH_BYTE) << k
-        gather(cores, block, counted)
+        word = _counted_to(cores, block, 1)
+        gather(cores, block, word if count_bits(word) <= most_singles else _counted_to(cores, block, 2))
     _empty_lanes(cores, worth)
+    for k in range(8):
+        put_quad(cores.lanes, 4 * k, quad_of(0))
 
 
 @tiny
@@ -74,7 +82,7 @@ def _add_four(cores: Cores, nodes: Int32s, at: int, ones: Quad, twos: Quad) -> t
 
 
 @hot
-def _count_in_first(cores: Cores, nodes: Int32s) -> None:
+def _count_in_first(cores: Cores, nodes: Int32s, exhaustive: bool) -> None:
     """Of many nodes, binary adders over whole words leave only the carries into the eights to be tallied."""
     n_added = len(nodes) & -8 if len(nodes) > _LANE_CAPACITY else 0
     ones = twos = fours = quad_of(0)
@@ -84,14 +92,14 @@ def _count_in_first(cores: Cores, nodes: Int32s) -> None:
             ones, twos, more = _add_four(cores, nodes, at + 4, ones, twos)
             fours, eights = _add_three(fours, some, more)
             _tally(cores, eights, 0)
-        _empty_first_lanes(cores, 8)
+        _empty_first_lanes(cores, 8, 64)
     if n_added:
         _tally(cores, ones, 0)
         _tally(cores, twos, 1)
         _tally(cores, fours, 2)
     for node in part(nodes, n_added, len(nodes) - n_added):
         _tally(cores, first_quad(cores, node), 0)
-    _empty_first_lanes(cores, 1)
+    _empty_first_lanes(cores, 1, 64 if exhaustive else len(nodes))
 
 
 @hot
@@ -117,11 +125,12 @@ def _count_in_further(cores: Cores, nodes: Int32s, exhaustive: bool) -> None:
 def count_overlaps(cores: Cores, nodes: Int32s, exhaustive: bool) -> None:
     """List in ``hits`` the cores that hold any of ``nodes``, with the counts in ``overlaps``.
 
-    Unless ``exhaustive``, cores that share only a hub may be left out. A hub can be in nearly all of them.
+    Unless ``exhaustive``, overlapping cores that share only one node may be left out: a hub can be in nearly all.
+    Such cores have at least three nodes, so one is never half of them.
     """
     for slot in contents(cores.hits):
         cores.overlaps[slot] = 0
     cores.hits.size = 0
-    _count_in_first(cores, nodes)
+    _count_in_first(cores, nodes, exhaustive)
     if has_further(cores):
         _count_in_further(cores, nodes, exhaustive)
