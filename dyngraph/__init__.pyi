@@ -11,6 +11,7 @@ from .analysis.scores import nf1 as nf1
 from .analysis.scores import overlapping_nmi as overlapping_nmi
 from .analysis.scores import score as score
 from .analysis.walks import Walks as Walks
+from .cluster import spread as spread
 from .communities.community import Change as Change
 from .communities.community import Community as Community
 from .communities.leiden import Leiden as Leiden
@@ -34,7 +35,6 @@ from .events.planted import planted_stream as planted_stream
 from .events.steps import StepEvents as StepEvents
 from .events.steps import graph_events as graph_events
 from .graph.edge_files import read_edges as read_edges
-from .live.cluster import spread as spread
 from .live.online import ChurnDrift as ChurnDrift
 from .live.online import CommunityFeatures as CommunityFeatures
 from .live.run import LiveRun as LiveRun

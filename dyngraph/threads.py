@@ -2,10 +2,11 @@
 
 import collections
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from dyngraph.errors import InputError
 
@@ -21,13 +22,16 @@ def in_threads(work: Callable[[Task], Result], tasks: Iterable[Task], threads: i
     if threads < 1:
         raise InputError(f"threads is {threads}, but must be at least 1")
     under_way: collections.deque[Future[Result]] = collections.deque()
-    with ThreadPoolExecutor(threads) as pool:
+    pool = ThreadPoolExecutor(threads)
+    try:
         for task in tasks:
             under_way.append(pool.submit(work, task))
             if len(under_way) > threads:
                 yield under_way.popleft().result()
         while under_way:
             yield under_way.popleft().result()
+    finally:
+        pool.shutdown(wait=not isinstance(sys.exception(), KeyboardInterrupt), cancel_futures=True)
 
 
 def interruptibly(
@@ -55,3 +59,17 @@ def interruptibly(
     finally:
         if on_leaving and not outcome.done() and not outcome.cancel():
             on_leaving(outcome.exception)
+
+
+class LockAfter:
+    """A lock that is first free when some work has ended."""
+
+    def __init__(self, wait: Callable[[], object], lock: Any) -> None:
+        self._wait, self._lock = wait, lock
+
+    def __enter__(self) -> None:
+        self._wait()
+        self._lock.__enter__()
+
+    def __exit__(self, *error: object) -> None:
+        self._lock.__exit__(*error)

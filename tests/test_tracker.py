@@ -179,6 +179,12 @@ def test_exports_agree(tmp_path):
         snapshot.n_edges = 0
 
 
+def test_a_pickled_snapshot_is_equal_and_holds_only_its_own_rows():
+    snapshots = list(dg.Tiles(ttl=40, window=15).run(random_stream(0)))
+    assert [described(pickle.loads(pickle.dumps(s))) for s in snapshots] == list(map(described, snapshots))
+    assert max(len(pickle.dumps(snapshot)) for snapshot in snapshots) < 6000
+
+
 def test_an_empty_tracker_answers():
     tiles = dg.Tiles(ttl=5)
     snapshot = tiles.snapshot()

@@ -1,14 +1,10 @@
 """Shortest paths from many sources at once: a node carries a word with a bit for each source that has reached it."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
-from dyngraph.analysis._lanes_kernels import WIDTH, load, spread, store
-from dyngraph.jit import Int32s, Int64s, hot, kernel, lowest_bit, threaded, tiny
+from dyngraph.jit import Floats, Int32s, Int64s, count_bits, hot, kernel, lowest_bit, threaded, tiny
+from dyngraph.jit.lanes import FLOAT_LANES, load, spread, store
 
-Floats = NDArray[np.float64]
 Graph = tuple[Int64s, Int32s]
 
 
@@ -20,9 +16,8 @@ def _expand(graph: Graph, nodes: Int32s, words: Int64s, start: int, stop: int, s
     for i in range(start, stop):
         word = words[i]
         for node in neighbours[starts[nodes[i]] : starts[nodes[i] + 1]]:
-            at = np.uint32(node)  # which spares a test for negative indices
-            new, before = word & ~seen[at], arriving[at]
-            arriving[at], nodes[end] = before | new, node
+            new, before = word & ~seen[node], arriving[node]
+            arriving[node], nodes[end] = before | new, node
             end += int((new != 0) & (before == 0))
     for i in range(stop, end):
         words[i], arriving[nodes[i]] = arriving[nodes[i]], 0
@@ -37,15 +32,6 @@ def _begin(sources: Int32s, nodes: Int32s, words: Int64s, seen: Int64s) -> None:
         words[i] = seen[sources[i]] = np.int64(1) << i
 
 
-@tiny
-def _count_bits(word: Any) -> int:
-    bits, count = np.uint64(word), 0
-    while bits:  # the compiler knows this loop for one instruction
-        bits &= bits - np.uint64(1)
-        count += 1
-    return count
-
-
 @threaded
 def distance_sums(graph: Graph, sources: Int32s) -> Int64s:
     """For each node, the sum of its distances from those of up to 64 sources that reach it."""
@@ -58,7 +44,7 @@ def distance_sums(graph: Graph, sources: Int32s) -> Int64s:
         end = _expand(graph, nodes, words, 0, count, seen, arriving)
         distance += 1
         for i in range(count, end):
-            sums[nodes[i]] += distance * _count_bits(words[i])
+            sums[nodes[i]] += distance * count_bits(words[i])
             nodes[i - count], words[i - count] = nodes[i], words[i]
         count = end - count
     return sums
@@ -69,7 +55,7 @@ def _sum_over_neighbours(graph: Graph, node: int, values: Floats, into: Floats) 
     starts, neighbours = graph
     lanes = spread(0.0)
     for other in neighbours[starts[node] : starts[node + 1]]:
-        lanes = lanes + load(values, WIDTH * int(other))
+        lanes = lanes + load(values, FLOAT_LANES * int(other))
     store(into, 0, lanes)
 
 
@@ -90,7 +76,7 @@ def _accumulate(
     so a level's results wait in ``shares`` (or ``paths``) until it is complete.
     """
     for i in range(levels[1]):
-        paths[WIDTH * nodes[i] + i] = 1
+        paths[FLOAT_LANES * nodes[i] + i] = 1
     for backward in (False, True):
         done, waiting = (shares, paths) if backward else (paths, shares)
         for turn in range(1, len(levels) - 1):
@@ -101,31 +87,31 @@ def _accumulate(
                 while word:
                     lane = lowest_bit(word)
                     word &= word - 1
-                    at = WIDTH * node + lane
+                    at = FLOAT_LANES * node + lane
                     if backward:
                         scores[node] += paths[at] * sums[lane]
                     waiting[at] = 1 / paths[at] + sums[lane] if backward else sums[lane]
             for i in range(levels[level], levels[level + 1]):
                 word = words[i]
                 while word:
-                    at = WIDTH * int(nodes[i]) + lowest_bit(word)
+                    at = FLOAT_LANES * int(nodes[i]) + lowest_bit(word)
                     word &= word - 1
                     done[at], waiting[at] = waiting[at], 0
     for i in range(levels[-1]):
-        store(shares, WIDTH * int(nodes[i]), spread(0.0))
-        store(paths, WIDTH * int(nodes[i]), spread(0.0))
+        store(shares, FLOAT_LANES * int(nodes[i]), spread(0.0))
+        store(paths, FLOAT_LANES * int(nodes[i]), spread(0.0))
 
 
 @threaded
 def dependencies(graph: Graph, sources: Int32s, paths: Floats, shares: Floats) -> Floats:
     """For each node, its share of the shortest paths from the sources. The last two are zeroed working space."""
     n = len(graph[0]) - 1
-    nodes, words = np.empty(WIDTH * n + 1, np.int32), np.empty(WIDTH * n + 1, np.int64)
+    nodes, words = np.empty(FLOAT_LANES * n + 1, np.int32), np.empty(FLOAT_LANES * n + 1, np.int64)
     seen, arriving, levels = np.zeros(n, np.int64), np.zeros(n, np.int64), np.zeros(n + 2, np.int32)
-    scores, sums = np.zeros(n), np.zeros(WIDTH)
-    for first in range(0, len(sources), WIDTH):
-        _begin(sources[first : first + WIDTH], nodes, words, seen)
-        levels[1], depth = min(WIDTH, len(sources) - first), 1
+    scores, sums = np.zeros(n), np.zeros(FLOAT_LANES)
+    for first in range(0, len(sources), FLOAT_LANES):
+        _begin(sources[first : first + FLOAT_LANES], nodes, words, seen)
+        levels[1], depth = min(FLOAT_LANES, len(sources) - first), 1
         while levels[depth] > levels[depth - 1]:
             levels[depth + 1] = _expand(graph, nodes, words, levels[depth - 1], levels[depth], seen, arriving)
             depth += 1

@@ -7,9 +7,9 @@ many. The objective is the same, and a step touches far fewer rows.
 import numpy as np
 from numpy.typing import NDArray
 
-from dyngraph.analysis._lanes_kernels import WIDTH, load, spread, store, total
 from dyngraph.analysis._walk_kernels import END, draw, stream_of
 from dyngraph.jit import Int32s, Int64s, hot, threaded, tiny
+from dyngraph.jit.lanes import FLOAT_LANES, load, spread, store, total
 
 Floats = NDArray[np.float32]
 
@@ -22,7 +22,7 @@ _SIGMOID = (1 / (1 + np.exp(-np.linspace(-_REACH, _REACH, _STEPS + 1)))).astype(
 @tiny
 def _dot(a: Floats, a_start: int, b: Floats, b_start: int, width: int) -> float:
     products = spread(np.float32(0))
-    for at in range(0, width, WIDTH):
+    for at in range(0, width, FLOAT_LANES):
         products = products + load(a, a_start + at) * load(b, b_start + at)
     return total(products)
 
@@ -46,7 +46,7 @@ def _step(
         errors[k] = rate * (1 - belief) if k < n_true else -rate * n_true * NEGATIVES / (count - n_true) * belief
     # Around a hub one row comes up many times in a step. Updates can then overshoot, and would grow without end.
     shrink = spread(np.float32(min(1.0, _LONGEST / np.sqrt(_dot(vectors, row, vectors, row, width) + 1e-9))))
-    for at in range(0, width, WIDTH):
+    for at in range(0, width, FLOAT_LANES):
         vector = moved = load(vectors, row + at) * shrink
         for k in range(count):
             error, context = spread(errors[k]), load(contexts, targets[k] + at)

@@ -10,11 +10,11 @@ from scipy.sparse import csgraph
 
 from dyngraph.analysis import _path_kernels as paths
 from dyngraph.analysis import spectral
-from dyngraph.analysis._lanes_kernels import WIDTH, aligned_zeros
 from dyngraph.analysis._neighbourhood_kernels import survey
 from dyngraph.errors import InputError
 from dyngraph.graph.frozen import FrozenGraph
-from dyngraph.threads import in_threads
+from dyngraph.jit.lanes import FLOAT_LANES, aligned_zeros
+from dyngraph.threads import in_threads, interruptibly
 
 Scores = NDArray[Any]
 
@@ -32,10 +32,12 @@ def _sum_over_sources(graph: FrozenGraph, patch: int, per_task: int, work: Calla
 
 def _betweenness(graph: FrozenGraph) -> Scores:
     def work(arrays: paths.Graph, sources: Scores) -> Scores:
-        return paths.dependencies(arrays, sources, *(aligned_zeros(WIDTH * len(graph), np.float64) for _ in range(2)))
+        return paths.dependencies(
+            arrays, sources, *(aligned_zeros(FLOAT_LANES * len(graph), np.float64) for _ in range(2))
+        )
 
-    per_task = WIDTH * int(np.clip(2e6 // (len(graph.neighbours) + 1), 2, 16))
-    return _sum_over_sources(graph, WIDTH, per_task, work) / max((len(graph) - 1) * (len(graph) - 2), 1)
+    per_task = FLOAT_LANES * int(np.clip(2e6 // (len(graph.neighbours) + 1), 2, 16))
+    return _sum_over_sources(graph, FLOAT_LANES, per_task, work) / max((len(graph) - 1) * (len(graph) - 2), 1)
 
 
 def _closeness(graph: FrozenGraph) -> Scores:
@@ -44,8 +46,12 @@ def _closeness(graph: FrozenGraph) -> Scores:
     return _ratio(n_reached**2, _sum_over_sources(graph, 64, 64, paths.distance_sums) * (len(graph) - 1))
 
 
+def _surveyed(graph: FrozenGraph) -> tuple[Scores, Scores]:
+    return interruptibly(lambda: survey(graph.starts, graph.neighbours))
+
+
 def _common(graph: FrozenGraph) -> Scores:
-    return survey(graph.starts, graph.neighbours)[0]
+    return _surveyed(graph)[0]
 
 
 def _by_node(graph: FrozenGraph, by_entry: Scores) -> Scores:
@@ -71,7 +77,7 @@ _MEASURES: dict[str, Callable[[FrozenGraph], Scores]] = {
     "nc soecc": lambda graph: _by_node(graph, _edge_clustering(graph)),
     "lac": lambda graph: _ratio(_by_node(graph, _common(graph)), graph.degrees),
     "lid": _interaction_density,
-    "mnc": lambda graph: survey(graph.starts, graph.neighbours)[1],
+    "mnc": lambda graph: _surveyed(graph)[1],
 }
 
 

@@ -10,11 +10,11 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from dyngraph.analysis._lanes_kernels import WIDTH, aligned_zeros
 from dyngraph.analysis._skipgram_kernels import NEGATIVES, train
 from dyngraph.analysis.walks import Walks, require_counts
 from dyngraph.errors import InputError
 from dyngraph.io import PathLike, whole_file, write_table
+from dyngraph.jit.lanes import FLOAT_LANES, aligned_zeros
 from dyngraph.threads import in_threads
 
 FIRST_RATE, LAST_RATE = 0.03, 0.0001
@@ -97,7 +97,7 @@ def node2vec(
     """
     require_counts(1, dim=dim, window=window, epochs=epochs)
     walks = Walks(graph, walk_length, walks_per_node, p, q, seed, weight=weight, threads=threads)
-    nodes, width, rng = walks.nodes, -(-dim // WIDTH) * WIDTH, np.random.default_rng(seed)
+    nodes, width, rng = walks.nodes, -(-dim // FLOAT_LANES) * FLOAT_LANES, np.random.default_rng(seed)
     vectors, contexts = (aligned_zeros(len(nodes) * width, np.float32) for _ in range(2))
     result = vectors.reshape(len(nodes), width)[:, :dim]
     result[:] = (2 * rng.random(result.shape, np.float32) - 1) / dim

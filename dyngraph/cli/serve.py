@@ -80,7 +80,8 @@ def serve(
     stopping = threading.Event()
     for stop in (signal.SIGTERM, signal.SIGINT):
         signal.signal(stop, lambda *_: threading.Thread(target=stopping.set).start())  # its lock may be held here
-    from dyngraph.communities.saving import CHECKPOINT, tracker_class
+    from dyngraph.communities.saving import tracker_class
+    from dyngraph.io import CHECKPOINT
     from dyngraph.live.screening import CAUSES
     from dyngraph.live.service.server import Listener, rehearse
 

@@ -1,4 +1,4 @@
-"""What makes a process of our own start sooner."""
+"""Spare a command the import of pandas, a sixth of its start."""
 
 import sys
 from typing import Any

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dyngraph.communities._cores_kernels import NONE, Cores, holds, published, tidy
+from dyngraph.communities._cores_kernels import NONE, Cores, holds, published
+from dyngraph.communities._editing_kernels import tidy
 from dyngraph.communities._order_kernels import sort_cores, sorts_first
 from dyngraph.communities._overlap_kernels import count_overlaps
 from dyngraph.events._ids_kernels import Ids

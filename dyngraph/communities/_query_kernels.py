@@ -5,18 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dyngraph.communities._cores_kernels import (
-    Cores,
-    dissolve,
-    found_of,
-    gather_all,
-    holds,
-    published,
-    take_gathered,
-    take_lowest,
-    tidy,
-    word_of,
-)
+from dyngraph.communities._cores_kernels import Cores, gather_all, holds, published, take_gathered, take_lowest, word_of
+from dyngraph.communities._editing_kernels import dissolve, found_of, tidy
 from dyngraph.communities._journal_kernels import CORE_ROW
 from dyngraph.communities._lifecycle_kernels import current_id
 from dyngraph.communities._overlap_kernels import count_overlaps

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dyngraph.communities._cores_kernels import NONE, Cores, dissolve, found_of, published, tidy
+from dyngraph.communities._cores_kernels import NONE, Cores, published
+from dyngraph.communities._editing_kernels import dissolve, found_of, tidy
 from dyngraph.communities._journal_kernels import Journal, log_cores
 from dyngraph.communities._lifecycle_kernels import current_id
 from dyngraph.graph._lists_kernels import contents, items, new_stack, push

@@ -21,7 +21,7 @@ from dyngraph.communities.present import exclusive
 from dyngraph.errors import InputError
 from dyngraph.events.batch import Batch, Times
 from dyngraph.graph._live_kernels import set_time
-from dyngraph.io import PathLike
+from dyngraph.io import CHECKPOINT, PathLike
 from dyngraph.io.archive import Archive
 from dyngraph.jit import read_only
 from dyngraph.threads import LARGE_GRAPH, interruptibly
@@ -30,7 +30,6 @@ if TYPE_CHECKING:
     from dyngraph.communities.tracker import Tracker
 
 METHODS = {"tiles": "Tiles", "leiden": "Leiden"}
-CHECKPOINT = "checkpoint.dyngraph"  # in a service's state folder
 _LARGEST = 2**62
 
 

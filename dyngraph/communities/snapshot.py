@@ -64,6 +64,20 @@ class Snapshot:
         self._span, self._names, self._logs = span, names, logs
         self._n_nodes, self._n_edges, self._churn, self._n_edge_rows, self._n_core_rows, self._changed = taken
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Its own rows alone. The logs also hold those of other snapshots, and memory that was never written."""
+        edges, cores = (
+            current_rows(self._logs.edges[: self._n_edge_rows]),
+            current_rows(self._logs.cores[: self._n_core_rows]),
+        )
+        starts = cores["length"].cumsum() - cores["length"]
+        members = self._logs.members[
+            np.repeat(cores["start"] - starts, cores["length"]) + np.arange(cores["length"].sum())
+        ]
+        cores["start"] = starts
+        taken = self._n_nodes, self._n_edges, self._churn, len(edges), len(cores), self._changed
+        return Snapshot, (self._span, self._names, Logs(edges, cores, members), taken)
+
     @property
     def start(self) -> Time | None:
         """The window is ``[start, end)``. One that was cut short ends at the tracker's clock, and includes it."""

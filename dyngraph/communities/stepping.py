@@ -22,9 +22,10 @@ from dyngraph.events.waiting import PACKERS, Packer
 from dyngraph.graph._live_kernels import new_graph, set_time
 from dyngraph.graph._turn_kernels import EXPIRIES_PER_CALL, Events, new_events
 from dyngraph.jit import entry
-from dyngraph.threads import LARGE_GRAPH, interruptibly
+from dyngraph.threads import LARGE_GRAPH, LockAfter, interruptibly
 
 CHUNK = 1 << 15  # events per call into the kernels; between calls, ids are recycled
+_NO_SLOTS = np.zeros(0, np.int32)
 
 
 def events_of(u: NDArray[np.int32], v: NDArray[np.int32], times: NDArray[np.int64], ops: NDArray[np.int8]) -> Events:
@@ -58,7 +59,7 @@ class Stepper(Present):
 
         # Single events wait here, packed, until a close or a query needs them.
         self._waiting: list[bytes] = []
-        self._unpacked = events_of(*(np.zeros(0, kind) for kind in (np.int32, np.int32, np.int64, np.int8)))
+        self._unpacked = events_of(_NO_SLOTS, _NO_SLOTS, np.zeros(0, np.int64), np.zeros(0, np.int8))
         self._pack: Packer = PACKERS[False, False]
         self._id_type: type | None = None  # ids and times of these types can be packed as they are
         self._tick_type: type | None = None
@@ -68,15 +69,15 @@ class Stepper(Present):
         """After Ctrl-C the work runs to its end behind the scenes, and the next call waits for that."""
         if not self._is_large:
             return work(*arguments)
-        return interruptibly(lambda: work(*arguments), lambda wait: setattr(self, "_lock", _After(wait, self._lock)))
+        return interruptibly(lambda: work(*arguments), lambda wait: setattr(self, "_lock", LockAfter(wait, self._lock)))
 
     def _unpack(self) -> int:
         """Turn the events that wait into ``_unpacked``, and return how many."""
-        waiting, self._waiting = self._waiting, []
+        waiting = self._waiting
         if waiting:
-            self._n_intakes += 1
             self._recycle_ids()
             self._ids.unpack(b"".join(waiting), len(waiting), self._unpacked)
+            self._waiting, self._n_intakes = [], self._n_intakes + 1
         return len(waiting)
 
     def _flush(self, settle: int = UNSETTLED) -> None:
@@ -88,6 +89,7 @@ class Stepper(Present):
         """Under the lock, apply some events and let time pass. Returns when the next edge expires."""
         self._now, scale = tick, self._scale if self._rules.ttl else None
         until, n_expired = scale.bits_of(tick) if scale else 0, EXPIRIES_PER_CALL
+        self._is_eventful |= stop > start
         while n_expired == EXPIRIES_PER_CALL:
             step = self._ids.n_slots, events, start, stop, until, settle
             is_long = self._is_large and self._may_take_long(stop - start, settle)
@@ -102,7 +104,8 @@ class Stepper(Present):
     def _may_take_long(self, n_events: int, occasion: int) -> bool:
         if occasion > GLANCE:
             return self._n_changes + n_events - self._n_changes_closed > self._few_changes
-        return self._n_changes + n_events - self._n_changes_settled > Stepper._few_changes
+        unsettled = self._n_changes - self._n_changes_settled if occasion == GLANCE else 0
+        return unsettled + n_events > Stepper._few_changes
 
     def _record(self, occasion: int, end: Tick, partial: bool) -> Snapshot:
         scale, take = self._scale, self._recorder.take
@@ -204,17 +207,3 @@ class Stepper(Present):
                         raise RuntimeError("the tracker was given events or time while its run() was under way")
             with self._lock:
                 self._run_until(last, events, start, len(u), UNSETTLED)
-
-
-class _After:
-    """A lock that is first free when some work has ended."""
-
-    def __init__(self, wait: Callable[[], object], lock: Any) -> None:
-        self._wait, self._lock = wait, lock
-
-    def __enter__(self) -> None:
-        self._wait()
-        self._lock.__enter__()
-
-    def __exit__(self, *error: object) -> None:
-        self._lock.__exit__(*error)

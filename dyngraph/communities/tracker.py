@@ -97,14 +97,14 @@ class Tracker(Stepper):
     def add_edge(self, u: NodeId, v: NodeId, t: TimeLike | None = None) -> list[Snapshot]:
         """Give birth to an edge, or refresh it. Returns the snapshots of the windows that ended before ``t``."""
         # The usual case of ``_take_event``, spelled out: calling that would take as long as the rest of the work.
-        if type(u) is type(v) is self._id_type and type(t) is self._tick_type and self._now <= t < self._horizon:
+        if type(u) is type(v) is self._id_type and type(t) is self._tick_type and self._now <= t < self._horizon:  # type: ignore[operator]
             waiting = self._waiting
             if len(waiting) < MOST_WAITING and not self._undelivered:
                 try:
                     waiting.append(self._pack(u, v, t, False))
                 except UNPACKABLE:
                     return self._take_event(u, v, t)
-                self._now = t
+                self._now = t  # type: ignore[assignment]
                 return []
         return self._take_event(u, v, t)
 

@@ -10,8 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from dyngraph.arrow_arrays import in_one_piece
 from dyngraph.errors import InputError
-from dyngraph.events.ids import id_columns, in_one_piece
+from dyngraph.events.ids import id_columns
 
 ADD, REMOVE = 1, -1
 OP_SPELLINGS = {"+": ADD, "1": ADD, "+1": ADD, "-": REMOVE, "-1": REMOVE}

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dyngraph.arrow_arrays import TEXT_TYPES, text_buffers
 from dyngraph.errors import InputError
 from dyngraph.events.batch import ADD, Batch, Times, spelled_ops
 from dyngraph.events.columns import ROLES, Roles
@@ -29,8 +30,8 @@ def exact_integers(cells: pa.Array) -> pa.Array | None:
         integers = cells.cast(pa.int64())
     except pa.ArrowInvalid:
         return None
-    offsets = np.frombuffer(cells.buffers()[1], np.int64, len(cells) + 1, 8 * cells.offset)
-    odd = np.flatnonzero(np.frombuffer(cells.buffers()[2], np.uint8).take(offsets[:-1]) <= _ZERO)
+    offsets, codes = text_buffers(cells)
+    odd = np.flatnonzero(codes.take(offsets[:-1]) <= _ZERO)
     return integers if len(odd) == 0 or integers.take(odd).cast(cells.type).equals(cells.take(odd)) else None
 
 
@@ -46,7 +47,7 @@ def node_ids(block: Block) -> tuple[pa.Array, pa.Array]:
 
 
 def is_text(column: pa.Array) -> bool:
-    return column.type in (pa.string(), pa.large_string(), pa.string_view())
+    return column.type in TEXT_TYPES
 
 
 def refuse_dates_as_numbers(table: Table, column: int) -> None:

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from dyngraph.arrow_arrays import TEXT_TYPES, as_large_strings, in_one_piece, text_buffers, value_type
 from dyngraph.errors import InputError
 from dyngraph.events import _ids_kernels as kernels
 from dyngraph.events._waiting_kernels import unpack
@@ -18,21 +19,20 @@ NodeId: TypeAlias = int | str
 
 _INTEGER_TYPES = frozenset({int, *(np.dtype(code).type for code in np.typecodes["AllInteger"])})
 _LEAST, _MOST, _SURELY_SHORT = -(2**63), 2**63 - 1, kernels.MAX_LENGTH // 4
+_NO_TEXT = np.zeros(0, np.uint8)
 _RULE = "node ids must be all integers (of 64 bits) or all strings"
 
 
 def _id_column(values: Any) -> pa.Array:
     try:
         column = values if isinstance(values, pa.Array | pa.ChunkedArray) else pa.array(values)
-        kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+        kind = value_type(column)
         if len(column) == 0:
             column = pa.array([], pa.int64())
         elif pa.types.is_integer(kind) or pa.types.is_null(kind):
             column = column if column.type == pa.int64() else column.cast(pa.int64())
-        elif kind in (pa.string(), pa.large_string(), pa.string_view()):
-            if pa.types.is_dictionary(column.type):  # Arrow cannot decode a dictionary of string views directly
-                column = column.cast(pa.dictionary(column.type.index_type, pa.large_string()))
-            column = column.cast(pa.large_string())
+        elif kind in TEXT_TYPES:
+            column = as_large_strings(column)
         elif column.null_count == 0:
             raise InputError(f"{_RULE}, not {kind} such as {column[0].as_py()!r}; convert them first")
     except (pa.ArrowException, OverflowError, UnicodeError) as error:
@@ -43,12 +43,6 @@ def _id_column(values: Any) -> pa.Array:
     if may_be_long and (longest := pc.max(pc.binary_length(column)).as_py()) > kernels.MAX_LENGTH:
         raise InputError(f"a node id has {longest:,} bytes, and the limit is {kernels.MAX_LENGTH:,}")
     return in_one_piece(column)
-
-
-def in_one_piece(column: pa.Array | pa.ChunkedArray) -> pa.Array:
-    if isinstance(column, pa.ChunkedArray):  # Arrow would copy even a single chunk
-        return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
-    return column
 
 
 def id_columns(u: Any, v: Any) -> tuple[pa.Array, pa.Array]:
@@ -112,11 +106,9 @@ class NodeIds:
 
     def slots(self, ids: pa.Array) -> NDArray[np.int32]:
         """Slots for checked ids."""
-        _, values, *text = ids.buffers()
-        values = np.frombuffer(values, np.int64, len(ids) + len(text), 8 * ids.offset)
-        slots, n_slots, n_known = entry(kernels.look_up)(
-            self.state, values, np.frombuffer(text[0] if text else b"", np.uint8), bool(text)
-        )
+        textual = ids.type != pa.int64()
+        values, text = text_buffers(ids) if textual else (ids.to_numpy(), _NO_TEXT)
+        slots, n_slots, n_known = entry(kernels.look_up)(self.state, values, text, textual)
         self._note(n_slots, n_known)
         return slots
 

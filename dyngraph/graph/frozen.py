@@ -12,6 +12,7 @@ from dyngraph.errors import InputError
 from dyngraph.events.batch import Batch
 from dyngraph.events.intake import as_columns, canonical_edges, edge_codes, edge_list
 from dyngraph.graph.edge_files import read_edges
+from dyngraph.threads import interruptibly
 
 if TYPE_CHECKING:
     from scipy import sparse
@@ -36,6 +37,10 @@ class FrozenGraph:
             return graph
         if isinstance(graph, str | os.PathLike):
             graph = read_edges(graph, weight=weight)
+        return interruptibly(lambda: cls._built(graph, weight))
+
+    @classmethod
+    def _built(cls, graph: Any, weight: str | None) -> "FrozenGraph":
         edges, is_networkx = edge_list(graph), hasattr(graph, "adj")
         everyone = [Batch.of(list(graph), list(graph))] if is_networkx else []  # isolated nodes too
         nodes, (codes, *_) = canonical_edges([edges, *everyone])

@@ -3,13 +3,15 @@
 from dyngraph.io.archive import Archive
 from dyngraph.io.block import Block
 from dyngraph.io.numbers import MISSING, is_number, to_numbers
-from dyngraph.io.output import OutputFolder, whole_file
+from dyngraph.io.output import CHECKPOINT, RUN_FILE, OutputFolder, whole_file
 from dyngraph.io.source import PathLike, Source
 from dyngraph.io.table import Table, open_table, plain_name
 from dyngraph.io.writers import TableWriter, print_table, write_table
 
 __all__ = [
+    "CHECKPOINT",
     "MISSING",
+    "RUN_FILE",
     "Archive",
     "Block",
     "OutputFolder",

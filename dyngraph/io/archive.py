@@ -13,6 +13,7 @@ from typing import Any, Self
 
 import pyarrow as pa
 
+from dyngraph.arrow_arrays import as_stream
 from dyngraph.errors import InputError
 from dyngraph.io.output import whole_file
 from dyngraph.io.source import PathLike
@@ -31,10 +32,7 @@ class Archive:
         arrays = {name: a if isinstance(a, pa.Array) else pa.array(a) for name, a in self.arrays.items()}
         lists = {name: pa.LargeListArray.from_arrays([0, len(array)], array) for name, array in arrays.items()}
         batch = pa.RecordBatch.from_pydict(lists, metadata={"header": json.dumps(self.header, allow_nan=False)})
-        sink = pa.BufferOutputStream()
-        with pa.ipc.new_stream(sink, batch.schema) as writer:
-            writer.write_batch(batch)
-        body = sink.getvalue()
+        body = as_stream(batch)
         return _PREFIX.pack(_MAGIC, FORMAT, zlib.crc32(body), len(body)), body
 
     def to_bytes(self) -> bytes:

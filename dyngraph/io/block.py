@@ -3,16 +3,16 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dyngraph.arrow_arrays import text_buffers
 from dyngraph.errors import InputError
 
 
 def has_empty(cells: pa.Array) -> bool:
     """Of large strings."""
-    offsets = np.frombuffer(cells.buffers()[1], np.int64, len(cells) + 1, 8 * cells.offset)
+    offsets, _ = text_buffers(cells)
     return bool((offsets[1:] == offsets[:-1]).any())
 
 

@@ -16,6 +16,7 @@ from dyngraph.errors import InputError
 from dyngraph.io.source import PathLike, Source
 
 RUN_FILE = "run.json"
+CHECKPOINT = "checkpoint.dyngraph"  # in a service's state folder
 UNFINISHED = ".unfinished-"  # begins the names of staging folders
 
 

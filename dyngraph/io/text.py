@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
+from dyngraph.arrow_arrays import in_one_piece, text_buffers
 from dyngraph.errors import InputError
 from dyngraph.io.block import Block, has_empty
 from dyngraph.io.dialect import FORMULA, SEPARATORS, SPACES, Dialect, lines_of, sniff
@@ -38,10 +39,7 @@ def _integers_are_plain(chunk: bytes, separator: str) -> bool:
 
 
 def _may_be_padded(cells: pa.Array) -> bool:
-    offsets, codes = (
-        np.frombuffer(cells.buffers()[1], np.int64, len(cells) + 1),
-        np.frombuffer(cells.buffers()[2], np.uint8),
-    )
+    offsets, codes = text_buffers(cells)
     return len(codes) > 0 and any((codes.take(at, mode="clip") <= ord(" ")).any() for at in (offsets, offsets - 1))
 
 
@@ -72,7 +70,7 @@ def plain_cells(
         return plain_cells(dialect, width, chunk, columns) if whole else None
     if quoted and len(table) != _count_lines(chunk):
         return None
-    cells = [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns]
+    cells = list(map(in_one_piece, table.columns))
     has_blanks = any(blank.encode() in chunk for blank in " \t" if blank != separator)
     for at in (at for at, column in enumerate(columns) if column not in whole):
         if not is_ascii or (has_blanks and _may_be_padded(cells[at])):

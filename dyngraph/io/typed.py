@@ -9,6 +9,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from dyngraph.arrow_arrays import in_one_piece
 from dyngraph.errors import InputError
 from dyngraph.io.block import Block
 from dyngraph.io.source import Source
@@ -121,7 +122,7 @@ class TypedTable(Table):
             for piece, place in self._pieces:
                 if len(piece):
                     arrays = [piece[name] if name in piece.schema.names else pa.nulls(len(piece)) for name in names]
-                    whole = [a.combine_chunks() if isinstance(a, pa.ChunkedArray) else a for a in arrays]
+                    whole = list(map(in_one_piece, arrays))
                     yield convert(Block(whole, lambda row, place=place: f"{self.name}, {place(row)}", False))  # type: ignore[misc]
 
 

@@ -1,4 +1,4 @@
-"""How the project compiles: a few decorators, a mutable struct, and some machine instructions.
+"""How the project compiles: a few decorators, a mutable struct, some machine instructions, and ``lanes``.
 
 All use of Numba's internals is in this package.
 
@@ -10,6 +10,7 @@ two atomic operations for each array read from a struct, several times the work 
 # ruff: noqa: F401
 from dyngraph.jit.arrays import (
     Bytes,
+    Floats,
     Int8s,
     Int32s,
     Int64s,
@@ -24,5 +25,4 @@ from dyngraph.jit.arrays import (
 )
 from dyngraph.jit.compiling import entry, hot, kernel, threaded, tiny, view
 from dyngraph.jit.instructions import SPAN, count_bits, lowest_bit, places_of, prefetch, without_lowest_bit, word_at
-from dyngraph.jit.quads import Quad, put_quad, quad_at, quad_of
 from dyngraph.jit.structs import Struct

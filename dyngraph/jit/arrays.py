@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from dyngraph.jit.compiling import hot, kernel
 
 Bytes = Annotated[NDArray[np.uint8], types.uint8[::1]]
+Floats = Annotated[NDArray[np.float64], types.float64[::1]]
 Int8s = Annotated[NDArray[np.int8], types.int8[::1]]
 Int32s = Annotated[NDArray[np.int32], types.int32[::1]]
 Int64s = Annotated[NDArray[np.int64], types.int64[::1]]

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dyngraph.arrow_arrays import TEXT_TYPES, as_large_strings, in_one_piece, value_type
 from dyngraph.errors import InputError
 from dyngraph.events.cells import is_text
 from dyngraph.events.columns import ROLES
@@ -77,15 +78,12 @@ def cells_of(table: pa.Table, layout: Layout) -> Cells:
                 raise InputError(f"the table needs one column {name!r}, but has {table.column_names}"[:600])
             continue
         column = table[name]
-        kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
-        is_textual = kind in (pa.string(), pa.large_string(), pa.string_view())
+        kind = value_type(column)
+        is_textual = kind in TEXT_TYPES
         is_time = pa.types.is_timestamp(kind) or pa.types.is_date(kind) or pa.types.is_floating(kind)
         if not (is_textual or pa.types.is_integer(kind) or pa.types.is_null(kind) or (is_time and role not in "uv")):
             raise InputError(f"the column {name!r} is of type {kind}, which {role} cannot be")
         if sum(map(_text_bytes, column.chunks)) > MAX_TEXT_BYTES:
             raise TooLarge(f"the column {name!r} stands for over {MAX_TEXT_BYTES >> 20} MB of text, which is the limit")
-        if is_textual and pa.types.is_dictionary(column.type):
-            column = column.cast(pa.dictionary(column.type.index_type, pa.large_string()))
-        column = column.cast(pa.large_string() if is_textual else kind)
-        columns[role] = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+        columns[role] = in_one_piece(as_large_strings(column) if is_textual else column.cast(kind))
     return Cells(columns, np.arange(len(table)), is_text(columns["u"]) or is_text(columns["v"]))

@@ -12,12 +12,12 @@ import numpy as np
 import pyarrow as pa
 
 from dyngraph.communities.clock import EXACT_IN_FLOAT, Tick
-from dyngraph.communities.saving import CHECKPOINT, archive_of, restored
+from dyngraph.communities.saving import archive_of, restored
 from dyngraph.communities.tracker import Tracker
 from dyngraph.errors import InputError
 from dyngraph.events.batch import Batch, Times
 from dyngraph.io.archive import Archive
-from dyngraph.io.output import RUN_FILE, UNFINISHED
+from dyngraph.io.output import CHECKPOINT, RUN_FILE, UNFINISHED
 from dyngraph.live.feed import Feed
 from dyngraph.live.gate import Entry, Progress, columns_of
 from dyngraph.live.holding import Holding

@@ -16,6 +16,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from dyngraph.arrow_arrays import in_one_piece
 from dyngraph.communities.clock import Tick
 from dyngraph.events.batch import Times
 from dyngraph.io.archive import Archive
@@ -75,8 +76,7 @@ class Entry:
 
 
 def columns_of(table: pa.Table) -> dict[str, pa.Array]:
-    named = zip(table.column_names, table.columns, strict=True)
-    return {name: column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for name, column in named}
+    return dict(zip(table.column_names, map(in_one_piece, table.columns), strict=True))
 
 
 def dead_letter(cause: str, reason: str, place: str, message: str, now: float) -> dict[str, Any]:

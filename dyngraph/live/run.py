@@ -14,6 +14,7 @@ from typing import Any, Literal, NamedTuple, Self, TypeVar
 import numpy as np
 import pyarrow as pa
 
+from dyngraph.arrow_arrays import as_stream
 from dyngraph.communities.clock import TimeRules
 from dyngraph.communities.tracker import Tracker
 from dyngraph.errors import InputError
@@ -146,7 +147,10 @@ class LiveRun:
         """
         if not isinstance(self.source, Posts):
             raise InputError(f"this run takes its events from {self.source.name}")
-        body = events.encode() if isinstance(events, str) else events if isinstance(events, bytes) else _packed(events)
+        if isinstance(events, str | bytes):
+            body = events.encode() if isinstance(events, str) else events
+        else:
+            body = as_stream(pa.table(events)).to_pybytes()
         arrival, checksum = _posted(body, self._layout), zlib.crc32(body) if key is not None else 0
         with self._lock:
             now = time.time()
@@ -294,13 +298,6 @@ class LiveRun:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-
-def _packed(events: Any) -> bytes:
-    table, sink = pa.table(events), pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, table.schema) as writer:
-        writer.write_table(table)
-    return sink.getvalue().to_pybytes()
 
 
 def _arrival(messages: list[bytes], layout: Layout, place: Callable[[int], str], partitions: Any = None) -> Arrival:

@@ -10,10 +10,10 @@ from urllib.parse import quote, unquote
 import pyarrow as pa
 import pyarrow.dataset as ds
 
+from dyngraph.cluster import spread
 from dyngraph.errors import InputError
 from dyngraph.events.files import in_natural_order
 from dyngraph.io import OutputFolder, write_table
-from dyngraph.live.cluster import spread
 from dyngraph.runs.tracking import Plan, Progress
 
 MAX_KEYS = 100_000

@@ -73,9 +73,11 @@ class Inputs:
 
     @property
     def paths(self) -> list[Path]:
+        from dyngraph.io import RUN_FILE
+
         values = (value if isinstance(value, list) else [value] for value in vars(self).values())
         paths = (path for listed in values for path in listed if isinstance(path, Path))
-        return [path / "run.json" if (path / "run.json").is_file() else path for path in paths]
+        return [path / RUN_FILE if (path / RUN_FILE).is_file() else path for path in paths]
 
     def read(self, snapshots: Any = None, name: str | None = None) -> "es.Dataset":
         if self.ppi is None and snapshots is None:

@@ -32,6 +32,9 @@ class Training:
     groups: Path | None = None
     scheduler: str | None = None
 
+    def __post_init__(self) -> None:
+        choose_device(self.device)  # so that a wrong one shows before the long read
+
     def _how(self) -> dict[str, Any]:
         jobs = min((self.folds if self.holdout is None else 1) * len(self.names), os.cpu_count() or 1)
         jobs = jobs if choose_device(self.device).type == "cpu" or self.names == ["ensemble"] else 1
@@ -43,7 +46,6 @@ class Training:
         return OutputFolder(self.out, f"essential {self.command}", inputs, settings | vars(self.inputs) | more)
 
     def on_network(self) -> None:
-        self._how()  # checks the device before the long read
         data, labels = self.inputs.read_labelled()
         self.names = [name.lower() for name in self.names] + (es.suite(self.suite, data) if self.suite else [])
         models = {name: es.make_model(name, data, self.seed, self.device) for name in self.names}

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 import dyngraph as dg
+from dyngraph.io import CHECKPOINT
 from essential.data.ids import LEAST_SHARE, key
 from essential.data.network import Network, read_network
 
@@ -35,7 +36,7 @@ def network_of(source: Any, organism: str | None, min_score: float | None) -> tu
 
 def _stored(folder: Path) -> Iterable[Any]:
     """A service that has closed no window yet still has its present graph."""
-    is_service = (folder / "checkpoint.dyngraph").exists()
+    is_service = (folder / CHECKPOINT).exists()
     return (
         [dg.load(folder).snapshot()]
         if is_service and not (folder / "windows.tsv").exists()

@@ -4,16 +4,12 @@ An anchor stands for the part of a community that is not being worked on. It has
 Nothing here depends on the order within a row: weights are such that their sums are exact, and ties go by number.
 """
 
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
-from numba import types
-from numpy.typing import NDArray
 
 from dyngraph.graph._index_kernels import scramble
-from dyngraph.jit import Bytes, Int32s, Int64s, Struct, hot, kernel, tiny
-
-Floats = Annotated[NDArray[np.float64], types.float64[::1]]
+from dyngraph.jit import Bytes, Floats, Int32s, Int64s, Struct, hot, kernel, tiny
 
 _LEAST_GAIN = 1e-7  # in edges; less is rounding, and could go round in circles
 
@@ -44,10 +40,10 @@ def new_level(n_anchors: int, n_nodes: int, n_entries: int) -> Level:
 def _gather_ties(level: Level, node: int, labels: Int32s, count: int) -> int:
     ends, weights, ties, tied = level.ends, level.weights, level.ties, level.tied
     for at in range(level.starts[node], level.starts[node + 1]):
-        label = np.uint32(labels[np.uint32(ends[np.uint64(at)])])
-        tied[np.uint64(count)] = label
+        label = labels[ends[at]]
+        tied[count] = label
         count += int(ties[label] == 0)
-        ties[label] += weights[np.uint64(at)]
+        ties[label] += weights[at]
     return count
 
 

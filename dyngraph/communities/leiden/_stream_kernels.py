@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dyngraph.communities._cores_kernels import Cores, bit_of, found, join, leave, published, tidy
+from dyngraph.communities._cores_kernels import Cores, bit_of, published
 from dyngraph.communities._cores_kernels import reserve_nodes as reserve_core_nodes
+from dyngraph.communities._editing_kernels import found, join, leave, tidy
 from dyngraph.communities._occasion_kernels import CLOSE, PREVIEW, UNSETTLED
 from dyngraph.communities.leiden._partition_kernels import (
     Partition,

@@ -9,15 +9,14 @@ from dyngraph.communities._cores_kernels import (
     NONE,
     Cores,
     bit_of,
-    dissolve,
     gather_all,
     holds,
-    move,
     n_further,
     take_gathered,
     take_lowest,
     word_of,
 )
+from dyngraph.communities._editing_kernels import dissolve, move
 from dyngraph.communities.tiles._state_kernels import TilesState, suspect
 from dyngraph.graph._lists_kernels import items, pop
 from dyngraph.jit import hot

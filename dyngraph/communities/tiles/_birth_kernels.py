@@ -2,15 +2,14 @@
 
 from dyngraph.communities._cores_kernels import (
     bit_of,
-    found,
     gather_further,
     gather_further_shared,
     has_further,
-    join,
     n_further,
     take_gathered,
     word_of,
 )
+from dyngraph.communities._editing_kernels import found, join
 from dyngraph.communities.tiles._state_kernels import TilesState
 from dyngraph.graph._lists_kernels import contents, push
 from dyngraph.graph._live_kernels import find_common

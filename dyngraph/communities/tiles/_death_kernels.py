@@ -3,7 +3,8 @@
 A node that leaves was in no triangle of that core, so no other node loses one by it.
 """
 
-from dyngraph.communities._cores_kernels import bit_of, gather_shared, leave, take_gathered, take_lowest, word_of
+from dyngraph.communities._cores_kernels import bit_of, gather_shared, take_gathered, take_lowest, word_of
+from dyngraph.communities._editing_kernels import leave
 from dyngraph.communities.tiles._split_kernels import is_small_beside, split_where_cut
 from dyngraph.communities.tiles._state_kernels import TilesState, suspect
 from dyngraph.graph._lists_kernels import contents, items, push

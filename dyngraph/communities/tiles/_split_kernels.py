@@ -5,7 +5,8 @@ seed in turn, joins sides that meet, and stops when one is left. So the cost is 
 Seeds first climb towards hubs, which mostly makes the search needless.
 """
 
-from dyngraph.communities._cores_kernels import NONE, bit_of, found, join, leave, take_lowest, word_of
+from dyngraph.communities._cores_kernels import NONE, bit_of, take_lowest, word_of
+from dyngraph.communities._editing_kernels import found, join, leave
 from dyngraph.communities.tiles._state_kernels import TilesState, suspect
 from dyngraph.graph._lists_kernels import items, pop, push
 from dyngraph.graph._live_kernels import PROBE_COST, degree, is_adjacent

@@ -44,7 +44,7 @@ def rehearse(method: str) -> None:
     tracker = tracker_class(method)(ttl=9, window=1)
     [snapshot] = tracker.update([("a", "b", 0), ("b", "c", 0), ("c", "a", 0), ("c", "d", 1)])
     window_tables(0, snapshot, periphery=True)
-    tracker.update([(str(node), "a", 1) for node in range(5000)])  # enough for ids to be recycled
+    tracker.update([(str(node), "a", 1, -1) for node in range(5000)])  # enough for ids to be recycled
     tracker.add_edge("a", "b", 1)
     tracker.memberships("a"), tracker.edges_at(["a"]), tracker.communities(), archive_of(tracker)
 
