@@ -23,6 +23,10 @@ def best_time(job, repeats=3):
     return min(times)
 
 
+def command_time(*words, repeats=3):
+    return best_time(lambda: subprocess.run([str(word) for word in words], check=True, capture_output=True), repeats)
+
+
 def peer_python(name, *requirements):
     """A peer gets an environment of its own, since its requirements may clash with ours."""
     folder = HERE / ".peers" / name

@@ -3,7 +3,6 @@
 import json
 import resource
 import signal
-import subprocess
 import sys
 import tempfile
 import time
@@ -13,21 +12,21 @@ import numpy as np
 import pyarrow as pa
 
 import dyngraph as dg
-from benchmarks.common import DATA, best_time, print_header, print_row, run_json
+from benchmarks.common import DATA, best_time, command_time, print_header, print_row, run_json
 from dyngraph.io import write_table
 
+# The share of edges that leave their group, and the events that give two million edges
+SHAPES = {"Random": (1.0, 2_000_000), "Dense groups": (0.1, 2_200_000)}
 
-def batches(n_edges):
-    """Groups of 100 nodes, with ten edges a node and a tenth of them at random, in random order."""
-    rng, n_nodes = np.random.default_rng(0), n_edges // 10
-    for _ in range(n_edges // 100_000):
-        u = rng.integers(n_nodes, size=100_000)
-        v = np.where(
-            rng.random(len(u)) < 0.1,
-            rng.integers(n_nodes, size=len(u)),
-            u // 100 * 100 + rng.integers(100, size=len(u)),
-        )
-        yield {"u": u, "v": v, "t": np.zeros(len(u), int)}
+
+def batches(n_edges, mixing, laps=1):
+    """Groups of 100 nodes, with ten edges a node, in random order. Each further lap repeats them."""
+    for _ in range(laps):
+        rng, n_nodes = np.random.default_rng(0), n_edges // 10
+        for _ in range(n_edges // 100_000):
+            u, anyone, place = (rng.integers(limit, size=100_000) for limit in (n_nodes, n_nodes, 100))
+            v = np.where(rng.random(len(u)) < mixing, anyone, u // 100 * 100 + place)
+            yield {"u": u, "v": v, "t": np.zeros(len(u), int)}
 
 
 def longest_deafness(job):
@@ -40,35 +39,38 @@ def longest_deafness(job):
     return np.diff([*heard, time.perf_counter()]).max()
 
 
-def measure(n_edges):
-    def megabytes():
-        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+def measure(n_edges, mixing, laps):
+    def peak():
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
 
-    dg.Tiles(ttl=1).update(batches(100_000))
-    tiles, before, start = dg.Tiles(ttl=1), megabytes(), time.perf_counter()
-    deaf = longest_deafness(lambda: tiles.update(batches(n_edges)))
-    grown = tiles.n_edges, time.perf_counter() - start, megabytes() - before
-    return *grown, deaf, longest_deafness(lambda: tiles.advance(5))
+    def use_the_rest(tiles):
+        tiles.observe().edges()
+        tiles.save(path)
+        dg.load(path)
+        tiles.advance(5)
+
+    with tempfile.TemporaryDirectory() as folder:
+        path, small = Path(folder, "state"), dg.Tiles(ttl=1)
+        small.add_edge(1, 2, 0)
+        use_the_rest(small)
+        tiles, before, start = dg.Tiles(ttl=1), peak(), time.perf_counter()
+        deaf = longest_deafness(lambda: tiles.update(batches(n_edges, mixing, laps)))
+        figures = [tiles.n_edges, time.perf_counter() - start, peak() - before]
+        deaf = max(deaf, longest_deafness(tiles.observe))
+        return *figures, peak() - before, max(deaf, longest_deafness(lambda: use_the_rest(tiles)))
 
 
-def command_time(*words):
-    return best_time(lambda: subprocess.run([str(word) for word in words], check=True, capture_output=True))
+def print_growth():
+    print_header("Shape", "Events", "Live edges", "Seconds", "MB", "Bytes an edge", "With a window closed", "Ctrl-C, s")
+    for shape, (mixing, least) in SHAPES.items():
+        for n_pairs, laps in ((least, 1), (least, 10), (10 * least, 1)):
+            n_edges, seconds, *sizes, deaf = run_json(sys.executable, "-m", "benchmarks.growth", n_pairs, mixing, laps)
+            cells = f"{seconds:.1f}", f"{sizes[0] / 2**20:,.0f}", *(f"{size / n_edges:.0f}" for size in sizes)
+            print_row(shape, f"{n_pairs * laps:,}", f"{n_edges:,}", *cells, f"{deaf:.1f}")
 
 
 def main():
-    print_header(
-        "Live edges", "Seconds", "Peak memory, MB", "Bytes an edge", "Ctrl-C in `update`, s", "In an expiry of all, s"
-    )
-    for n_events in (500_000, 5_000_000):
-        n_edges, seconds, megabytes, *deaf = run_json(sys.executable, "-m", "benchmarks.growth", n_events)
-        print_row(
-            f"{n_edges:,}",
-            f"{seconds:.1f}",
-            f"{megabytes:.0f}",
-            f"{megabytes * 2**20 / n_edges:.0f}",
-            *(f"{wait:.1f}" for wait in deaf),
-        )
-
+    print_growth()
     print_header("`dyngraph run`", "Seconds", "Against", "Seconds", "Ratio")
     with tempfile.TemporaryDirectory() as folder:
         program = Path(sys.executable).with_name("dyngraph")
@@ -77,8 +79,8 @@ def main():
         large = pa.concat_tables(tags.set_column(2, "t", [times + lap * np.ptp(times)]) for lap in range(10))
         write_table(Path(folder, "large.parquet"), large)
         write_table(Path(folder, "tiny.csv"), tags[:3])
-        ours = command_time(program, "run", Path(folder, "tiny.csv"), "--out", Path(folder, "tiny"))
-        bare = command_time(sys.executable, "-c", "import numba, pyarrow")
+        ours = command_time(program, "run", Path(folder, "tiny.csv"), "--out", Path(folder, "tiny"), repeats=7)
+        bare = command_time(sys.executable, "-c", "import numba, pyarrow", repeats=7)
         print_row("Three events", f"{ours:.2f}", "`import numba, pyarrow`", f"{bare:.2f}", f"{ours / bare:.1f}x")
         options = "--ttl", "30d", "--window", "30d", "--no-periphery", "--out", Path(folder, "large")
         ours = command_time(program, "run", Path(folder, "large.parquet"), *options)
@@ -93,4 +95,4 @@ def main():
 
 
 if __name__ == "__main__":
-    print(json.dumps(measure(int(sys.argv[1]))))
+    print(json.dumps(measure(*map(json.loads, sys.argv[1:]))))

@@ -1,16 +1,17 @@
-"""The same stream through each way in, and some hard shapes."""
+"""The same stream through each way in, some hard shapes, and each command as a whole process."""
 
 import copy
-import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
 import dyngraph as dg
-from benchmarks.common import DATA, best_time, print_header, print_row
+from benchmarks.common import DATA, best_time, command_time, print_header, print_row
+from dyngraph.io import write_table
 
 PATH = DATA / "streams" / "sx-mathoverflow.txt.gz"
 SETTINGS = {"ttl": "90d", "window": "30d"}
@@ -34,22 +35,6 @@ def ways_in(folder):
             yield f"`update`, {title}, {kind} ids", len(rows), lambda events=events: dg.Tiles(**SETTINGS).update(events)
         yield f"`add_edge`, {kind} ids", len(rows), lambda rows=rows: one_by_one(rows, False)
         yield f"`add_edge` and `memberships`, {kind} ids", 100_000, lambda rows=rows: one_by_one(rows[:100_000], True)
-    command = [
-        Path(sys.executable).with_name("dyngraph"),
-        "run",
-        PATH,
-        "--ttl",
-        "90d",
-        "--window",
-        "30d",
-        "--out",
-        folder,
-    ]
-    yield (
-        "`dyngraph run`, the whole process",
-        len(numbers),
-        lambda: subprocess.run(command, check=True, capture_output=True),
-    )
 
 
 def queries_and_exports(folder):
@@ -62,6 +47,8 @@ def queries_and_exports(folder):
     large = dg.Tiles(graph=dg.planted_stream(1500, 100, 1, degree=14.3).to_arrow())
     yield "`save`, for each of a million edges", large.n_edges, lambda: large.save(state)
     yield "`load`, likewise", large.n_edges, lambda: dg.load(state)
+    groups = dg.planted_stream(1500, 100, 3, degree=14.3).to_arrow()
+    yield "`run`, on a million planted edges a step", len(groups), lambda: list(dg.Tiles(ttl=1, window=1).run(groups))
     samples = events[:50_000].to_pylist()
 
     def online():
@@ -76,6 +63,45 @@ def queries_and_exports(folder):
     yield "Leiden, `add_edge` and `memberships`", len(rows), lambda: one_by_one(rows, True, dg.Leiden)
 
 
+def readers(folder):
+    events = dg.read_events(PATH).to_arrow().drop_columns("op")
+    for name in ("events.csv", "events.tsv.gz", "events.parquet", "events.arrow"):
+        write_table(Path(folder, name), events)
+    events.to_pandas().to_json(Path(folder, "events.jsonl"), orient="records", lines=True)
+    events[:50_000].to_pandas().to_excel(Path(folder, "events.xlsx"), index=False)
+    for path in sorted(Path(folder).glob("events.*")):
+        yield f"`read_events`, {path.name[6:]}", len(dg.read_events(path)), partial(dg.read_events, path)
+    network = DATA / "human" / "biogrid.txt"
+    yield "`read_edges`, the human network", len(dg.read_edges(network)), partial(dg.read_edges, network)
+
+
+def print_commands(folder):
+    yeast, run, model = DATA / "yeast", Path(folder, "run"), Path(folder, "model")
+    ppi = "--ppi", yeast / "dip.txt"
+    series, labels = (*ppi, "--expression", yeast / "expression.txt", "--cycles", 3), ("--labels", yeast / "labels.tsv")
+    everything = *series, *labels, "--localization", yeast / "localization.tsv.gz"
+    commands = {
+        "dyngraph --help": (),
+        "dyngraph demo": ("--out", Path(folder, "streams")),
+        "dyngraph run": (PATH, "--ttl", "90d", "--window", "30d", "--out", run),
+        "dyngraph report": (run,),
+        "dyngraph score": (run,),
+        "dyngraph embed": (yeast / "dip.txt", "--out", Path(folder, "vectors.parquet")),
+        "essential --help": (),
+        "essential demo": ("--out", Path(folder, "demo")),
+        "essential rank": ppi,
+        "essential events": (*series, "--out", Path(folder, "steps.tsv")),
+        "essential fit": (*everything, "--out", model),
+        "essential predict --trained": (model, *ppi, "--out", Path(folder, "carried")),
+        "essential predict": (*everything, "--out", Path(folder, "predicted")),
+    }
+    print_header("Command", "Seconds")
+    for command, options in commands.items():
+        program, *words = command.split()
+        seconds = command_time(Path(sys.executable).with_name(program), *words, *options, repeats=2)
+        print_row(f"`{command}`", f"{seconds:.1f}")
+
+
 def hard_shapes():
     def job(u, v, t=None, **settings):
         events = {"u": u, "v": v, "t": np.arange(len(u)) if t is None else t}
@@ -83,7 +109,7 @@ def hard_shapes():
 
     rng, odd = np.random.default_rng(0), np.arange(1, 1_000_000, 2)
     spokes = np.column_stack([0 * odd, 0 * odd, odd]).ravel(), np.column_stack([odd, odd + 1, odd + 1]).ravel()
-    yield "A hub in half a million triangles", *job(*spokes)
+    yield "A hub with a million neighbours, in triangles", *job(*spokes)
     yield "The same, then all expire", *job(*spokes, np.append(np.zeros(len(spokes[0]) - 1, int), 9), ttl=5, window=1)
     yield "A clique of 1000, in random order", *job(*rng.permutation(np.transpose(np.triu_indices(1000, 1))).T)
     strip, cut = np.arange(2, 20_000), np.array([[9999, 10_000], [9998, 10_000], [9999, 10_001]])
@@ -124,7 +150,8 @@ def near_equal_cores(rng):
 def main():
     print_header("Case", "Events or calls", "Seconds", "µs each")
     with tempfile.TemporaryDirectory() as folder:
-        for cases in (ways_in(folder), queries_and_exports(folder), hard_shapes()):
+        for cases in (ways_in(folder), queries_and_exports(folder), readers(folder), hard_shapes()):
             for title, n_events, job in cases:
                 seconds = best_time(job, 2)
                 print_row(title, f"{n_events:,}", f"{seconds:.2f}", f"{seconds / n_events * 1e6:.2f}")
+        print_commands(folder)

@@ -37,6 +37,16 @@ class Logs(NamedTuple):
     members: NDArray[np.int32]
 
 
+class _Order(NamedTuple):
+    ids: pa.Array  # sorted
+    places: NDArray[np.int64]  # among them, by node slot
+
+
+def _pick(values: pa.Array, places: NDArray[np.int64]) -> pa.Array:
+    """``values.take``, less its wrappers, which for a small window cost more than all the rest."""
+    return pc.call_function("array_take", [values, pa.array(places)])
+
+
 def _long_if_large(method: Method) -> Method:
     @wraps(method)
     def read(self: "Snapshot", *arguments: Any, **options: Any) -> Any:
@@ -66,10 +76,7 @@ class Snapshot:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Its own rows alone. The logs also hold those of other snapshots, and memory that was never written."""
-        edges, cores = (
-            current_rows(self._logs.edges[: self._n_edge_rows]),
-            current_rows(self._logs.cores[: self._n_core_rows]),
-        )
+        edges, cores = self._edges, current_rows(self._logs.cores[: self._n_core_rows])
         starts = cores["length"].cumsum() - cores["length"]
         members = self._logs.members[
             np.repeat(cores["start"] - starts, cores["length"]) + np.arange(cores["length"].sum())
@@ -136,30 +143,34 @@ class Snapshot:
         """``changes`` as a table: ``kind``, ``community`` and ``other``."""
         rows = self._changes[np.argsort(self._changes["community"] * len(KINDS) + self._changes["kind"])]
         other = pa.array(rows["other"], mask=rows["other"] == 0)
-        return pa.table({"kind": _KIND_NAMES.take(rows["kind"]), "community": rows["community"], "other": other})
+        return pa.table({"kind": _pick(_KIND_NAMES, rows["kind"]), "community": rows["community"], "other": other})
+
+    @cached_property
+    def _edges(self) -> NDArray[Any]:
+        return current_rows(self._logs.edges[: self._n_edge_rows])
+
+    def _sorted(self, is_wanted: NDArray[np.bool_]) -> _Order:
+        slots, places = np.flatnonzero(is_wanted), np.zeros(len(is_wanted), np.int64)
+        ids, order = self._names.sorted(slots)
+        places[slots[order]] = np.arange(len(slots))
+        return _Order(ids, places)
 
     @cached_property
     @_long_if_large
-    def _graph(self) -> tuple[NDArray[Any], pa.Array, NDArray[np.int64]]:
-        """The edges, the sorted node ids, and each node slot's place among them."""
-        edges = current_rows(self._logs.edges[: self._n_edge_rows])
-        places = np.zeros(len(self._names.keys), np.int64)
-        places[edges["u"]] = places[edges["v"]] = 1
-        slots = np.flatnonzero(places)
-        ids = self._names.take(slots)
-        order = pc.sort_indices(ids)
-        places[slots[order.to_numpy()]] = np.arange(len(slots))
-        return edges, ids.take(order), places
+    def _order(self) -> _Order:
+        has_edge = np.zeros(len(self._names.keys), bool)
+        has_edge[self._edges["u"]] = has_edge[self._edges["v"]] = True
+        return self._sorted(has_edge)
 
     @property
     def nodes(self) -> list[Any]:
         """The ids of the nodes that have a live edge, sorted."""
-        return self._graph[1].to_pylist()
+        return self._order.ids.to_pylist()
 
     @property
     def n_unassigned(self) -> int:
         """How many nodes are in no core and no periphery."""
-        edges, in_core = self._graph[0], self._in_core
+        edges, in_core = self._edges, self._in_core
         assigned = np.zeros(len(in_core), bool)  # a core node is the neighbour of another
         assigned[edges["u"][in_core[edges["v"]]]] = assigned[edges["v"][in_core[edges["u"]]]] = True
         return self.n_nodes - int(assigned.sum())
@@ -185,44 +196,38 @@ class Snapshot:
     @_long_if_large
     def edges(self) -> pa.Table:
         """Columns ``u``, ``v`` (with u < v) and ``weight``, the interactions since the edge's birth."""
-        edges, nodes, places = self._graph
+        edges, (nodes, places) = self._edges, self._order
         u, v = places[edges["u"]], places[edges["v"]]
         low, high = np.minimum(u, v), np.maximum(u, v)
         order = np.argsort(low * len(nodes) + high)
-        return pa.table({"u": nodes.take(low[order]), "v": nodes.take(high[order]), "weight": edges["length"][order]})
-
-    def _codes(self, periphery: bool) -> NDArray[np.int64]:
-        listing, places = self._listing, self._graph[2]
-        ranks = listing.ids.argsort().argsort()
-        roles = [listing.cores, listing.peripheries] if periphery else [listing.cores]
-        return np.concatenate(
-            [membership_codes(2 * ranks + role, *groups, places) for role, groups in enumerate(roles)]
+        return pa.table(
+            {"u": _pick(nodes, low[order]), "v": _pick(nodes, high[order]), "weight": edges["length"][order]}
         )
 
-    def _memberships(self, periphery: bool) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.int64]]:
+    def _memberships(self, periphery: bool, order: _Order) -> tuple[NDArray[np.int64], ...]:
         """Sorted triples: the community's place by id, the role, and the node's place."""
-        codes = self._codes(periphery)
+        listing, ranks = self._listing, self._listing.ids.argsort().argsort()
+        roles = [listing.cores, listing.peripheries] if periphery else [listing.cores]
+        codes = np.concatenate(
+            [membership_codes(2 * ranks + role, *groups, order.places) for role, groups in enumerate(roles)]
+        )
         codes.sort()
         return codes >> 33, codes >> 32 & 1, codes & 0xFFFFFFFF
 
     @_long_if_large
     def to_arrow(self, *, periphery: bool = True) -> pa.Table:
         """A row for each membership: ``community``, ``node`` and ``role`` ("core" or "periphery")."""
-        communities, roles, nodes = self._memberships(periphery)
-        return pa.table(
-            {
-                "community": np.sort(self._listing.ids)[communities],
-                "node": self._graph[1].take(nodes),
-                "role": _ROLE_NAMES.take(roles),
-            }
-        )
+        order = self._order if periphery else self._sorted(self._in_core)
+        communities, roles, nodes = self._memberships(periphery, order)
+        columns = pa.array(np.sort(self._listing.ids)[communities]), _pick(order.ids, nodes), _pick(_ROLE_NAMES, roles)
+        return pa.Table.from_arrays(columns, ["community", "node", "role"])
 
     @_long_if_large
     def membership_matrix(self, *, periphery: bool = False) -> "sparse.csr_array":
         """A sparse 0/1 matrix of core members, or of all members. Rows follow ``nodes``, columns ``communities``."""
         from scipy import sparse
 
-        communities, _, nodes = self._memberships(periphery)
+        communities, _, nodes = self._memberships(periphery, self._order)
         shape = (self.n_nodes, len(self._listing.ids))
         return sparse.csr_array((np.ones(len(nodes), np.int32), (nodes, communities)), shape=shape)
 

@@ -66,6 +66,11 @@ class Names:
         offsets, text = kernels.gather_text(self.keys[slots], self.text)
         return pa.LargeStringArray.from_buffers(len(slots), pa.py_buffer(offsets), pa.py_buffer(text))
 
+    def sorted(self, slots: NDArray[Any]) -> tuple[pa.Array, NDArray[Any]]:
+        """The ids in order, and where in ``slots`` each stood."""
+        order = self.keys[slots].argsort() if self.text is None else pc.sort_indices(self.take(slots)).to_numpy()
+        return self.take(slots[order]), order
+
     def list(self, slots: NDArray[Any]) -> list[Any]:
         return self.keys[slots].tolist() if self.text is None else self.take(slots).to_pylist()
 

@@ -29,7 +29,10 @@ def _kernel_sources_digest() -> str:
 
 @functools.cache
 def _announce_compiling() -> None:
-    logging.getLogger("dyngraph").info("Compiling for this machine. This happens once, and takes about half a minute.")
+    """As a warning, which Python shows even where logging is not set up."""
+    logging.getLogger("dyngraph").warning(
+        "dyngraph is compiling for this machine. That happens once, and takes about half a minute."
+    )
 
 
 class _SelfContained(compiler.CompileResult):
@@ -53,10 +56,12 @@ class _Cache(caching.FunctionCache):
         """Numba would first import all that it needs for compiling, SciPy included: a third of our start-up."""
         runtime.rtsys.initialize(target_context)
         with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, target_context)
+            if loaded := self._load_overload(signature, target_context):
+                return loaded
+        _announce_compiling()
+        return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        _announce_compiling()
         super().save_overload(signature, _SelfContained(*compiled))
 
 
