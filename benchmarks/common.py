@@ -6,6 +6,7 @@ import platform
 import subprocess
 import sys
 import time
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -24,7 +25,10 @@ def best_time(job, repeats=3):
 
 
 def command_time(*words, repeats=3):
-    return best_time(lambda: subprocess.run([str(word) for word in words], check=True, capture_output=True), repeats)
+    """With Python's cache of bytecode, as an installed package has it."""
+    variables = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+    run = partial(subprocess.run, [str(word) for word in words], check=True, capture_output=True, env=variables)
+    return best_time(run, repeats)
 
 
 def peer_python(name, *requirements):

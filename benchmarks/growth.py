@@ -71,6 +71,10 @@ def print_growth():
 
 def main():
     print_growth()
+    print_command()
+
+
+def print_command():
     print_header("`dyngraph run`", "Seconds", "Against", "Seconds", "Ratio")
     with tempfile.TemporaryDirectory() as folder:
         program = Path(sys.executable).with_name("dyngraph")
@@ -84,7 +88,7 @@ def main():
         print_row("Three events", f"{ours:.2f}", "`import numba, pyarrow`", f"{bare:.2f}", f"{ours / bare:.1f}x")
         options = "--ttl", "30d", "--window", "30d", "--no-periphery", "--out", Path(folder, "large")
         ours = command_time(program, "run", Path(folder, "large.parquet"), *options)
-        bare = best_time(lambda: sum(1 for _ in dg.Tiles(ttl="30d", window="30d").run(large)), 2)
+        bare = best_time(lambda: sum(1 for _ in dg.Tiles(ttl="30d", window="30d").run(large)))
         print_row(
             f"{len(large):,} events in Parquet, no periphery",
             f"{ours:.2f}",

@@ -2,7 +2,6 @@
 
 import collections
 import os
-import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -15,23 +14,25 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 
-def in_threads(work: Callable[[Task], Result], tasks: Iterable[Task], threads: int | None = None) -> Iterator[Result]:
-    """Like ``map``: results come in order, and only a few are held at once. By default there is a thread a core."""
+def in_threads(
+    work: Callable[[Task], Result], tasks: Iterable[Task], threads: int | None = None, spare: int = 0
+) -> Iterator[Result]:
+    """Like ``map``: results come in order, and only a few are held at once. By default there is a thread a core.
+
+    So many ``spare`` tasks may wait for a thread, which evens out uneven ones.
+    """
     if threads is None:
         threads = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     if threads < 1:
         raise InputError(f"threads is {threads}, but must be at least 1")
     under_way: collections.deque[Future[Result]] = collections.deque()
-    pool = ThreadPoolExecutor(threads)
-    try:
+    with ThreadPoolExecutor(threads) as pool:
         for task in tasks:
             under_way.append(pool.submit(work, task))
-            if len(under_way) > threads:
+            if len(under_way) > threads + spare:
                 yield under_way.popleft().result()
         while under_way:
             yield under_way.popleft().result()
-    finally:
-        pool.shutdown(wait=not isinstance(sys.exception(), KeyboardInterrupt), cancel_futures=True)
 
 
 def interruptibly(

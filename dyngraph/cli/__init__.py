@@ -1,5 +1,6 @@
 """The ``dyngraph`` command. Each subcommand imports what it needs when it runs, so that ``--help`` is quick."""
 
+import atexit
 import gc
 from collections.abc import Sequence
 
@@ -17,5 +18,6 @@ for command in (demo, run, serve, report, score, embed):
 def main(arguments: Sequence[str] | None = None) -> None:
     if arguments is None:  # the process is ours
         gc.set_threshold(100_000)  # or imports, and a live batch's messages, would set off one collection after another
+        atexit.register(gc.freeze)  # and the last one would free what the system is about to
     with as_command():
         app(arguments, prog_name="dyngraph")

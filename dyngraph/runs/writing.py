@@ -1,7 +1,7 @@
 """Write snapshots as they come, in constant memory."""
 
 import contextlib
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterable
 from typing import Any
 
@@ -51,21 +51,24 @@ def write_run(
     snapshots: Iterable[Snapshot], folder: OutputFolder, format: str, periphery: bool
 ) -> tuple[int, Snapshot | None]:
     """Returns the number of windows, and the last one."""
-    ending, window, snapshot = "tsv" if format == "tsv" else "parquet", -1, None
+    ending = "tsv" if format == "tsv" else "parquet"
 
-    def prepare(numbered: tuple[int, Snapshot]) -> tuple[int, Snapshot, dict[str, pa.Table]]:
-        return *numbered, window_tables(*numbered, periphery)
+    def write(numbered: tuple[int, Snapshot]) -> tuple[int, Snapshot]:
+        window, snapshot = numbered
+        tables = window_tables(window, snapshot, periphery)
+        for name, table in tables.items():
+            writers[name].write(table)
+        if window == 0:
+            folder.record["tables"] = column_types(tables, ending)
+        if format == "tiles":
+            _write_as_tiles(snapshot, tables["edges"].drop_columns("window"), folder, window)
+        return window + 1, snapshot
 
     with contextlib.ExitStack() as stack:
         writers = {name: stack.enter_context(TableWriter(folder / f"{name}.{ending}")) for name in TABLES}
-        for window, snapshot, tables in in_threads(prepare, enumerate(snapshots), 1):  # while the tracker goes on
-            for name, table in tables.items():
-                writers[name].write(table)
-            if window == 0:
-                folder.record["tables"] = column_types(tables, ending)
-            if format == "tiles":
-                _write_as_tiles(snapshot, tables["edges"].drop_columns("window"), folder, window)
-    return window + 1, snapshot
+        written = in_threads(write, enumerate(snapshots), 1, spare=4)  # while the tracker goes on
+        last = deque(written, maxlen=1)
+    return last[0] if last else (0, None)
 
 
 def _write_as_tiles(snapshot: Snapshot, edges: pa.Table, folder: OutputFolder, window: int) -> None:
