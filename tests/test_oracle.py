@@ -84,6 +84,13 @@ def test_cores_do_not_depend_on_the_window(seed):
 
 
 @pytest.mark.parametrize("seed", range(5))
+def test_gaps_in_which_all_edges_expire_match_the_oracle(seed):
+    events = [(u, v, t + i // 70 * 45, op) for i, (u, v, t, op) in enumerate(case("dense", seed)[0])]
+    snapshots = dg.Tiles(ttl=40, window=150).update(events)
+    assert [described(snapshot) for snapshot in snapshots] == expected_windows(events, ttl=40, window=150)[0]
+
+
+@pytest.mark.parametrize("seed", range(5))
 def test_fractional_times_match_the_oracle_also_after_whole_ones(seed):
     events, _ = case("dense", seed)
     events = [(u, v, t if i < 100 else t + 0.25, op) for i, (u, v, t, op) in enumerate(events)]

@@ -220,15 +220,24 @@ def _as_float(bits: int) -> Any:
 
 
 @tiny
+def _is_due(graph: Graph, slot: int, now: int) -> bool:
+    seen = graph.ages[slot].seen
+    if graph.float_time:
+        return _as_float(seen) + _as_float(graph.ttl) <= _as_float(now)
+    # Unsigned, so that no pair of times can overflow
+    return bool(np.uint64(np.int64(now)) - np.uint64(seen) >= np.uint64(graph.ttl))
+
+
+@tiny
 def next_expired(graph: Graph, now: int) -> int:
     """The slot of the oldest edge if it is due to die, or 0."""
     slot = graph.ages[0].newer
-    seen = graph.ages[slot].seen
-    if graph.float_time:
-        due = _as_float(seen) + _as_float(graph.ttl) <= _as_float(now)
-    else:  # unsigned, so that no pair of times can overflow
-        due = np.uint64(np.int64(now)) - np.uint64(seen) >= np.uint64(graph.ttl)
-    return slot if due else 0
+    return slot if _is_due(graph, slot, now) else 0
+
+
+@tiny
+def are_all_due(graph: Graph, now: int) -> bool:
+    return _is_due(graph, graph.ages[0].older, now)
 
 
 @hot

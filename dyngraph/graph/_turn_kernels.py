@@ -1,10 +1,10 @@
 """The order in which events and expiries reach a graph. Every tracker's rule takes its turns from here."""
 
-from dyngraph.graph._live_kernels import Graph, expect_edge, expect_neighbours, find_edge, next_expired
+from dyngraph.graph._live_kernels import Graph, are_all_due, expect_edge, expect_neighbours, find_edge, next_expired
 from dyngraph.jit import Int8s, Int32s, Int64s, Struct, kernel, tiny
 
 EXPIRIES_PER_CALL = 1 << 14  # then a kernel returns, so that Ctrl-C is heard; it is called again for the rest
-DONE, BIRTH, SIGHTING, DEATH = range(4)
+DONE, BIRTH, SIGHTING, DEATH, EXTINCTION = range(5)  # the last is a death that those of all other edges will follow
 _CACHED_EDGES, _LEAD = 1 << 12, 4  # a larger graph is fetched from memory so many events ahead
 
 
@@ -27,12 +27,13 @@ def next_turn(graph: Graph, events: Events, i: int, stop: int, until: int) -> tu
     """What must happen next, to which live edge (0 for a birth), and how many events are then used up."""
     us, vs = events.us, events.vs
     while True:
-        doomed = next_expired(graph, events.times[i] if i < stop else until)
+        now = events.times[i] if i < stop else until
+        doomed = next_expired(graph, now)
         if doomed and graph.n_expired == EXPIRIES_PER_CALL:
             return DONE, 0, i
         if doomed:
             graph.n_expired += 1
-            return DEATH, doomed, i
+            return EXTINCTION if are_all_due(graph, now) else DEATH, doomed, i
         if i == stop:
             return DONE, 0, i
         u, v, is_removal = us[i], vs[i], events.ops[i] < 0

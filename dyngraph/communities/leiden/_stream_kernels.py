@@ -81,7 +81,7 @@ def _apply(state: LeidenState, events: Events, i: int, stop: int, until: int) ->
         turn, slot, i = next_turn(graph, events, i, stop, until)
         if turn == DONE:
             return i
-        if turn == DEATH:
+        if turn >= DEATH:
             weight = graph.edges[slot].weight if is_weighted else 1
             u, v = unlink(graph, slot)
             _note(state, u, v, -weight)

@@ -4,7 +4,7 @@ A node that leaves was in no triangle of that core, so no other node loses one b
 """
 
 from dyngraph.communities._cores_kernels import bit_of, gather_shared, take_gathered, take_lowest, word_of
-from dyngraph.communities._editing_kernels import leave
+from dyngraph.communities._editing_kernels import dissolve, leave
 from dyngraph.communities.tiles._split_kernels import is_small_beside, split_where_cut
 from dyngraph.communities.tiles._state_kernels import TilesState, suspect
 from dyngraph.graph._lists_kernels import contents, items, push
@@ -103,3 +103,10 @@ def after_death(state: TilesState, u: int, v: int) -> None:
         while shrunk:
             slot, shrunk = take_lowest(block, shrunk)
             suspect(state, slot)
+
+
+@hot
+def dissolve_all(state: TilesState) -> None:
+    """Before every edge dies, as after a long gap: no core is worth repairing."""
+    for slot in range(state.cores.n_slots):
+        dissolve(state.cores, slot)

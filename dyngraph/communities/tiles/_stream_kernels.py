@@ -2,10 +2,10 @@
 
 from dyngraph.communities.tiles._absorb_kernels import absorb
 from dyngraph.communities.tiles._birth_kernels import before_birth
-from dyngraph.communities.tiles._death_kernels import after_death
+from dyngraph.communities.tiles._death_kernels import after_death, dissolve_all
 from dyngraph.communities.tiles._state_kernels import TilesState, reserve_nodes
 from dyngraph.graph._live_kernels import link, sight, unlink
-from dyngraph.graph._turn_kernels import BIRTH, DEATH, DONE, EXPIRIES_PER_CALL, Events, next_turn, status
+from dyngraph.graph._turn_kernels import BIRTH, DEATH, DONE, EXPIRIES_PER_CALL, EXTINCTION, Events, next_turn, status
 from dyngraph.jit import hot, threaded
 
 # Absorbing costs about as much as there are cores, and each nested core left alone repeats every join.
@@ -19,7 +19,9 @@ def _apply(state: TilesState, events: Events, i: int, stop: int, until: int) -> 
         turn, slot, i = next_turn(graph, events, i, stop, until)
         if turn == DONE:
             return i
-        if turn == DEATH:
+        if turn == EXTINCTION and cores.n_cores:
+            dissolve_all(state)
+        if turn >= DEATH:
             u, v = unlink(graph, slot)
             after_death(state, u, v)
             continue
