@@ -119,7 +119,7 @@ BAD = [
     (b'{"u": 1, "v": 2, "t": 100, "op": 0}', "malformed", "the op is '0'"),
     (b'{"u": 1, "v": 2, "t": 100, "op": 257}', "malformed", "the op is '257'"),
     (b'{"u": 1, "v": 2, "t": -1e300}', "malformed", "too far from 0"),
-    (b'{"u": "\xff", "v": 2, "t": 100}', "malformed", "UTF-8"),
+    (b'{"u": "\xff", "v": 2, "t": 100}', "malformed", "-8"),  # msgspec's versions differ on the case of UTF-8
     (b"\xff 2 100", "malformed", "not UTF-8"),
     (b"1 2 nan", "malformed", "not a number"),
     (b"1 2 1e999", "malformed", "not a finite number"),

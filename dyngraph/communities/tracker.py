@@ -18,7 +18,7 @@ from dyngraph.events import intake
 from dyngraph.events.batch import ADD, OP_SPELLINGS, REMOVE, Batch, Times
 from dyngraph.events.durations import DurationLike
 from dyngraph.events.ids import NodeId
-from dyngraph.events.waiting import MOST_WAITING, UNPACKABLE
+from dyngraph.events.waiting import MOST_WAITING, UNPACKABLE, as_removal
 from dyngraph.graph._live_kernels import counters, forget_events, set_time
 
 if TYPE_CHECKING:
@@ -98,10 +98,10 @@ class Tracker(Stepper):
         """Give birth to an edge, or refresh it. Returns the snapshots of the windows that ended before ``t``."""
         # The usual case of ``_take_event``, spelled out: calling that would take as long as the rest of the work.
         if type(u) is type(v) is self._id_type and type(t) is self._tick_type and self._now <= t < self._horizon:  # type: ignore[operator]
-            waiting = self._waiting
+            waiting, pack = self._waiting, self._pack
             if len(waiting) < MOST_WAITING and not self._undelivered:
                 try:
-                    waiting.append(self._pack(u, v, t, False))
+                    waiting.append(pack(u, v, t))
                 except UNPACKABLE:
                     return self._take_event(u, v, t)
                 self._now = t  # type: ignore[assignment]
@@ -232,7 +232,7 @@ class Tracker(Stepper):
         is_timely = self._now <= tick and (tick < scale.limit if scale else t is None)
         if is_timely and op in _OPS and (type(u) is type(v) is self._id_type or (ids.accepts(u) and ids.accepts(v))):
             try:  # noqa: SIM105 (a context manager would double the cost of the call)
-                packed = self._pack(u, v, tick if scale else 0, _OPS[op] == REMOVE)
+                packed = self._pack(u, v, tick if scale else 0)
             except UNPACKABLE:
                 pass
         if not packed:
@@ -240,7 +240,7 @@ class Tracker(Stepper):
         if tick >= self._end:
             self._undelivered.extend(self._close_windows_before(tick))
         self._now = tick
-        self._waiting.append(packed)
+        self._waiting.append(packed if _OPS[op] == ADD else as_removal(packed))
         if len(self._waiting) >= MOST_WAITING:
             self._flush()
         return self._deliver() if self._undelivered else []

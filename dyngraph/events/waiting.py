@@ -6,26 +6,31 @@ lengths stand in their place.
 
 import struct
 from collections.abc import Callable
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
-Packer: TypeAlias = Callable[..., bytes]
+Packer: TypeAlias = Callable[[Any, Any, Any], bytes]
 UNPACKABLE = struct.error, UnicodeError  # a batch takes such an event, or says what is wrong with it
 MOST_WAITING = 4096  # few enough to stay in the processor's cache
+_OP_AT = 24
+
+
+def as_removal(packed: bytes) -> bytes:
+    return b"%b\1%b" % (packed[:_OP_AT], packed[_OP_AT + 1 :])
 
 
 def _text_packer(time_code: str) -> Packer:
-    pack = struct.Struct(f"H6xH6x{time_code}?").pack
+    pack = struct.Struct(f"H6xH6x{time_code}x").pack
 
-    def pack_text(u: str, v: str, tick: float, is_removal: bool) -> bytes:
+    def pack_text(u: str, v: str, tick: float) -> bytes:
         first, second = u.encode(), v.encode()
-        return pack(len(first), len(second), tick, is_removal) + first + second
+        return pack(len(first), len(second), tick) + first + second
 
     return pack_text
 
 
 PACKERS: dict[tuple[bool, bool], Packer] = {  # by whether ids are text, and whether times are floats
-    (False, False): struct.Struct("qqq?").pack,
-    (False, True): struct.Struct("qqd?").pack,
+    (False, False): struct.Struct("qqqx").pack,
+    (False, True): struct.Struct("qqdx").pack,
     (True, False): _text_packer("q"),
     (True, True): _text_packer("d"),
 }
