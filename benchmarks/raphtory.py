@@ -15,7 +15,7 @@ from benchmarks.common import DATA, HERE, best_time, peer_python, print_header, 
 from benchmarks.engine import STREAMS, track
 from dyngraph.io import write_table
 
-N_CALLS = 100_000
+N_CALLS, REPEATS = 100_000, 5
 
 
 def one_by_one(rows, ttl, window):
@@ -45,10 +45,12 @@ def main():
             write_table(
                 path := Path(folder, "events.arrow"), events.cast(pa.schema({"u": ids, "v": ids, "t": pa.int64()}))
             )
-            theirs = run_json(python, HERE / "peers" / "run_raphtory.py", path, N_CALLS, stderr=subprocess.DEVNULL)
+            theirs = run_json(
+                python, HERE / "peers" / "run_raphtory.py", path, N_CALLS, REPEATS, stderr=subprocess.DEVNULL
+            )
         cells, found = [], []
         for job, given, seconds in zip((track, one_by_one), (events, rows), theirs, strict=True):
-            found.append([seconds / best_time(partial(job, given, ttl, window), 2) for ttl in (None, usual_ttl)])
+            found.append([seconds / best_time(partial(job, given, ttl, window), REPEATS) for ttl in (None, usual_ttl)])
             cells += [f"{len(given) / seconds / 1e6:.2f}", *(f"{ratio:.1f}x" for ratio in found[-1])]
         ratios.append(found)
         print_row(name, *cells)

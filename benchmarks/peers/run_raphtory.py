@@ -21,5 +21,7 @@ def one_by_one(graph):
 
 events = pa.ipc.open_file(sys.argv[1]).read_all()
 rows = list(zip(*events[: int(sys.argv[2])].to_pydict().values(), strict=True))
-at_once = min(timed(lambda graph: graph.load_edges(events, time="t", src="u", dst="v")) for _ in range(3))
-print(json.dumps([at_once, min(timed(one_by_one) for _ in range(2))]))
+at_once = min(
+    timed(lambda graph: graph.load_edges(events, time="t", src="u", dst="v")) for _ in range(int(sys.argv[3]))
+)
+print(json.dumps([at_once, min(timed(one_by_one) for _ in range(int(sys.argv[3])))]))

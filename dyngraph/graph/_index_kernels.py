@@ -9,19 +9,20 @@ import numpy as np
 from dyngraph.jit import Int64s, Struct, blank, clear, hot, kernel, tiny
 
 SLOT_BITS = 0xFFFFFFFF
-_FEW = 1 << 14  # up to this many entries, enlarging less often is worth the memory
-_MANY = 1 << 20  # with more entries than this, reaching memory costs more than a few further probes
+# An index is at most a quarter full, a half or three quarters: in a small one probes cost most, in a large one memory.
+_FEW, _MANY = 1 << 16, 1 << 21
 
 
 class Index(Struct):
-    entries: Int64s  # a power of two of them, at most half in use, or of many three quarters
+    entries: Int64s  # a power of two of them
     size: int
+    most: int  # before it is enlarged
 
 
 @kernel
 def new_index() -> Index:
     index = Index()
-    index.entries = np.zeros(64, np.int64)
+    index.entries, index.most = np.zeros(256, np.int64), 32
     return index
 
 
@@ -65,13 +66,17 @@ def _enlarge(index: Index) -> None:
     for entry in index.entries:
         if entry:
             _place(entries, entry)
-    index.entries = entries
+    count = len(entries)
+    index.entries, index.most = (
+        entries,
+        count // 4 if count <= _FEW else count // 2 if count < _MANY else 3 * count // 4,
+    )
 
 
 @hot
 def insert(index: Index, hashed: int, slot: int) -> None:
     index.size += 1
-    if 2 * index.size > len(index.entries) and 4 * index.size > 3 * len(index.entries) - _MANY:
+    if index.size > index.most:
         _enlarge(index)
     _place(index.entries, hashed << 32 | int(slot))
 

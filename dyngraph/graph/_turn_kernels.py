@@ -28,7 +28,7 @@ def next_turn(graph: Graph, events: Events, i: int, stop: int, until: int) -> tu
     us, vs = events.us, events.vs
     while True:
         now = events.times[i] if i < stop else until
-        doomed = next_expired(graph, now)
+        doomed = next_expired(graph, now) if graph.ttl else 0
         if doomed and graph.n_expired == EXPIRIES_PER_CALL:
             return DONE, 0, i
         if doomed:
@@ -41,16 +41,16 @@ def next_turn(graph: Graph, events: Events, i: int, stop: int, until: int) -> tu
             expect_edge(graph, us[i + _LEAD], vs[i + _LEAD])
             expect_neighbours(graph, us[i + 1])
             expect_neighbours(graph, vs[i + 1])
-        slot = find_edge(graph, u, v)
         i += 1
         if u == v:
             graph.n_self_loops += 1
-        elif not is_removal:
+            continue
+        slot = find_edge(graph, u, v)
+        if not is_removal:
             return SIGHTING if slot else BIRTH, slot, i
-        elif slot:
+        if slot:
             return DEATH, slot, i
-        else:
-            graph.n_absent_removals += 1
+        graph.n_absent_removals += 1
 
 
 @tiny
