@@ -31,7 +31,7 @@ def _kernel_sources_digest() -> str:
 def _announce_compiling() -> None:
     """As a warning, which Python shows even where logging is not set up."""
     logging.getLogger("dyngraph").warning(
-        "dyngraph is compiling for this machine. That happens once, and takes about half a minute."
+        "dyngraph is compiling. Each part does so once on a machine, in up to half a minute."
     )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dyngraph.report import render, time_labels
+from dyngraph.report import evenly_spaced, render, time_labels
 from dyngraph.report.drawing import drawing
 from dyngraph.runs.reading import Run
 
@@ -18,7 +18,7 @@ MAX_LANES = 40  # communities in the flow diagram
 def run_page(run: Run) -> str:
     windows = run.table("windows")  # a service may close more of them meanwhile
     sizes, changes = (run.table(name, windows["window"].to_pylist()) for name in ("communities", "changes"))
-    shown = np.unique(np.linspace(0, len(windows) - 1, min(len(windows), MAX_POINTS)).round().astype(int))
+    shown = evenly_spaced(len(windows), MAX_POINTS)
     lanes = _lanes(sizes, changes)
     links = changes.filter(
         pc.field("community").isin(pa.array(lanes, pa.int64())) & pc.field("other").isin(pa.array(lanes, pa.int64()))

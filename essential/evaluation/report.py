@@ -8,11 +8,11 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from sklearn import calibration, metrics
 
-from dyngraph.report import render, time_labels
+from dyngraph.report import evenly_spaced, render, time_labels
 from essential.data.labels import Labels
-from essential.evaluation.evidence import evidence
 from essential.evaluation.folds import Evaluation
 from essential.evaluation.metrics import COMPARED, TITLES, spelled, spelled_difference
+from essential.evaluation.surroundings import surroundings
 from essential.evaluation.windows import Timeline
 
 N_CURVES, N_POINTS = 8, 300
@@ -20,7 +20,7 @@ N_WINDOWS, N_FOLLOWED = 60, 8000
 
 
 def _line(name: str, x: NDArray[Any], y: NDArray[Any]) -> dict[str, Any]:
-    kept = np.unique(np.linspace(0, len(x) - 1, N_POINTS).round().astype(int))
+    kept = evenly_spaced(len(x), N_POINTS)
     return {"name": name, "x": x[kept].round(4).tolist(), "y": y[kept].round(4).tolist()}
 
 
@@ -40,7 +40,7 @@ def _curves(results: dict[str, Evaluation]) -> dict[str, list[dict[str, Any]]]:
 
 def _moves(timeline: Timeline) -> dict[str, Any]:
     """The percentile of the last window's best proteins in each of some windows, or None where one is absent."""
-    rows = np.unique(np.linspace(0, len(timeline.windows) - 1, N_WINDOWS).round().astype(int))
+    rows = evenly_spaced(len(timeline.windows), N_WINDOWS)
     windows, followed = timeline.windows.take(rows).to_pydict(), timeline.last.predictions()["protein"][:N_FOLLOWED]
     places = []
     for number in windows["window"]:
@@ -75,7 +75,7 @@ def report_page(
         "labels": result.y.tolist(),
         "reasons": result.main_evidence() if result.evidence else None,
         "timeline": timeline and _moves(timeline),
-        **evidence(dataset, result.y),
+        **surroundings(dataset, result.y),
     }
     values = {"dataset": dataset, "labels": labels, "results": results, "first": first, "credits": credits}
     spelling = {"titles": TITLES, "compared": COMPARED, "spelled": spelled, "spelled_difference": spelled_difference}

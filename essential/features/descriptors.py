@@ -9,12 +9,11 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
-import dyngraph as dg
 from essential.data.dataset import Dataset
 from essential.features.communities import cores, partitions
 from essential.features.expression import correlations, profiles
 from essential.features.tables import own_features
-from essential.features.topology import adjacency, centrality, node_vectors
+from essential.features.topology import adjacency, centrality, edge_clustering, node_vectors
 
 Columns = NDArray[np.float64]
 LOCAL_CENTRALITIES = ("dc", "nc", "lac", "lid", "mnc", "clustering")
@@ -55,10 +54,6 @@ def term_weights(data: Dataset) -> sparse.csr_array:
 def colocalization(data: Dataset) -> Columns:
     weights = data.computed(term_weights)
     return weights[data.edges[:, 0]].multiply(weights[data.edges[:, 1]]).sum(axis=1)
-
-
-def edge_clustering(data: Dataset) -> Columns:
-    return dg.edge_clustering(data.edge_table())["ecc"].to_numpy()
 
 
 def _network(data: Dataset) -> list[Any]:

@@ -8,9 +8,9 @@ from sklearn.preprocessing import normalize
 
 from essential.data.dataset import Dataset
 from essential.features.communities import cores, partitions
-from essential.features.descriptors import colocalization, edge_clustering, term_weights
+from essential.features.descriptors import colocalization, term_weights
 from essential.features.expression import correlations
-from essential.features.topology import adjacency, node_vectors
+from essential.features.topology import adjacency, edge_clustering, node_vectors
 
 Relation = list[sparse.csr_array]  # the factors of a matrix by protein and protein, which may be too dense to form
 

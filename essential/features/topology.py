@@ -22,11 +22,15 @@ def adjacency(data: Dataset, weights: NDArray[Any] | None = None) -> sparse.csr_
     return sparse.csr_array((np.tile(values, 2), tuple(ends)), shape=(len(data),) * 2)
 
 
+def edge_clustering(data: Dataset) -> NDArray[np.float64]:
+    return dg.edge_clustering(data.edge_table())["ecc"].to_numpy()
+
+
 def centrality(data: Dataset, name: str) -> NDArray[np.float64]:
     """Any of ``dg.centrality``; or PeC, the sum over edges of ECC x correlation; or WDC, that of their mean."""
     if name.lower() not in WITH_EXPRESSION:
         return np.array(list(dg.centrality(data.edge_table(), name).values()))
-    ecc, pcc = dg.edge_clustering(data.edge_table())["ecc"].to_numpy(), data.computed(correlations)
+    ecc, pcc = data.computed(edge_clustering), data.computed(correlations)
     by_edge = ecc * pcc if name.lower() == "pec" else (ecc + pcc) / 2
     return np.bincount(data.edges.ravel(), np.repeat(by_edge, 2), len(data)).astype(np.float64)
 

@@ -5,7 +5,6 @@ for a core that shrank, or that holds a node which has joined another.
 """
 
 from dyngraph.communities._cores_kernels import (
-    FIRST_SLOTS,
     NONE,
     Cores,
     bit_of,
@@ -16,19 +15,18 @@ from dyngraph.communities._cores_kernels import (
     take_lowest,
     word_of,
 )
-from dyngraph.communities._editing_kernels import dissolve, move
+from dyngraph.communities._editing_kernels import dissolve
+from dyngraph.communities.tiles._promotion_kernels import promote_if_large
 from dyngraph.communities.tiles._state_kernels import TilesState, suspect
 from dyngraph.graph._lists_kernels import items, pop
 from dyngraph.jit import hot
-
-_LARGE, _GAIN = 32, 4
 
 
 @hot
 def _container_in(cores: Cores, slot: int, block: int, candidates: int) -> int:
     """One of the ``candidates`` that holds the whole core, or NONE."""
     core, members, n_telling = cores.slots[slot], items(cores.members, slot), 0
-    n_fixed = 0 if core.has_shrunk else core.published_size
+    n_fixed = 0 if core.has_shrunk else core.published_size  # these members must stay at the front
     for i in range(len(members)):
         remaining = candidates & word_of(cores, members[i], block)
         if remaining != candidates and holds(cores, slot, members[i]):
@@ -63,20 +61,6 @@ def _container(cores: Cores, slot: int) -> int:
 
 
 @hot
-def _promote(state: TilesState, slot: int) -> None:
-    """The first slots are the quickest to read, and large cores are read most. Try to take one from a small core."""
-    cores = state.cores
-    for _ in range(8):
-        other = state.last_tried = (state.last_tried + 1) % FIRST_SLOTS
-        if _GAIN * cores.slots[other].length <= cores.slots[slot].length:
-            if cores.slots[other].length:
-                suspect(state, move(cores, other))
-            if not cores.slots[other].length:
-                move(cores, slot)
-            return
-
-
-@hot
 def absorb(state: TilesState) -> None:
     cores = state.cores
     while state.joiners.size:
@@ -99,5 +83,5 @@ def absorb(state: TilesState) -> None:
             if cores.slots[container].parent == NONE:
                 cores.slots[container].parent = core.parent
             dissolve(cores, slot)
-        elif slot >= FIRST_SLOTS and core.length >= _LARGE:
-            _promote(state, slot)
+        else:
+            promote_if_large(state, slot)

@@ -7,14 +7,13 @@ Seeds first climb towards hubs, which mostly makes the search needless.
 
 from dyngraph.communities._cores_kernels import NONE, bit_of, take_lowest, word_of
 from dyngraph.communities._editing_kernels import found, join, leave
+from dyngraph.communities.tiles._climb_kernels import climb
 from dyngraph.communities.tiles._state_kernels import TilesState, suspect
 from dyngraph.graph._lists_kernels import items, pop, push
 from dyngraph.graph._live_kernels import PROBE_COST, degree, is_adjacent
 from dyngraph.jit import hot, part, tiny
 
 TURN = 8  # neighbours scanned in a side's turn, so that a hub on one side cannot hold up the others
-_LOOKED_AT = 32  # neighbours, for the highest
-_LONGEST_CLIMB = 6
 
 
 @tiny
@@ -51,36 +50,13 @@ def _visit(state: TilesState, node: int, side: int, path: int) -> None:
     _enqueue(state, side, state.n_visits, state.n_visits)
 
 
-@tiny
-def _highest_neighbour(state: TilesState, node: int, block: int, word: int) -> int:
-    neighbours = items(state.graph.neighbours, node)
-    best = int(degree(state.graph, node)) << 32 | 0xFFFFFFFF
-    for neighbour in part(neighbours, 0, min(len(neighbours), _LOOKED_AT)):
-        is_inside = word & ~word_of(state.cores, neighbour, block) == 0
-        best = max(best, (int(degree(state.graph, neighbour)) << 32 | int(neighbour)) * int(is_inside))
-    return node if best & 0xFFFFFFFF == 0xFFFFFFFF else best & 0xFFFFFFFF
-
-
-@tiny
-def _climb(state: TilesState, node: int, block: int, word: int) -> int:
-    """Follow ever higher degrees inside the cores of a word. Seeds mostly end at one hub, or at adjacent ones."""
-    for _ in range(_LONGEST_CLIMB):
-        above = state.nodes[node].uphill
-        if word & ~word_of(state.cores, above, block) or degree(state.graph, above) < degree(state.graph, node):
-            above = state.nodes[node].uphill = _highest_neighbour(state, node, block, word)
-        if above == node:
-            break
-        node = above
-    return node
-
-
 @hot
 def _seed(state: TilesState, node: int, slot: int, doubtful: int, seed_in: int) -> int:
     """Seed the node if the core holds it. Else return the cores of ``seed_in`` that do, which need their own search."""
     word = word_of(state.cores, node, slot >> 6)
     if not word & bit_of(slot):
         return word & seed_in
-    node = _climb(state, node, slot >> 6, word & doubtful)
+    node = climb(state, node, slot >> 6, word & doubtful)
     if not state.nodes[node].visit:
         _visit(state, node, state.n_visits + 1, word_of(state.cores, node, slot >> 6))
         push(state.sides, state.n_visits)
