@@ -14,10 +14,10 @@ HERE = Path(__file__).parent
 DATA = Path(os.environ.get("DYNGRAPH_DATA", HERE.parent.parent / "shared" / "data"))
 
 
-def best_time(job, repeats=3):
+def best_time(job, repeats=3, least_seconds=0):
     """The shortest of some runs, in seconds."""
     times = []
-    for _ in range(repeats):
+    while len(times) < repeats or sum(times) < least_seconds:
         start = time.perf_counter()
         job()
         times.append(time.perf_counter() - start)

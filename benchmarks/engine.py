@@ -16,6 +16,7 @@ from benchmarks.common import DATA, HERE, best_time, peer_python, print_header, 
 
 HOUR, DAY = 3600, 86400
 PEER_LIMIT_SECONDS = 30
+LEAST_SECONDS = 1  # for which each side repeats a short case, so that no passing slowness of the machine decides it
 STREAMS = [  # file, its usual ttl, window
     ("CollegeMsg.txt.gz", 30 * DAY, 7 * DAY),
     ("collegemsg_us_dates.csv.gz", 30 * DAY, 7 * DAY),
@@ -55,6 +56,13 @@ def track_and_read(events, ttl, window):
     return [snapshot.to_arrow(periphery=False) for snapshot in track(events, ttl, window)]
 
 
+def best_of_peer(*command):
+    runs = [run_json(*command)]
+    while sum(run["seconds"] for run in runs) < LEAST_SECONDS and len(runs) < 10:
+        runs.append(run_json(*command))
+    return min(runs, key=lambda run: run["seconds"])
+
+
 def print_start_up():
     program = (
         "import time; start = time.perf_counter(); import dyngraph as dg;"
@@ -78,10 +86,9 @@ def main():
             stretch = write_for_peer(events, window, path := Path(folder, "events.tsv"))
             for ttl in dict.fromkeys([None, usual_ttl]):
                 days = ((ttl or 0) * stretch / DAY, window * stretch / DAY)
-                peer = run_json(python, HERE / "peers" / "run_tiles.py", path, *days, PEER_LIMIT_SECONDS)
-                ours, read = (
-                    best_time(partial(job, events[: peer["rows"]], ttl, window), 5) for job in (track, track_and_read)
-                )
+                peer = best_of_peer(python, HERE / "peers" / "run_tiles.py", path, *days, PEER_LIMIT_SECONDS)
+                jobs = (partial(job, events[: peer["rows"]], ttl, window) for job in (track, track_and_read))
+                ours, read = (best_time(job, 5, LEAST_SECONDS) for job in jobs)
                 ratios.append(peer["seconds"] / ours)
                 read_ratios.append(peer["seconds"] / read)
                 rows = f"{peer['rows']:,}" + {"": "", "TimeoutError": " (slow)"}.get(peer["stopped"], " (fails)")

@@ -1,5 +1,6 @@
 """What each kind of model and each centrality takes on the human data."""
 
+from dataclasses import replace
 from functools import partial
 
 import essential as es
@@ -28,7 +29,7 @@ def main():
     data, labels = load("human")
     print_header("Centrality", "Seconds")
     for name in CENTRALITIES:
-        print_row(name, f"{best_time(partial(es.centrality, data, name), 1):.2f}")
+        print_row(name, f"{best_time(partial(es.centrality, replace(data), name), 1):.2f}")
     print_header("Model", "Features that no model above needed, s", "One fit on all labels, s")
     for name in MODELS:
         model = es.make_model(name, data, device="cpu")

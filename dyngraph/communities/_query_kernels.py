@@ -1,4 +1,4 @@
-"""Reading and rewriting the cores from Python. The periphery is derived here, and stored nowhere."""
+"""Reading and rewriting the cores from Python."""
 
 from typing import Any
 
@@ -7,48 +7,13 @@ from numpy.typing import NDArray
 
 from dyngraph.communities._cores_kernels import Cores, gather_all, holds, published, take_gathered, take_lowest, word_of
 from dyngraph.communities._editing_kernels import dissolve, found_of, tidy
+from dyngraph.communities._export_kernels import peripheries
 from dyngraph.communities._journal_kernels import CORE_ROW
 from dyngraph.communities._lifecycle_kernels import current_id
 from dyngraph.communities._overlap_kernels import count_overlaps
-from dyngraph.graph._lists_kernels import HEAD, Lists, Stack, append, contents, items, new_lists, new_stack, push
+from dyngraph.graph._lists_kernels import contents, items, new_stack, push
 from dyngraph.graph._live_kernels import Graph, degree, find_common, find_edge
 from dyngraph.jit import Bytes, Int32s, Int64s, count_bits, hot, kernel, threaded
-
-
-@hot
-def _add_periphery(neighbours: Lists, core: Int32s, marked: Bytes, periphery: Stack) -> None:
-    start = periphery.size
-    for node in core:
-        marked[node] = 1
-    for node in core:
-        for neighbour in items(neighbours, node):
-            if not marked[neighbour]:
-                marked[neighbour] = 1
-                push(periphery, neighbour)
-    for node in core:
-        marked[node] = 0
-    for node in periphery.values[start : periphery.size]:
-        marked[node] = 0
-
-
-@kernel
-def _peripheries(neighbours: Lists, rows: NDArray[Any], members: Int32s, marked: Bytes) -> tuple[Int64s, Int32s]:
-    offsets, nodes = np.zeros(len(rows) + 1, np.int64), new_stack()
-    for i in range(len(rows)):
-        _add_periphery(neighbours, members[rows[i].start : rows[i].start + rows[i].length], marked, nodes)
-        offsets[i + 1] = nodes.size
-    return offsets, contents(nodes)
-
-
-@threaded
-def frozen_peripheries(edges: NDArray[Any], rows: NDArray[Any], members: Int32s, n_slots: int) -> tuple[Int64s, Int32s]:
-    """The peripheries of listed cores in a listed graph: offsets, and nodes end to end."""
-    neighbours = new_lists()
-    neighbours.heads = np.zeros(n_slots, HEAD)
-    for edge in edges:
-        append(neighbours, edge.u, edge.v)
-        append(neighbours, edge.v, edge.u)
-    return _peripheries(neighbours, rows, members, np.zeros(n_slots, np.uint8))
 
 
 @kernel
@@ -71,7 +36,7 @@ def live_members(graph: Graph, cores: Cores, rows: NDArray[Any]) -> tuple[Int32s
         row.start = members.size
         for node in items(cores.members, row.slot):
             push(members, node)
-    return members.values, _peripheries(graph.neighbours, rows, members.values, cores.marked)
+    return members.values, peripheries(graph.neighbours, rows, members.values, cores.marked)
 
 
 @kernel
@@ -85,17 +50,6 @@ def edges_at(graph: Graph, nodes: Int32s) -> tuple[Int32s, Int32s, Int64s]:
             u[at], v[at], weights[at] = node, neighbour, graph.edges[find_edge(graph, node, neighbour)].weight
             at += 1
     return u, v, weights
-
-
-@threaded
-def membership_codes(ranks: Int64s, starts: Int64s, sizes: Int64s, members: Int32s, places: Int64s) -> Int64s:
-    """``rank << 32 | place`` for each member of each group, for the caller to sort."""
-    codes, at = np.empty(sizes.sum(), np.int64), 0
-    for i in range(len(ranks)):
-        for node in members[starts[i] : starts[i] + sizes[i]]:
-            codes[at] = ranks[i] << 32 | places[node]
-            at += 1
-    return codes
 
 
 @hot

@@ -74,8 +74,8 @@ class Scale:
         if self.window is None:
             return tick, math.inf
         if not self.floats:
-            start = int(tick - (tick - self.origin) % self.window)
-            return start, start + int(self.window)
+            start: Any = tick - (tick - self.origin) % self.window
+            return start, start + self.window
         # Bounds are exact until rounded, so that with windows of 0.1 the time 0.3 begins one.
         exact = self.origin + (Fraction(tick) - self.origin) // self.window * self.window
         if float(exact + self.window) <= tick:

@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from dyngraph.communities._export_kernels import frozen_peripheries, membership_codes, neighbours_of, sorted_edges
 from dyngraph.communities._journal_kernels import current_rows
 from dyngraph.communities._lifecycle_kernels import CHANGE, KINDS
-from dyngraph.communities._query_kernels import frozen_peripheries, membership_codes
 from dyngraph.communities.clock import Time
 from dyngraph.communities.community import ROLES, Change, Community, Listing, Peripheries
 from dyngraph.communities.present import Method
@@ -158,9 +158,7 @@ class Snapshot:
     @cached_property
     @_long_if_large
     def _order(self) -> _Order:
-        has_edge = np.zeros(len(self._names.keys), bool)
-        has_edge[self._edges["u"]] = has_edge[self._edges["v"]] = True
-        return self._sorted(has_edge)
+        return self._sorted(neighbours_of(self._edges, np.ones(len(self._names.keys), bool)))
 
     @property
     def nodes(self) -> list[Any]:
@@ -170,10 +168,8 @@ class Snapshot:
     @property
     def n_unassigned(self) -> int:
         """How many nodes are in no core and no periphery."""
-        edges, in_core = self._edges, self._in_core
-        assigned = np.zeros(len(in_core), bool)  # a core node is the neighbour of another
-        assigned[edges["u"][in_core[edges["v"]]]] = assigned[edges["v"][in_core[edges["u"]]]] = True
-        return self.n_nodes - int(assigned.sum())
+        # A core node is the neighbour of another.
+        return self.n_nodes - int(np.count_nonzero(neighbours_of(self._edges, self._in_core)))
 
     @property
     def n_core_nodes(self) -> int:
@@ -196,13 +192,9 @@ class Snapshot:
     @_long_if_large
     def edges(self) -> pa.Table:
         """Columns ``u``, ``v`` (with u < v) and ``weight``, the interactions since the edge's birth."""
-        edges, (nodes, places) = self._edges, self._order
-        u, v = places[edges["u"]], places[edges["v"]]
-        low, high = np.minimum(u, v), np.maximum(u, v)
-        order = np.argsort(low * len(nodes) + high)
-        return pa.table(
-            {"u": _pick(nodes, low[order]), "v": _pick(nodes, high[order]), "weight": edges["length"][order]}
-        )
+        nodes, places = self._order
+        u, v, weights = sorted_edges(self._edges, places, len(nodes))
+        return pa.Table.from_arrays([_pick(nodes, u), _pick(nodes, v), pa.array(weights)], ["u", "v", "weight"])
 
     def _memberships(self, periphery: bool, order: _Order) -> tuple[NDArray[np.int64], ...]:
         """Sorted triples: the community's place by id, the role, and the node's place."""

@@ -14,13 +14,13 @@ from dyngraph.communities._query_kernels import needed_nodes
 from dyngraph.communities.clock import Scale, Tick, TimeRules
 from dyngraph.communities.present import Present, exclusive
 from dyngraph.communities.recorder import Recorder
-from dyngraph.communities.snapshot import Snapshot
+from dyngraph.communities.snapshot import Snapshot, Span
 from dyngraph.errors import InputError
 from dyngraph.events.batch import Batch, Times
 from dyngraph.events.ids import NodeIds
 from dyngraph.events.waiting import PACKERS, Packer
 from dyngraph.graph._live_kernels import new_graph, set_time
-from dyngraph.graph._turn_kernels import EXPIRIES_PER_CALL, Events, new_events
+from dyngraph.graph._turn_kernels import EXPIRIES_PER_CALL, Events, first_from, new_events
 from dyngraph.jit import entry
 from dyngraph.threads import LARGE_GRAPH, LockAfter, interruptibly
 
@@ -109,7 +109,9 @@ class Stepper(Present):
 
     def _record(self, occasion: int, end: Tick, partial: bool) -> Snapshot:
         scale, take = self._scale, self._recorder.take
-        span = (scale.time(self._start), scale.time(end), partial) if scale else (None, None, partial)
+        span: Span = (self._start, end, partial) if scale else (None, None, partial)
+        if scale and scale.dates:
+            span = scale.time(self._start), scale.time(end), partial
         is_long = self._is_large and self._may_take_long(0, CLOSE)
         if occasion == CLOSE:
             self._n_changes_closed, self._is_eventful = self._n_changes, False
@@ -197,8 +199,8 @@ class Stepper(Present):
             events, start, last = events_of(u, v, bits, batch.ops[chunk]), 0, self._now
             if ticks is not None:
                 last = (times := ticks[chunk]).item(-1)
-            while last >= self._end:
-                stop = int(times.searchsorted(self._end))
+            while scale and last >= self._end:
+                stop = entry(first_from)(events, start, scale.bits_of(self._end), scale.floats)
                 snapshot, start = self._close_window(times.item(stop), events, start, stop), stop
                 if snapshot:
                     now, n_intakes = self._now, self._n_intakes

@@ -215,7 +215,7 @@ def unlink(graph: Graph, slot: int) -> tuple[int, int]:
 
 
 @tiny
-def _as_float(bits: int) -> Any:
+def as_float(bits: int) -> Any:
     return np.int64(bits).view(np.float64)
 
 
@@ -223,7 +223,7 @@ def _as_float(bits: int) -> Any:
 def _is_due(graph: Graph, slot: int, now: int) -> bool:
     seen = graph.ages[slot].seen
     if graph.float_time:
-        return _as_float(seen) + _as_float(graph.ttl) <= _as_float(now)
+        return as_float(seen) + as_float(graph.ttl) <= as_float(now)
     # Unsigned, so that no pair of times can overflow
     return bool(np.uint64(np.int64(now)) - np.uint64(seen) >= np.uint64(graph.ttl))
 

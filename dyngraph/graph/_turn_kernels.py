@@ -1,6 +1,14 @@
 """The order in which events and expiries reach a graph. Every tracker's rule takes its turns from here."""
 
-from dyngraph.graph._live_kernels import Graph, are_all_due, expect_edge, expect_neighbours, find_edge, next_expired
+from dyngraph.graph._live_kernels import (
+    Graph,
+    are_all_due,
+    as_float,
+    expect_edge,
+    expect_neighbours,
+    find_edge,
+    next_expired,
+)
 from dyngraph.jit import Int8s, Int32s, Int64s, Struct, kernel, tiny
 
 EXPIRIES_PER_CALL = 1 << 14  # then a kernel returns, so that Ctrl-C is heard; it is called again for the rest
@@ -20,6 +28,17 @@ def new_events(us: Int32s, vs: Int32s, times: Int64s, ops: Int8s) -> Events:
     events = Events()
     events.us, events.vs, events.times, events.ops = us, vs, times, ops
     return events
+
+
+@kernel
+def first_from(events: Events, start: int, time: int, float_time: bool) -> int:
+    """The first event from ``start`` on that is not before the time. NumPy's search would cost three times as much."""
+    stop = len(events.times)
+    while start < stop:
+        middle = (start + stop) >> 1
+        is_before = as_float(events.times[middle]) < as_float(time) if float_time else events.times[middle] < time
+        start, stop = (middle + 1, stop) if is_before else (start, middle)
+    return start
 
 
 @tiny
