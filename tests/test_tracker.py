@@ -338,8 +338,10 @@ def test_an_id_that_is_not_unicode_is_refused_at_once():
     assert tiles.counts.events == 1
 
 
-def test_after_ctrl_c_the_tracker_holds_a_first_part_of_the_batch(monkeypatch):
+def test_after_ctrl_c_the_tracker_holds_a_first_part_of_the_batch(monkeypatch, request):
     """The signal comes while a kernel is at work in its thread. The next call must wait for that."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job would ignore it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     monkeypatch.setattr(stepping, "LARGE_GRAPH", 0)
     tiles, u = dg.Tiles(ttl=10**6), np.arange(100_000)
     tiles.add_edge(-1, -2, 0)
