@@ -15,7 +15,7 @@ from dyngraph.communities._lifecycle_kernels import churn, match
 from dyngraph.events._ids_kernels import Ids
 from dyngraph.graph._lists_kernels import contents, items
 from dyngraph.graph._live_kernels import Graph
-from dyngraph.jit import Int32s, Struct, array_of, hot, kernel, record, threaded, tiny
+from dyngraph.jit import Int32s, Struct, array_of, hot, kernel, part, record, threaded, tiny
 
 # An edge's length is its weight. A length of 0 empties the slot.
 EDGE_ROW = record(slot=np.int32, u=np.int32, v=np.int32, length=np.int64, aligned=False)
@@ -99,9 +99,9 @@ def _restart_cores(journal: Journal, n_coming: int) -> None:
     journal.n_restarts += 1
     for slot in range(cores.n_slots):
         core = cores.slots[slot]
+        members = part(history, core.published_start, core.published_size)
+        core.published_start = _claim(journal, core.published_room)  # even an empty core's must lie in the new log
         if core.published_size:
-            members = history[core.published_start : core.published_start + core.published_size]
-            core.published_start = _claim(journal, core.published_room)
             _log_core(journal, slot, core.published_id, members, core.published_start, 0)
 
 
