@@ -23,7 +23,6 @@ from dyngraph.events.batch import Batch, Times
 from dyngraph.graph._live_kernels import set_time
 from dyngraph.io import CHECKPOINT, PathLike
 from dyngraph.io.archive import Archive
-from dyngraph.jit import read_only
 from dyngraph.threads import LARGE_GRAPH, interruptibly
 
 if TYPE_CHECKING:
@@ -156,9 +155,9 @@ def _restore_edges(tracker: "Tracker", header: dict[str, Any], archive: Archive,
         seen = Times.of(archive.arrays["edges.seen"]).ticks
         is_in_order = len(seen) == len(weights) and (seen[1:] >= seen[:-1]).all() and seen[-1].item() <= tracker._now
         _require(is_in_order and (seen.dtype == np.float64) == scale.floats, "the edges' times are out of order")
-        seen = scale.bits(seen)
+        seen = scale.bits(seen).copy()  # Arrow's is read-only, for which the kernel would be compiled again
     counts = np.array([count(header["counts"][name]) for name in ("events", "births", "self_loops", "absent_removals")])
-    is_simple = kernels.restore_edges(tracker._graph, u, v, read_only(seen), weights, counts)
+    is_simple = kernels.restore_edges(tracker._graph, u, v, seen, weights, counts)
     tracker._is_large = len(weights) > LARGE_GRAPH
     _require(is_simple, "an edge is listed twice, or is a self-loop")
 

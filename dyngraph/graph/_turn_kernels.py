@@ -32,7 +32,7 @@ def new_events(us: Int32s, vs: Int32s, times: Int64s, ops: Int8s) -> Events:
 
 @kernel
 def first_from(events: Events, start: int, time: int, float_time: bool) -> int:
-    """The first event from ``start`` on that is not before the time. NumPy's search would cost three times as much."""
+    """The first event from ``start`` on that is not before the time. A call of NumPy's search costs more."""
     stop = len(events.times)
     while start < stop:
         middle = (start + stop) >> 1

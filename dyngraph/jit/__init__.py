@@ -19,7 +19,6 @@ from dyngraph.jit.arrays import (
     clear,
     grown,
     part,
-    read_only,
     record,
     stretched,
 )

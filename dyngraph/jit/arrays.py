@@ -106,11 +106,3 @@ def _zero(typing_context: Any, array: Any) -> Any:
 
 
 clear = (lambda array: array.fill(0)) if numba.config.DISABLE_JIT else _zero
-
-
-def read_only(array: NDArray[Any]) -> NDArray[Any]:
-    """Arrow's arrays are read-only. Passing every input so spares a second compilation for the writable ones."""
-    if array.flags.writeable or not array.flags.aligned:
-        array = np.require(array, requirements=["C", "A"]).view()
-        array.setflags(write=False)
-    return array

@@ -16,7 +16,7 @@ from dyngraph.communities.tracker import Tracker
 from dyngraph.errors import InputError
 from dyngraph.events.durations import DurationLike
 from dyngraph.events.intake import as_columns
-from dyngraph.jit import entry, read_only
+from dyngraph.jit import entry
 
 if TYPE_CHECKING:
     from dyngraph.io.archive import Archive
@@ -109,7 +109,7 @@ class Leiden(Tracker):
         columns = [integers(archive, f"leiden.{name}", 0, 2**53, self._ids.n_slots - 1) for name in _HISTORY]
         counts = (count(archive.header["leiden"][name]) for name in ("reworked_volume", "n_updates"))
         self._flush(GLANCE)  # makes room, even for no nodes
-        if not kernels.restore(self._state, read_only(np.column_stack(columns).astype(np.int64)), *counts):
+        if not kernels.restore(self._state, np.column_stack(columns).astype(np.int64), *counts):
             raise InputError("its communities are not a partition of its nodes")
 
 
