@@ -1,5 +1,40 @@
-"""The one exception for mistakes in what a user passed in."""
+"""The one exception for mistakes in what a user passed in, and how its messages name an option."""
+
+import contextlib
+import shlex
+from collections.abc import Iterator
 
 
 class InputError(ValueError):
     """Input that breaks a rule. The message names the value, the rule and a way out."""
+
+
+_spells_flags = False
+
+
+@contextlib.contextmanager
+def spelling_flags() -> Iterator[None]:
+    """While a command runs, messages from any thread name its flags rather than the library's arguments."""
+    global _spells_flags
+    before, _spells_flags = _spells_flags, True
+    try:
+        yield
+    finally:
+        _spells_flags = before
+
+
+def option(name: str, value: object = ...) -> str:
+    """An option as the user would type it, with a value if one is given.
+
+    Examples
+    --------
+    >>> option("time_unit", "ms"), option("bipartite", True)
+    ("time_unit='ms'", 'bipartite=True')
+    >>> with spelling_flags():
+    ...     option("time_format", "%d %b"), option("bipartite", False), option("lateness")
+    ("--time-format '%d %b'", '--no-bipartite', '--lateness')
+    """
+    if not _spells_flags:
+        return f"{name}={'' if value is ... else repr(value)}"
+    flag = f"--{'no-' * (value is False)}{name.replace('_', '-')}"
+    return flag if value is ... or isinstance(value, bool) else f"{flag} {shlex.quote(str(value))}"

@@ -1,4 +1,8 @@
+from pathlib import Path
+
 import numpy as np
+
+FORMATS = Path(__file__).parent / "formats"
 
 
 def described(snapshot):

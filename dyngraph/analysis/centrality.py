@@ -12,6 +12,7 @@ from dyngraph.analysis import _path_kernels as paths
 from dyngraph.analysis import spectral
 from dyngraph.analysis._neighbourhood_kernels import survey
 from dyngraph.errors import InputError
+from dyngraph.events.graphs import frozen_graph
 from dyngraph.graph.frozen import FrozenGraph
 from dyngraph.jit.lanes import FLOAT_LANES, aligned_zeros
 from dyngraph.threads import in_threads, interruptibly
@@ -102,13 +103,13 @@ def centrality(graph: Any, name: str) -> dict[Any, float]:
     measure = next((measure for names, measure in _MEASURES.items() if name.lower() in names.split()), None)
     if measure is None:
         raise InputError(f"there is no centrality {name!r}; choose from {', '.join(n.split()[0] for n in _MEASURES)}")
-    frozen = FrozenGraph.of(graph)
+    frozen = frozen_graph(graph)
     return dict(zip(frozen.nodes.to_pylist(), measure(frozen).astype(float).tolist(), strict=True)) if frozen else {}
 
 
 def edge_clustering(graph: Any) -> pa.Table:
     """Columns ``u``, ``v`` (sorted, u < v) and ``ecc``: common neighbours over ``min(deg u, deg v) - 1``, or 0."""
-    frozen = FrozenGraph.of(graph)
+    frozen = frozen_graph(graph)
     once = frozen.rows < frozen.neighbours
     ends = {"u": frozen.nodes.take(frozen.rows[once]), "v": frozen.nodes.take(frozen.neighbours[once])}
     return pa.table(ends | {"ecc": _edge_clustering(frozen)[once]})

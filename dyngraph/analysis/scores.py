@@ -10,6 +10,7 @@ from scipy import sparse
 from scipy.special import entr
 
 from dyngraph.errors import InputError
+from dyngraph.events.graphs import frozen_graph
 from dyngraph.graph.frozen import FrozenGraph
 
 Groups = list[frozenset[Any]]
@@ -137,7 +138,7 @@ def overlapping_nmi(found: Any, truth: Any, nodes: Collection[Any] | None = None
 def _on_graph(found: Any, graph: Any, weight: str | None) -> tuple[sparse.csr_array, FrozenGraph]:
     if graph is None and not hasattr(found, "edges"):
         raise InputError("this score needs the graph; give it, or a snapshot in place of the groups")
-    frozen = FrozenGraph.of(found if graph is None else graph, weight)
+    frozen = frozen_graph(found if graph is None else graph, weight)
     return _matrix(as_groups(found), {node: at for at, node in enumerate(frozen.nodes.to_pylist())}), frozen
 
 
@@ -169,7 +170,7 @@ def score(found: Any, truth: Any = None, graph: Any = None) -> dict[str, float]:
     scores, groups, nodes = {}, as_groups(found), None
     graph = found if graph is None and hasattr(found, "edges") else graph
     if graph is not None:
-        graph = FrozenGraph.of(graph)
+        graph = frozen_graph(graph)
         nodes, scores = (
             graph.nodes.to_pylist(),
             {"modularity": modularity(groups, graph), "coverage": coverage(groups, graph)},

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from dyngraph.analysis import _walk_kernels as kernels
 from dyngraph.errors import InputError
-from dyngraph.graph.frozen import FrozenGraph
+from dyngraph.events.graphs import frozen_graph
 from dyngraph.threads import in_threads
 
 _STEPS_IN_A_BLOCK = 1 << 16
@@ -58,7 +58,7 @@ class Walks:
         require_counts(0, seed=seed)
         if not (1e-100 < p < math.inf and 1e-100 < q < math.inf):
             raise InputError(f"p and q are {p} and {q}, but must be finite and above 0")
-        self._graph = frozen = FrozenGraph.of(graph, weight)
+        self._graph = frozen = frozen_graph(graph, weight)
         self._cumulative = (
             np.zeros(0) if frozen.weights is None else kernels.running_sums(frozen.starts, frozen.weights)
         )

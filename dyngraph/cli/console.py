@@ -11,7 +11,7 @@ import typer
 from rich.console import Console
 
 import dyngraph
-from dyngraph.errors import InputError
+from dyngraph.errors import InputError, spelling_flags
 from dyngraph.extras import require_extra
 
 console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
@@ -65,7 +65,7 @@ def as_command() -> Iterator[None]:
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)
     try:
-        with require_extra():
+        with require_extra(), spelling_flags():
             yield
     except (InputError, OSError, ModuleNotFoundError, MemoryError) as error:
         say(f"Error: {str(error) or 'out of memory'}")

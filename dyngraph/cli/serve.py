@@ -82,7 +82,7 @@ def serve(
         signal.signal(stop, lambda *_: threading.Thread(target=stopping.set).start())  # its lock may be held here
     from dyngraph.communities.saving import tracker_class
     from dyngraph.io import CHECKPOINT
-    from dyngraph.live.screening import CAUSES
+    from dyngraph.live.ordering.screening import CAUSES
     from dyngraph.live.service.server import Listener, rehearse
 
     if source is None and (follow or until_end):

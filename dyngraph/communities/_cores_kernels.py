@@ -13,7 +13,6 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dyngraph.graph._lists_kernels import Lists, Stack, WideLists, items, new_lists, new_stack, new_wide_lists, pop
 from dyngraph.jit import (
     Bytes,
     Int32s,
@@ -30,6 +29,7 @@ from dyngraph.jit import (
     view,
     without_lowest_bit,
 )
+from dyngraph.jit._lists_kernels import Lists, Stack, WideLists, items, new_lists, new_stack, new_wide_lists, pop
 from dyngraph.jit.lanes import WORD_LANES, Lanes, load
 
 NONE = -1

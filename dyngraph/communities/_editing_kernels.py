@@ -13,8 +13,8 @@ from dyngraph.communities._cores_kernels import (
     take_lowest,
     word_of,
 )
-from dyngraph.graph._lists_kernels import HEAD, append, items, pop, push, reserve_stack
 from dyngraph.jit import Int32s, grown, hot, kernel, tiny
+from dyngraph.jit._lists_kernels import HEAD, append, items, pop, push, reserve_stack
 
 
 @kernel

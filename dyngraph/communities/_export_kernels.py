@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dyngraph.graph._lists_kernels import HEAD, Lists, Stack, append, contents, items, new_lists, new_stack, push
 from dyngraph.jit import SPAN, Bytes, Int32s, Int64s, hot, kernel, threaded
+from dyngraph.jit._lists_kernels import HEAD, Lists, Stack, append, contents, items, new_lists, new_stack, push
 
 
 @hot

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 
 from dyngraph.communities._cores_kernels import Cores
 from dyngraph.communities._lifecycle_kernels import churn, match
-from dyngraph.events._ids_kernels import Ids
-from dyngraph.graph._lists_kernels import contents, items
+from dyngraph.graph._ids_kernels import Ids
 from dyngraph.graph._live_kernels import Graph
 from dyngraph.jit import Int32s, Struct, array_of, hot, kernel, part, record, threaded, tiny
+from dyngraph.jit._lists_kernels import contents, items
 
 # An edge's length is its weight. A length of 0 empties the slot.
 EDGE_ROW = record(slot=np.int32, u=np.int32, v=np.int32, length=np.int64, aligned=False)

@@ -13,9 +13,9 @@ from dyngraph.communities._cores_kernels import NONE, Cores, holds, published
 from dyngraph.communities._editing_kernels import tidy
 from dyngraph.communities._order_kernels import sort_cores, sorts_first
 from dyngraph.communities._overlap_kernels import count_overlaps
-from dyngraph.events._ids_kernels import Ids
-from dyngraph.graph._lists_kernels import contents, items
+from dyngraph.graph._ids_kernels import Ids
 from dyngraph.jit import Int32s, blank, hot, kernel, part, record, stretched, tiny
+from dyngraph.jit._lists_kernels import contents, items
 
 KINDS = ("birth", "split", "growth", "contraction", "merge", "death")
 BIRTH, SPLIT, GROWTH, CONTRACTION, MERGE, DEATH = range(len(KINDS))

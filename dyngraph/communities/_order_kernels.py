@@ -1,9 +1,9 @@
 """The order of cores by their sorted node lists, which breaks ties. Cores that have a ``rank`` go by that instead."""
 
 from dyngraph.communities._cores_kernels import NONE, Cores, holds
-from dyngraph.events._ids_kernels import Ids, precedes
-from dyngraph.graph._lists_kernels import items
+from dyngraph.graph._ids_kernels import Ids, precedes
 from dyngraph.jit import Int32s, blank, hot, kernel, tiny
+from dyngraph.jit._lists_kernels import items
 
 
 @hot

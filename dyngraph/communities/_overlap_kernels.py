@@ -14,8 +14,8 @@ from dyngraph.communities._cores_kernels import (
     take_gathered,
     take_lowest,
 )
-from dyngraph.graph._lists_kernels import contents, items, push
 from dyngraph.jit import Int32s, count_bits, hot, part, tiny
+from dyngraph.jit._lists_kernels import contents, items, push
 from dyngraph.jit.lanes import Lanes, load, spread, store
 
 _LOW_BIT_OF_EACH_BYTE = 0x0101010101010101

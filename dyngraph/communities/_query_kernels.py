@@ -11,9 +11,9 @@ from dyngraph.communities._export_kernels import peripheries
 from dyngraph.communities._journal_kernels import CORE_ROW
 from dyngraph.communities._lifecycle_kernels import current_id
 from dyngraph.communities._overlap_kernels import count_overlaps
-from dyngraph.graph._lists_kernels import contents, items, new_stack, push
 from dyngraph.graph._live_kernels import Graph, degree, find_common, find_edge
 from dyngraph.jit import Bytes, Int32s, Int64s, count_bits, hot, kernel, threaded
+from dyngraph.jit._lists_kernels import contents, items, new_stack, push
 
 
 @kernel

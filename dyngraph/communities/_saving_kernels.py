@@ -9,9 +9,9 @@ from dyngraph.communities._cores_kernels import NONE, Cores, published
 from dyngraph.communities._editing_kernels import dissolve, found_of, tidy
 from dyngraph.communities._journal_kernels import Journal, log_cores
 from dyngraph.communities._lifecycle_kernels import current_id
-from dyngraph.graph._lists_kernels import contents, items, new_stack, push
 from dyngraph.graph._live_kernels import Graph, find_edge, link, sight
 from dyngraph.jit import Int32s, Int64s, hot, threaded
+from dyngraph.jit._lists_kernels import contents, items, new_stack, push
 
 CLOSED, PRESENT = 1, 2  # when a core is so: at the last close, now, or (their sum) both
 

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from dyngraph.errors import InputError
 from dyngraph.events.batch import Times
 from dyngraph.events.durations import Duration, DurationLike, seconds_in
+from dyngraph.events.tables import times_of
 
 Time: TypeAlias = int | float | datetime
 TimeLike: TypeAlias = int | float | date | np.number[Any] | np.datetime64
@@ -99,7 +100,7 @@ class TimeRules:
         self.origin, plain_origin = None, None
         if origin is not None:
             try:
-                self.origin = Times.of([_time_from(origin) if isinstance(origin, str) else origin])
+                self.origin = times_of([_time_from(origin) if isinstance(origin, str) else origin])
             except ValueError:
                 raise InputError(f"origin is {origin!r}, but must be a finite number or a datetime") from None
             tick = self.origin.ticks[0].item()
@@ -166,7 +167,7 @@ class TimeRules:
         tick_type, exact_type = (float, Fraction) if floats else (int, int)
         return Scale(
             times.dates,
-            times.zoned,
+            times.zone is not None,
             floats,
             None if ttl is None else tick_type(ttl),
             None if window is None else exact_type(window),

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from dyngraph.events.ids import Names
+from dyngraph.graph.ids import Names
 
 Role = Literal["core", "periphery"]
 ROLES: tuple[Role, Role] = ("core", "periphery")

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from dyngraph.communities import _query_kernels as kernels
 from dyngraph.communities._cores_kernels import NONE, Cores
-from dyngraph.events.ids import Names
+from dyngraph.graph.ids import Names
 
 _NOBODY = np.zeros(0, np.int32)
 

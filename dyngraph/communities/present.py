@@ -13,9 +13,9 @@ from dyngraph.communities import _query_kernels as kernels
 from dyngraph.communities._cores_kernels import Cores
 from dyngraph.communities._occasion_kernels import GLANCE, UNSETTLED
 from dyngraph.communities.community import ROLES, Community, Listing, Role
-from dyngraph.events.batch import Batch
-from dyngraph.events.ids import NodeId, NodeIds
+from dyngraph.events.tables import batch_of
 from dyngraph.graph._live_kernels import Graph, counters
+from dyngraph.graph.ids import NodeId, NodeIds
 from dyngraph.jit import entry
 
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -64,7 +64,7 @@ class Present(ABC):
         """A node's slot in the present graph. Slot 0, which has no edges, stands for the unknown."""
         ids = self._ids
         if not ids.accepts(node):
-            ids.check(Batch.of([node], [node]).u, ids.textual)
+            ids.check(batch_of([node], [node]).u, ids.textual)
         return 0 if ids.textual is None else ids.find(node)
 
     @exclusive

@@ -5,8 +5,8 @@ from dyngraph.communities._cores_kernels import Cores
 from dyngraph.communities._occasion_kernels import CLOSE, GLANCE, PREVIEW
 from dyngraph.communities.merging import Merger
 from dyngraph.communities.snapshot import Logs, Snapshot, Span
-from dyngraph.events.ids import NodeIds
 from dyngraph.graph._live_kernels import Graph
+from dyngraph.graph.ids import NodeIds
 from dyngraph.jit import entry
 
 

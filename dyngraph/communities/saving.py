@@ -19,7 +19,8 @@ from dyngraph.communities._query_kernels import needed_nodes
 from dyngraph.communities._saving_kernels import CLOSED, PRESENT
 from dyngraph.communities.present import exclusive
 from dyngraph.errors import InputError
-from dyngraph.events.batch import Batch, Times
+from dyngraph.events.batch import Times
+from dyngraph.events.tables import batch_of, times_of
 from dyngraph.graph._live_kernels import set_time
 from dyngraph.io import CHECKPOINT, PathLike
 from dyngraph.io.archive import Archive
@@ -129,14 +130,14 @@ def _restore_clock(tracker: "Tracker", header: dict[str, Any]) -> None:
         set_time(tracker._graph, int(tracker._rules.ttl is not None), False)
         return
     ticks = np.array([clock["now"]], np.float64 if clock["floats"] else np.int64)
-    times = Times(ticks, bool(clock["dates"]), bool(clock["zoned"]))
+    times = Times(ticks, bool(clock["dates"]), "UTC" if clock["zoned"] else None)
     _require(math.isfinite(clock["now"]) and clock["window_start"] <= clock["now"], "its clock is not a time")
     tracker._adopt(tracker._rules.admit(times, None, -math.inf), times)
     tracker._start = clock["window_start"]
 
 
 def _restore_nodes(tracker: "Tracker", header: dict[str, Any], nodes: pa.Array) -> NDArray[np.int32]:
-    nodes = Batch.of(nodes, nodes).u
+    nodes = batch_of(nodes, nodes).u
     tracker._ids.textual = None if header["textual"] is None else bool(header["textual"])
     if len(nodes) == 0:
         return np.zeros(0, np.int32)
@@ -152,7 +153,7 @@ def _restore_edges(tracker: "Tracker", header: dict[str, Any], archive: Archive,
     u, v = (slots[integers(archive, f"edges.{end}", 0, len(slots) - 1, len(weights))] for end in "uv")
     seen, scale = np.zeros(len(weights), np.int64), tracker._scale
     if scale is not None and scale.ttl is not None and len(weights):
-        seen = Times.of(archive.arrays["edges.seen"]).ticks
+        seen = times_of(archive.arrays["edges.seen"]).ticks
         is_in_order = len(seen) == len(weights) and (seen[1:] >= seen[:-1]).all() and seen[-1].item() <= tracker._now
         _require(is_in_order and (seen.dtype == np.float64) == scale.floats, "the edges' times are out of order")
         seen = scale.bits(seen).copy()  # Arrow's is read-only, for which the kernel would be compiled again

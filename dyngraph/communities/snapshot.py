@@ -14,7 +14,7 @@ from dyngraph.communities._lifecycle_kernels import CHANGE, KINDS
 from dyngraph.communities.clock import Time
 from dyngraph.communities.community import ROLES, Change, Community, Listing, Peripheries
 from dyngraph.communities.present import Method
-from dyngraph.events.ids import Names
+from dyngraph.graph.ids import Names
 from dyngraph.threads import LARGE_GRAPH, interruptibly
 
 if TYPE_CHECKING:

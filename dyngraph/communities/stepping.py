@@ -17,10 +17,10 @@ from dyngraph.communities.recorder import Recorder
 from dyngraph.communities.snapshot import Snapshot, Span
 from dyngraph.errors import InputError
 from dyngraph.events.batch import Batch, Times
-from dyngraph.events.ids import NodeIds
-from dyngraph.events.waiting import PACKERS, Packer
 from dyngraph.graph._live_kernels import new_graph, set_time
 from dyngraph.graph._turn_kernels import EXPIRIES_PER_CALL, Events, first_from, new_events
+from dyngraph.graph.ids import NodeIds
+from dyngraph.graph.waiting import PACKERS, Packer
 from dyngraph.jit import entry
 from dyngraph.threads import LARGE_GRAPH, LockAfter, interruptibly
 

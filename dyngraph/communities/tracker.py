@@ -14,12 +14,14 @@ from dyngraph.communities.present import exclusive
 from dyngraph.communities.snapshot import Snapshot
 from dyngraph.communities.stepping import CHUNK, Stepper, events_of
 from dyngraph.errors import InputError
-from dyngraph.events import intake
-from dyngraph.events.batch import ADD, OP_SPELLINGS, REMOVE, Batch, Times
+from dyngraph.events import tables
+from dyngraph.events.batch import ADD, OP_SPELLINGS, REMOVE, Batch
 from dyngraph.events.durations import DurationLike
-from dyngraph.events.ids import NodeId
-from dyngraph.events.waiting import MOST_WAITING, UNPACKABLE, as_removal
+from dyngraph.events.graphs import canonical_edges, edge_list
+from dyngraph.events.tables import batch_of_rows, times_of
 from dyngraph.graph._live_kernels import counters, forget_events, set_time
+from dyngraph.graph.ids import NodeId
+from dyngraph.graph.waiting import MOST_WAITING, UNPACKABLE, as_removal
 
 if TYPE_CHECKING:
     from dyngraph.io import PathLike
@@ -118,7 +120,7 @@ class Tracker(Stepper):
         ``events`` is a table or dict of arrays with columns ``u``, ``v``, ``t`` and perhaps ``op``; an iterable of
         such tuples, or of batches; or an ``EventStream``. A lazy iterable of batches is all or none batch by batch.
         """
-        batches: Iterable[Batch] = intake.batches(events)
+        batches: Iterable[Batch] = tables.batches(events)
         if isinstance(events, Sequence):
             batches = list(batches)
             self._check(batches)
@@ -131,7 +133,7 @@ class Tracker(Stepper):
         """Let time pass with no event. Returns the snapshots of the windows that ended."""
         tick = self._tick(t)
         if t is None or self._scale is None or not self._now <= tick < self._scale.limit:
-            times = Times.of([t])
+            times = times_of([t])
             scale = self._rules.admit(times, self._scale, self._now)
             self._flush()
             tick = self._adopt(scale, times)[0].item()
@@ -153,7 +155,7 @@ class Tracker(Stepper):
     def feed(self, events: Any) -> Iterator[Snapshot]:
         """As ``run``, but only the windows that close."""
         yield from self._deliver()
-        for piece in intake.pieces(events):
+        for piece in tables.pieces(events):
             if isinstance(piece, Batch):
                 yield from self._take_batch(piece)
             elif closed := self._take_event(*piece):
@@ -236,7 +238,7 @@ class Tracker(Stepper):
             except UNPACKABLE:
                 pass
         if not packed:
-            return self.update(Batch.of_rows([(u, v, t, op)]))
+            return self.update(batch_of_rows([(u, v, t, op)]))
         if tick >= self._end:
             self._undelivered.extend(self._close_windows_before(tick))
         self._now = tick
@@ -250,7 +252,7 @@ class Tracker(Stepper):
         return snapshots
 
     def _start_from(self, graph: Any) -> None:
-        nodes, (codes,) = intake.canonical_edges([intake.edge_list(graph)])
+        nodes, (codes,) = canonical_edges([edge_list(graph)])
         if len(codes):
             self._ids.textual = self._ids.check(nodes, None)
             self._choose_packer()

@@ -10,8 +10,9 @@ import pyarrow.compute as pc
 
 from dyngraph.arrow_arrays import TEXT_TYPES, text_buffers
 from dyngraph.errors import InputError
-from dyngraph.events.batch import ADD, Batch, Times, spelled_ops
+from dyngraph.events.batch import ADD, Batch, spelled_ops
 from dyngraph.events.columns import ROLES, Roles
+from dyngraph.events.tables import batch_of, times_of
 from dyngraph.io import Block, Table, is_number, plain_name, to_numbers
 from dyngraph.io.block import has_empty
 from dyngraph.io.dates import DateReader, formats_of
@@ -87,7 +88,7 @@ class _Converter:
         u, v = node_ids(block)
         times, ops = self._times(block), self._ops(block)
         try:
-            return block, replace(Batch.of(u, v, times), ops=ops)
+            return block, replace(batch_of(u, v, times), ops=ops)
         except InputError as error:
             raise block.error(0, f"in this row or a later one, {error}") from None
 
@@ -135,7 +136,7 @@ def read_batches(table: Table, roles: Roles, time_format: str | None) -> Iterato
             earlier = [converter.dates.read(block, block.text(2)) for block, _ in undecided[:-1]]
             if all(dates is not None for dates in earlier):
                 for (block, batch), dates in zip(undecided, [*earlier, latest], strict=True):
-                    yield block, replace(batch, times=Times.of(dates))
+                    yield block, replace(batch, times=times_of(dates))
                 undecided.clear()
     if undecided and converter.dates:
         block = undecided[0][0]

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from dyngraph.errors import InputError
 from dyngraph.events.batch import Times
-from dyngraph.events.ids import id_columns
-from dyngraph.events.intake import as_columns, canonical_edges, edge_list
+from dyngraph.events.graphs import canonical_edges, edge_list
 from dyngraph.events.steps import StepEvents
+from dyngraph.events.tables import as_columns, id_columns
 
 Matrix = NDArray[np.float64]
 

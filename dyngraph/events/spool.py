@@ -14,7 +14,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from dyngraph.events.batch import Batch, Times
+from dyngraph.events.batch import Batch
+from dyngraph.events.tables import times_of
 
 MEMORY_BYTES = 32 << 20
 
@@ -74,8 +75,8 @@ class Spool:
             n_held += len(table)
             if n_held >= 2 * n_at_last_sort or at == len(floors):  # so that sorting again and again stays n log n
                 table = pa.concat_tables(held).combine_chunks()
-                table = table.take(Times.of(table["t"]).ticks.argsort(kind="stable"))
-                n_ready = Times.of(table["t"]).ticks.searchsorted(floors[at], "right") if at < len(floors) else n_held
+                table = table.take(times_of(table["t"]).ticks.argsort(kind="stable"))
+                n_ready = times_of(table["t"]).ticks.searchsorted(floors[at], "right") if at < len(floors) else n_held
                 yield table[:n_ready]
                 held = [table[n_ready:]]
                 n_held = n_at_last_sort = n_held - n_ready
@@ -84,5 +85,5 @@ class Spool:
         for table in self._tables() if self.is_sorted else self._sorted_tables():
             for piece in table.to_batches(1 << 17):
                 if len(piece):
-                    times = Times.of(piece["t"]) if "t" in self._types else None
+                    times = times_of(piece["t"]) if "t" in self._types else None
                     yield Batch(piece["u"], piece["v"], times, piece["op"].to_numpy())

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from dyngraph.errors import InputError
 from dyngraph.events.batch import ADD, REMOVE, Batch, EventStream, Times
-from dyngraph.events.intake import canonical_edges, edge_list
+from dyngraph.events.graphs import canonical_edges, edge_list
+from dyngraph.events.tables import times_of
 
 
 class StepEvents(EventStream):
@@ -31,7 +32,7 @@ class StepEvents(EventStream):
             u, v = np.divmod(np.concatenate([dead, born]), max(len(nodes), 1))
             ops = np.repeat(np.array([REMOVE, ADD], np.int8), [len(dead), len(born)])
             batches.append(
-                Batch(nodes.take(u), nodes.take(v), Times(np.full(len(u), tick), times.dates, times.zoned), ops)
+                Batch(nodes.take(u), nodes.take(v), Times(np.full(len(u), tick), times.dates, times.zone), ops)
             )
             rows.append((len(np.unique(np.divmod(alive, max(len(nodes), 1)))), len(alive), len(born), len(dead)))
             before = alive
@@ -53,7 +54,7 @@ def graph_events(graphs: Iterable[Any], times: Sequence[Any] | None = None) -> S
     {'u': [1, 2, 1, 3], 'v': [2, 3, 2, 4], 't': [0, 0, 1, 1], 'op': [1, 1, -1, 1]}
     """
     nodes, codes = canonical_edges([edge_list(graph) for graph in graphs])
-    checked = Times.of(np.arange(len(codes)) if times is None else times)
+    checked = times_of(np.arange(len(codes)) if times is None else times)
     if len(checked.ticks) != len(codes) or (np.diff(checked.ticks) <= 0).any():
         raise InputError(f"{len(codes)} graphs need as many times, each later than the one before, not {times!r:.200}")
     return StepEvents(nodes, codes, checked)

@@ -9,8 +9,6 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dyngraph.graph._index_kernels import Index, delete, hash_pair, insert, new_index, next_match
-from dyngraph.graph._lists_kernels import Lists, Stack, append, items, new_lists, new_stack, reserve_stack
 from dyngraph.graph._neighbours_kernels import FarPlaces, new_far_places, remove
 from dyngraph.graph._rows_kernels import Rows, bit_at, flip, new_rows, request_row, reserve_rows
 from dyngraph.jit import (
@@ -28,6 +26,8 @@ from dyngraph.jit import (
     stretched,
     tiny,
 )
+from dyngraph.jit._index_kernels import Index, delete, hash_pair, insert, new_index, next_match
+from dyngraph.jit._lists_kernels import Lists, Stack, append, items, new_lists, new_stack, reserve_stack
 
 EDGE = record(
     u=np.int32,  # u < v; in a dead edge, the next free slot

@@ -7,9 +7,9 @@ nothing.
 
 import numpy as np
 
-from dyngraph.graph._index_kernels import Index, delete, hash_pair, insert, new_index, next_match
-from dyngraph.graph._lists_kernels import Lists
 from dyngraph.jit import SPAN, Int32s, Struct, hot, kernel, lowest_bit, places_of, tiny
+from dyngraph.jit._index_kernels import Index, delete, hash_pair, insert, new_index, next_match
+from dyngraph.jit._lists_kernels import Lists
 
 _NEAR = 1024
 

@@ -6,8 +6,8 @@ follows the stream's hubs. Row 0 stands for none; what is written to it is never
 
 import numpy as np
 
-from dyngraph.graph._lists_kernels import Stack, new_stack, pop, push
 from dyngraph.jit import Int32s, Int64s, Struct, grown, hot, kernel, tiny
+from dyngraph.jit._lists_kernels import Stack, new_stack, pop, push
 
 _LEAST_WORDS, _EDGES_PER_WORD = 1 << 16, 4  # the cache's size
 _WORDS_PER_NEIGHBOUR = 8  # a row sparser than this is not worth clearing

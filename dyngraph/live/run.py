@@ -23,14 +23,14 @@ from dyngraph.events.durations import Duration, DurationLike
 from dyngraph.io import PathLike
 from dyngraph.live import arrow
 from dyngraph.live.decoding import Cells, decode, split_payload
-from dyngraph.live.engine import Engine
 from dyngraph.live.following import follow
-from dyngraph.live.gate import Arrival, Entry, Gate, Progress, dead_letter
-from dyngraph.live.journal import Journal, Reply
 from dyngraph.live.layout import Layout
-from dyngraph.live.quiet import Patience
-from dyngraph.live.screening import Screen
+from dyngraph.live.ordering.idle import IdleTimeout
+from dyngraph.live.ordering.screening import Screen
+from dyngraph.live.ordering.watermarks import Arrival, Entry, Progress, Watermarks, dead_letter
 from dyngraph.live.sources import Delivery, Posts, Source
+from dyngraph.live.state.engine import Engine
+from dyngraph.live.state.journal import Journal, Reply
 
 Result = TypeVar("Result")
 
@@ -123,7 +123,10 @@ class LiveRun:
         self.method = self._engine.tracker.method
         rules = TimeRules(*(self.settings[name] for name in ("ttl", "window", "origin", "time_unit")))
         screen = Screen(rules, *limits, needs_times=rules.need_times and clock == "event")
-        self._gate, self._patience = Gate(screen, clock == "wall"), Patience(screen, seconds, clock == "wall")
+        self._watermarks, self._idle_timeout = (
+            Watermarks(screen, clock == "wall"),
+            IdleTimeout(screen, seconds, clock == "wall"),
+        )
 
         # Deciding and logging go under the lock. One thread applies entries and answers queries, in their order.
         self._lock, self._worker = threading.Lock(), ThreadPoolExecutor(1, "dyngraph")
@@ -202,16 +205,16 @@ class LiveRun:
     def _admit(self, progress: Progress, arrival: Arrival, now: float) -> tuple[Entry, list[int]]:
         if (overflow := self._engine.overflow) is not None:
             progress = progress.at_least(overflow)
-        self._patience.heard(
+        self._idle_timeout.heard(
             [0] if arrival.partitions is None else np.flatnonzero(np.bincount(arrival.partitions)).tolist()
         )
-        return self._gate.admit(progress, arrival, self.source.partitions, now)
+        return self._watermarks.admit(progress, arrival, self.source.partitions, now)
 
     def keep_time(self, is_at_end: bool = False) -> None:
         """Stop waiting for quiet partitions, or at a source's end for all; and write whatever is due."""
         with self._lock:
             progress = self._progress_in(self.source)
-            if entry := self._patience.entry(progress, self.source, is_at_end, self._engine.stats["held"]):
+            if entry := self._idle_timeout.entry(progress, self.source, is_at_end, self._engine.stats["held"]):
                 self._commit(entry)
         if self._housework.done():
             self._housework.result()  # raises if the run has failed

@@ -15,7 +15,8 @@ from dyngraph.communities.leiden import _stream_kernels as kernels
 from dyngraph.communities.tracker import Tracker
 from dyngraph.errors import InputError
 from dyngraph.events.durations import DurationLike
-from dyngraph.events.intake import as_columns
+from dyngraph.events.graphs import frozen_graph
+from dyngraph.events.tables import as_columns
 from dyngraph.jit import entry
 
 if TYPE_CHECKING:
@@ -84,9 +85,7 @@ class Leiden(Tracker):
     def _start_from(self, graph: Any) -> None:
         if not (self._is_weighted and _has_weights(graph)):
             return super()._start_from(graph)
-        from dyngraph.graph.frozen import FrozenGraph
-
-        frozen = FrozenGraph.of(graph, "weight")
+        frozen = frozen_graph(graph, "weight")
         once = frozen.rows < frozen.neighbours
         weights = np.asarray(frozen.weights)[once]
         if len(odd := weights[(weights % 1 != 0) | (weights > _MAX_WEIGHT)]):

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from dyngraph.graph._index_kernels import scramble
 from dyngraph.jit import Bytes, Floats, Int32s, Int64s, Struct, hot, kernel, tiny
+from dyngraph.jit._index_kernels import scramble
 
 _LEAST_GAIN = 1e-7  # in edges; less is rounding, and could go round in circles
 

@@ -9,9 +9,9 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dyngraph.graph._lists_kernels import Stack, contents, items, new_stack, pop, push
 from dyngraph.graph._live_kernels import Graph
 from dyngraph.jit import Int32s, Struct, array_of, grown, hot, kernel, record, tiny
+from dyngraph.jit._lists_kernels import Stack, contents, items, new_stack, pop, push
 
 NODE = record(
     strength=np.int64,  # its degree, or the sum of its edges' weights

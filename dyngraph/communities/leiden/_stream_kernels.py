@@ -23,12 +23,12 @@ from dyngraph.communities.leiden._partition_kernels import (
     reserve_nodes,
 )
 from dyngraph.communities.leiden._update_kernels import Workshop, new_workshop, update
-from dyngraph.events._ids_kernels import Ids
-from dyngraph.graph._lists_kernels import Stack, contents, items, new_stack, push
+from dyngraph.graph._ids_kernels import Ids
 from dyngraph.graph._live_kernels import Graph, find_edge, link, sight, unlink
 from dyngraph.graph._live_kernels import reserve_nodes as reserve_graph_nodes
 from dyngraph.graph._turn_kernels import DEATH, DONE, EXPIRIES_PER_CALL, SIGHTING, Events, next_turn, status
 from dyngraph.jit import Bytes, Int32s, Int64s, Struct, grown, hot, kernel, threaded, tiny
+from dyngraph.jit._lists_kernels import Stack, contents, items, new_stack, push
 
 
 class LeidenState(Struct):

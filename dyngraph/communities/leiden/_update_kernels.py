@@ -12,11 +12,11 @@ import numpy as np
 from dyngraph.communities.leiden._optimise_kernels import Level, new_level
 from dyngraph.communities.leiden._partition_kernels import Partition, make_dirty, move, new_label, reconnect, relabel
 from dyngraph.communities.leiden._steady_kernels import steady_labels
-from dyngraph.events._ids_kernels import Ids, fingerprint
-from dyngraph.graph._index_kernels import scramble
-from dyngraph.graph._lists_kernels import Stack, contents, items, new_stack, push
+from dyngraph.graph._ids_kernels import Ids, fingerprint
 from dyngraph.graph._live_kernels import Graph, degree, find_edge
 from dyngraph.jit import Int32s, Int64s, Struct, hot, kernel, tiny
+from dyngraph.jit._index_kernels import scramble
+from dyngraph.jit._lists_kernels import Stack, contents, items, new_stack, push
 
 # A community is reworked once its wear is some share of its volume. Where that is cheap, the share is lower:
 MOST_WEAR = 0.75

@@ -18,8 +18,8 @@ from dyngraph.communities._cores_kernels import (
 from dyngraph.communities._editing_kernels import dissolve
 from dyngraph.communities.tiles._promotion_kernels import promote_if_large
 from dyngraph.communities.tiles._state_kernels import TilesState, suspect
-from dyngraph.graph._lists_kernels import items, pop
 from dyngraph.jit import hot
+from dyngraph.jit._lists_kernels import items, pop
 
 
 @hot

@@ -11,9 +11,9 @@ from dyngraph.communities._cores_kernels import (
 )
 from dyngraph.communities._editing_kernels import found, join
 from dyngraph.communities.tiles._state_kernels import TilesState
-from dyngraph.graph._lists_kernels import contents, push
 from dyngraph.graph._live_kernels import find_common
 from dyngraph.jit import Int32s, hot, tiny
+from dyngraph.jit._lists_kernels import contents, push
 
 
 @hot

@@ -2,9 +2,9 @@
 
 from dyngraph.communities._cores_kernels import word_of
 from dyngraph.communities.tiles._state_kernels import TilesState
-from dyngraph.graph._lists_kernels import items
 from dyngraph.graph._live_kernels import degree
 from dyngraph.jit import part, tiny
+from dyngraph.jit._lists_kernels import items
 
 _LOOKED_AT = 32  # neighbours, for the highest
 _LONGEST_CLIMB = 6

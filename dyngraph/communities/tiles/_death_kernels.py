@@ -7,9 +7,9 @@ from dyngraph.communities._cores_kernels import bit_of, gather_shared, take_gath
 from dyngraph.communities._editing_kernels import dissolve, leave
 from dyngraph.communities.tiles._split_kernels import is_small_beside, split_where_cut
 from dyngraph.communities.tiles._state_kernels import TilesState, suspect
-from dyngraph.graph._lists_kernels import contents, items, push
 from dyngraph.graph._live_kernels import degree, find_common, is_adjacent
 from dyngraph.jit import Int32s, hot, tiny
+from dyngraph.jit._lists_kernels import contents, items, push
 
 
 @hot

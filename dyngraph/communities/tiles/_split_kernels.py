@@ -9,9 +9,9 @@ from dyngraph.communities._cores_kernels import NONE, bit_of, take_lowest, word_
 from dyngraph.communities._editing_kernels import found, join, leave
 from dyngraph.communities.tiles._climb_kernels import climb
 from dyngraph.communities.tiles._state_kernels import TilesState, suspect
-from dyngraph.graph._lists_kernels import items, pop, push
 from dyngraph.graph._live_kernels import PROBE_COST, degree, is_adjacent
 from dyngraph.jit import hot, part, tiny
+from dyngraph.jit._lists_kernels import items, pop, push
 
 TURN = 8  # neighbours scanned in a side's turn, so that a hub on one side cannot hold up the others
 

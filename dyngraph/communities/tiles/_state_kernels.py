@@ -7,10 +7,10 @@ from numpy.typing import NDArray
 
 from dyngraph.communities._cores_kernels import Cores
 from dyngraph.communities._cores_kernels import reserve_nodes as reserve_core_nodes
-from dyngraph.graph._lists_kernels import Stack, new_stack, push
 from dyngraph.graph._live_kernels import Graph
 from dyngraph.graph._live_kernels import reserve_nodes as reserve_graph_nodes
 from dyngraph.jit import Bytes, Int64s, Struct, array_of, blank, grown, kernel, record, tiny
+from dyngraph.jit._lists_kernels import Stack, new_stack, push
 
 NODE = record(
     p=np.int32,  # (node, p, q) is a live triangle, or p is 0

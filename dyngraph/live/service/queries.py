@@ -13,9 +13,9 @@ from fastapi.concurrency import run_in_threadpool
 
 from dyngraph.communities.community import Community
 from dyngraph.communities.tracker import Tracker
-from dyngraph.events.ids import NodeId
+from dyngraph.graph.ids import NodeId
+from dyngraph.live.ordering.screening import MAX_ID_BYTES
 from dyngraph.live.run import LiveRun
-from dyngraph.live.screening import MAX_ID_BYTES
 from dyngraph.live.service import replies
 from dyngraph.report.drawing import MAX_CORE, drawing
 

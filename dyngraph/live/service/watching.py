@@ -14,8 +14,8 @@ from fastapi.responses import JSONResponse, StreamingResponse
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from dyngraph.live.ordering.screening import CAUSES
 from dyngraph.live.run import LiveRun
-from dyngraph.live.screening import CAUSES
 from dyngraph.live.service import replies
 from dyngraph.live.service.queries import ask
 

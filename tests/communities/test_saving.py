@@ -3,12 +3,11 @@ import pickle
 import struct
 import zlib
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pytest
-from helpers import described, random_stream
+from helpers import FORMATS, described, random_stream
 
 import dyngraph as dg
 from dyngraph.communities.saving import archive_of
@@ -16,7 +15,7 @@ from dyngraph.io.archive import Archive
 
 pytestmark = pytest.mark.kernels
 
-FORMAT_1 = Path(__file__).parent / "formats" / "tiles-1.dyngraph"
+FORMAT_1 = FORMATS / "tiles-1.dyngraph"
 TIMES = {
     "whole": (lambda t: t, {"ttl": 40, "window": 15}),
     "fractional": (lambda t: t / 10, {"ttl": 4.0, "window": 1.5, "origin": 0.3}),

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from dyngraph.communities.community import Change
 from dyngraph.errors import InputError
 from dyngraph.events.batch import Batch, EventStream
+from dyngraph.events.tables import batch_of
 
 _KINDS = ("birth", "growth", "contraction", "merge", "split", "death")
 _SMALLEST = 6
@@ -67,7 +68,7 @@ def planted_stream(
             changes.append(sorted(world.step(change_rate, n_communities), key=lambda change: change.community))
         truth.append({name: frozenset(members.tolist()) for name, members in world.groups.items()})
         u, v = world.interactions(degree, mixing)
-        batches.append(Batch.of(u, v, np.full(len(u), step)))
+        batches.append(batch_of(u, v, np.full(len(u), step)))
     return PlantedStream(batches, truth, changes)
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dyngraph.events._ids_kernels import Ids, slot_of
+from dyngraph.graph._ids_kernels import Ids, slot_of
 from dyngraph.graph._turn_kernels import Events
 from dyngraph.jit import Bytes, hot, kernel, tiny, word_at
 

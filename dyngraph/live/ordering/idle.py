@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from dyngraph.communities.clock import Tick
-from dyngraph.live.gate import Entry, Progress, stop_waiting
-from dyngraph.live.screening import Screen
+from dyngraph.live.ordering.screening import Screen
+from dyngraph.live.ordering.watermarks import Entry, Progress, stop_waiting
 from dyngraph.live.sources import Source
 
 
-class Patience:
+class IdleTimeout:
     """A quiet partition's watermark goes to where the others' were ``seconds`` ago: an event may be on its way."""
 
     def __init__(self, screen: Screen, seconds: float, follows_wall: bool) -> None:

@@ -8,11 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from dyngraph.arrow_arrays import TEXT_TYPES, as_large_strings, in_one_piece, text_buffers, value_type
+from dyngraph.arrow_arrays import text_buffers
 from dyngraph.errors import InputError
-from dyngraph.events import _ids_kernels as kernels
-from dyngraph.events._waiting_kernels import unpack
+from dyngraph.graph import _ids_kernels as kernels
 from dyngraph.graph._turn_kernels import Events
+from dyngraph.graph._waiting_kernels import unpack
 from dyngraph.jit import entry
 
 NodeId: TypeAlias = int | str
@@ -20,37 +20,7 @@ NodeId: TypeAlias = int | str
 _INTEGER_TYPES = frozenset({int, *(np.dtype(code).type for code in np.typecodes["AllInteger"])})
 _LEAST, _MOST, _SURELY_SHORT = -(2**63), 2**63 - 1, kernels.MAX_LENGTH // 4
 _NO_TEXT = np.zeros(0, np.uint8)
-_RULE = "node ids must be all integers (of 64 bits) or all strings"
-
-
-def _id_column(values: Any) -> pa.Array:
-    try:
-        column = values if isinstance(values, pa.Array | pa.ChunkedArray) else pa.array(values)
-        kind = value_type(column)
-        if len(column) == 0:
-            column = pa.array([], pa.int64())
-        elif pa.types.is_integer(kind) or pa.types.is_null(kind):
-            column = column if column.type == pa.int64() else column.cast(pa.int64())
-        elif kind in TEXT_TYPES:
-            column = as_large_strings(column)
-        elif column.null_count == 0:
-            raise InputError(f"{_RULE}, not {kind} such as {column[0].as_py()!r}; convert them first")
-    except (pa.ArrowException, OverflowError, UnicodeError) as error:
-        raise InputError(f"{_RULE}: {error}") from None
-    if column.null_count:
-        raise InputError(f"event {pc.index(column.is_null(), True)} has a missing node id")
-    may_be_long = column.type != pa.int64() and column.nbytes - 8 * len(column) > kernels.MAX_LENGTH
-    if may_be_long and (longest := pc.max(pc.binary_length(column)).as_py()) > kernels.MAX_LENGTH:
-        raise InputError(f"a node id has {longest:,} bytes, and the limit is {kernels.MAX_LENGTH:,}")
-    return in_one_piece(column)
-
-
-def id_columns(u: Any, v: Any) -> tuple[pa.Array, pa.Array]:
-    """Both as int64 or both as large strings."""
-    u, v = _id_column(u), _id_column(v)
-    if u.type != v.type:
-        raise InputError(f"{_RULE}, but an event joins {u[0].as_py()!r} and {v[0].as_py()!r}")
-    return u, v
+ID_RULE = "node ids must be all integers (of 64 bits) or all strings"
 
 
 @dataclass(frozen=True)
@@ -106,7 +76,7 @@ class NodeIds:
         found = column.type != pa.int64()
         if textual is not None and found != textual:
             so_far = "strings" if textual else "integers"
-            raise InputError(f"{_RULE}: so far they were {so_far}, but now comes {column[0].as_py()!r}")
+            raise InputError(f"{ID_RULE}: so far they were {so_far}, but now comes {column[0].as_py()!r}")
         return found
 
     def slots(self, ids: pa.Array) -> NDArray[np.int32]:

@@ -2,11 +2,11 @@ import csv
 import json
 import pickle
 import shutil
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pytest
+from helpers import FORMATS
 from sklearn.metrics import roc_auc_score
 
 import dyngraph as dg
@@ -213,7 +213,7 @@ def test_a_saved_model_scores_another_organism(synthetic, synthetic_files, comma
 
 
 def test_a_model_of_format_1_opens_for_good(write, tmp_path):
-    model = es.load(shutil.copy(Path(__file__).parent / "formats" / "model-1.dyngraph", tmp_path))
+    model = es.load(shutil.copy(FORMATS / "model-1.dyngraph", tmp_path))
     assert (model.predict_proba(["p2", "P1"])[:, 1].tolist(), model.predict(["P1", "P2"]).tolist()) == (
         [0.75, 0.25],
         [0, 1],

@@ -6,9 +6,9 @@ in place: slots are freed only by ``keep_only``, which works on copies.
 
 import numpy as np
 
-from dyngraph.graph._index_kernels import SLOT_BITS, Index, insert, new_index, next_match, scramble
-from dyngraph.graph._lists_kernels import Stack, new_stack, pop, push
 from dyngraph.jit import Bytes, Int32s, Int64s, Struct, clear, grown, hot, kernel, threaded, tiny, word_at
+from dyngraph.jit._index_kernels import SLOT_BITS, Index, insert, new_index, next_match, scramble
+from dyngraph.jit._lists_kernels import Stack, new_stack, pop, push
 
 LENGTH_BITS = 20
 MAX_LENGTH = (1 << LENGTH_BITS) - 1

@@ -11,7 +11,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from dyngraph.communities.clock import Tick
-from dyngraph.live.gate import Bound
+from dyngraph.live.ordering.watermarks import Bound
 
 
 def _values(table: pa.Table, name: str) -> NDArray[Any]:
@@ -32,7 +32,7 @@ def _merged(tables: list[pa.Table]) -> pa.Table:
     return table if (times[1:] >= times[:-1]).all() else table.take(times.argsort(kind="stable"))
 
 
-class Holding:
+class ReorderBuffer:
     def __init__(self) -> None:
         self._runs: list[pa.Table] = []
 

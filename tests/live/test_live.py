@@ -4,17 +4,19 @@ import json
 import shutil
 import time
 from datetime import UTC, datetime
-from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
 import pytest
+from helpers import FORMATS
 from servers import wait_until
 from streams import LATENESS, SETTINGS, as_json, assert_as_unbroken, expected, letters, messages, messy_partitions
 
 import dyngraph as dg
-from dyngraph.live import engine, feed, following
+from dyngraph.live import following
+from dyngraph.live.sinks import feed
+from dyngraph.live.state import engine
 
 TRIANGLE = [("a", "b", 1), ("b", "c", 2), ("c", "a", 3)]
 
@@ -303,8 +305,10 @@ def test_the_feed_is_bounded(monkeypatch):
     ]
 
 
-def test_a_crashed_folder_of_format_1_opens_for_good(state):
-    shutil.copytree(Path(__file__).parent / "formats" / "state-1", state)
+def test_a_crashed_folder_of_format_1_opens_for_good(state, monkeypatch):
+    made = datetime.fromisoformat(letters(FORMATS / "state-1")[0]["at"]).timestamp()
+    monkeypatch.setattr(time, "time", lambda: made + 60)  # the folder's idempotency keys last only a day
+    shutil.copytree(FORMATS / "state-1", state)
     with dg.LiveRun(state, lateness=2) as live:
         assert (live.stats["events"], live.stats["held"], live.stats["malformed"]) == (6, 1, 1)
         assert live.post("b d 12\nbad\na b 15", key="second").repeated

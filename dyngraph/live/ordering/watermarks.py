@@ -21,7 +21,7 @@ from dyngraph.communities.clock import Tick
 from dyngraph.events.batch import Times
 from dyngraph.io.archive import Archive
 from dyngraph.live.decoding import Cells
-from dyngraph.live.screening import CAUSES, Kinds, Screen, Screened
+from dyngraph.live.ordering.screening import CAUSES, Kinds, Screen, Screened
 
 Bound = tuple[Tick, int]  # a time and a partition
 LAST_PARTITION = 2**31 - 1
@@ -96,7 +96,7 @@ class Arrival:
 
 
 @dataclass(frozen=True)
-class Gate:
+class Watermarks:
     screen: Screen
     stamps: bool  # an event with no time takes the wall clock's, rather than that of the event before
 

@@ -18,13 +18,13 @@ from dyngraph.errors import InputError
 from dyngraph.events.batch import Batch, Times
 from dyngraph.io.archive import Archive
 from dyngraph.io.output import CHECKPOINT, RUN_FILE, UNFINISHED
-from dyngraph.live.feed import Feed
-from dyngraph.live.gate import Entry, Progress, columns_of
-from dyngraph.live.holding import Holding
-from dyngraph.live.journal import Journal
-from dyngraph.live.publisher import Publisher
-from dyngraph.live.results import FILES, Results
-from dyngraph.live.screening import Kinds
+from dyngraph.live.ordering.buffer import ReorderBuffer
+from dyngraph.live.ordering.screening import Kinds
+from dyngraph.live.ordering.watermarks import Entry, Progress, columns_of
+from dyngraph.live.sinks.feed import Feed
+from dyngraph.live.sinks.publisher import Publisher
+from dyngraph.live.sinks.results import FILES, Results
+from dyngraph.live.state.journal import Journal
 
 MAX_HELD = 10_000_000
 JOURNAL_BYTES = 128 << 20  # before a checkpoint is due, unless the state itself is larger
@@ -37,7 +37,7 @@ class Engine:
     def __init__(
         self, folder: Path, journal: Journal, tracker: Tracker | None, options: dict[str, bool], interval: float
     ) -> None:
-        self._folder, self._journal, self._interval, self._held = folder, journal, interval, Holding()
+        self._folder, self._journal, self._interval, self._held = folder, journal, interval, ReorderBuffer()
         self.checkpoint_trouble: str | None = None
         self.overflow: Tick | None = None  # events up to this time must go, to keep within MAX_HELD
         self._n_journal_bytes = self._n_state_bytes = 0
@@ -103,7 +103,7 @@ class Engine:
             self._held.add(entry.events)
         if entry.release and (ready := self._held.release(entry.release)) is not None:
             columns = columns_of(ready)
-            times = Times(columns["t"].to_numpy(), dates, dates)
+            times = Times(columns["t"].to_numpy(), dates, "UTC" if dates else None)
             for snapshot in self.tracker.feed(Batch(columns["u"], columns["v"], times, columns["op"].to_numpy())):
                 self.publisher.add_window(snapshot)
         if entry.advance is not None:

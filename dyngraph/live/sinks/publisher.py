@@ -6,8 +6,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 from dyngraph.communities.snapshot import Snapshot
-from dyngraph.live.feed import Feed, as_item
-from dyngraph.live.results import Results
+from dyngraph.live.sinks.feed import Feed, as_item
+from dyngraph.live.sinks.results import Results
 
 _BACKLOG = 64
 

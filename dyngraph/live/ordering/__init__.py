@@ -1,0 +1,1 @@
+"""Which events count, and in which order they reach the tracker."""

@@ -1,0 +1,1 @@
+"""Where a live run's windows and dead letters go."""
