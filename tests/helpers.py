@@ -3,6 +3,7 @@ from pathlib import Path
 import numpy as np
 
 FORMATS = Path(__file__).parent / "formats"
+HOSTILE = ["</script><script>alert(1)</script>", "=1+1", '<img src=x onerror="alert(1)">']
 
 
 def described(snapshot):
