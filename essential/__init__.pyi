@@ -22,6 +22,6 @@ from .models.ecdep import ECDEP as ECDEP
 from .models.ensemble import Ensemble as Ensemble
 from .models.fitted import Fitted as Fitted
 from .models.fitted import load as load
-from .models.rivals import GCN as GCN
-from .models.rivals import MBIEP as MBIEP
+from .models.gcn import GCN as GCN
+from .models.mbiep import MBIEP as MBIEP
 from .models.selection import SvmRfe as SvmRfe

@@ -11,9 +11,9 @@ import essential as es
 from dyngraph.cli.console import progress, say
 from dyngraph.io import OutputFolder, write_table
 from essential.cli.inputs import Inputs
-from essential.evaluation.metrics import summary
-from essential.evaluation.report import report_page
 from essential.models.neural import choose_device
+from essential.report.page import report_page
+from essential.report.summary import summary
 
 
 @dataclass

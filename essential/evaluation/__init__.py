@@ -1,1 +1,1 @@
-"""Cross-validation, its metrics and its report."""
+"""Cross-validation and its metrics."""

@@ -13,7 +13,8 @@ from essential.models.baselines import Ranker, Shallow
 from essential.models.deepep import DeepEP
 from essential.models.ecdep import ECDEP, RECURRENT
 from essential.models.ensemble import KINDS, Ensemble
-from essential.models.rivals import GCN, MBIEP
+from essential.models.gcn import GCN
+from essential.models.mbiep import MBIEP
 
 Makers = dict[str, Callable[..., Model]]
 

@@ -16,7 +16,7 @@ from essential.data.dataset import Dataset
 from essential.features.descriptors import descriptors, indicators, standardized
 from essential.features.relations import relations
 from essential.models.base import Model, Places
-from essential.models.guilt import Guilt, stratified_parts
+from essential.models.label_means import NeighbourLabelMeans, stratified_parts
 from essential.models.portable import Portable, portable_columns
 
 KINDS = ("network", "node2vec", "communities", "expression", "localization", "features")
@@ -69,12 +69,14 @@ class Ensemble(Model):
         return [*made, self.data.computed(portable_columns)]
 
     def _columns(
-        self, guilt: Guilt
+        self, label_means: NeighbourLabelMeans
     ) -> tuple[NDArray[np.float32], sparse.csr_array, NDArray[np.str_], NDArray[np.str_]]:
         """Dense and sparse ones; then for each, the evidence that it counts as."""
         dense, marks, dense_names, mark_names = [], [sparse.csr_array((len(self.data), 0))], [], []
         for kind in self._kinds():
-            averages = [column for r in self.data.computed(relations, kind, self._seed) for column in guilt.columns(r)]
+            averages = [
+                column for r in self.data.computed(relations, kind, self._seed) for column in label_means.columns(r)
+            ]
             own = self.data.computed(descriptors, kind, self._seed)
             dense += [standardized(averages, len(self.data)), own]
             marks.append(indicators(self.data, kind))
@@ -89,7 +91,7 @@ class Ensemble(Model):
 
     def _fit(self, places: Places, y: NDArray[np.int64]) -> None:
         rng = np.random.default_rng(self.random_state)
-        dense, marks, dense_names, mark_names = self._columns(Guilt(len(self.data), places, y, rng))
+        dense, marks, dense_names, mark_names = self._columns(NeighbourLabelMeans(len(self.data), places, y, rng))
         n_bags = min(N_BAGS, y.sum(), len(y) - y.sum())
         bags, unseen, scorers = stratified_parts(y, n_bags, rng), np.zeros(len(y)), []
         for bag in range(n_bags):

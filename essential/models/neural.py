@@ -14,6 +14,7 @@ from torch.nn.utils import parameters_to_vector
 from torch.optim.swa_utils import update_bn
 
 from dyngraph import InputError
+from essential.data.dataset import Dataset
 from essential.models.base import Model, Places
 from essential.models.sampler import Sampler
 
@@ -128,3 +129,12 @@ class NeuralModel(Model):
                 for weights, mean in zip(network.parameters(), mean_weights.split(sizes), strict=True):
                     weights.copy_(mean.view_as(weights))
             update_bn([proteins[batch] for batch in batches], network)
+
+
+class FixedNeuralModel(NeuralModel):
+    """A network for comparison, whose training settings are constants of its class and not parameters."""
+
+    ratio, average, learning_rate = 1.0, True, 0.001
+
+    def __init__(self, data: Dataset, *, device: str = "auto", random_state: int | None = 0) -> None:
+        self.data, self.device, self.random_state = data, device, random_state

@@ -15,7 +15,7 @@ from dyngraph.io import write_table
 from essential.evaluation.metrics import calibration_error
 from essential.evaluation.splits import folds_by_name, group_numbers
 from essential.models import ensemble
-from essential.models.guilt import Guilt
+from essential.models.label_means import NeighbourLabelMeans
 
 
 @pytest.fixture(autouse=True)
@@ -61,7 +61,9 @@ def test_label_averages_leave_out_a_proteins_own_label():
     from scipy import sparse
 
     y = np.arange(60) % 2
-    columns = Guilt(60, np.arange(60), y, np.random.default_rng(0)).columns([sparse.eye_array(60, format="csr")])
+    columns = NeighbourLabelMeans(60, np.arange(60), y, np.random.default_rng(0)).columns(
+        [sparse.eye_array(60, format="csr")]
+    )
     assert not np.any(columns)
 
 

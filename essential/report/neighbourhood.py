@@ -18,7 +18,7 @@ def _best_of_each_row(matrix: sparse.csr_array, merit: NDArray[Any], count: int)
     return [order[row[:count]].tolist() for row in np.split(ranked.indices, ranked.indptr[1:-1])]
 
 
-def surroundings(data: Dataset, y: NDArray[np.int64]) -> dict[str, Any]:
+def neighbourhoods(data: Dataset, y: NDArray[np.int64]) -> dict[str, Any]:
     """It uses all labels, since it is shown and never learnt from. A protein's own label is left out by the page."""
     essential = (y == 1).astype(np.int64)
     u, v = np.vstack([data.edges, data.edges[:, ::-1]]).T

@@ -11,9 +11,10 @@ from sklearn import calibration, metrics
 from dyngraph.report import evenly_spaced, render, time_labels
 from essential.data.labels import Labels
 from essential.evaluation.folds import Evaluation
-from essential.evaluation.metrics import COMPARED, TITLES, spelled, spelled_difference
-from essential.evaluation.surroundings import surroundings
+from essential.evaluation.metrics import COMPARED, TITLES
 from essential.evaluation.windows import Timeline
+from essential.report.neighbourhood import neighbourhoods
+from essential.report.summary import spelled, spelled_difference
 
 N_CURVES, N_POINTS = 8, 300
 N_WINDOWS, N_FOLLOWED = 60, 8000
@@ -75,7 +76,7 @@ def report_page(
         "labels": result.y.tolist(),
         "reasons": result.main_evidence() if result.evidence else None,
         "timeline": timeline and _moves(timeline),
-        **surroundings(dataset, result.y),
+        **neighbourhoods(dataset, result.y),
     }
     values = {"dataset": dataset, "labels": labels, "results": results, "first": first, "credits": credits}
     spelling = {"titles": TITLES, "compared": COMPARED, "spelled": spelled, "spelled_difference": spelled_difference}

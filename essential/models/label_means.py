@@ -1,4 +1,4 @@
-"""Guilt by association: averages of the training labels over related proteins.
+"""Averages of the training labels over related proteins.
 
 A training protein's averages come from the labels outside its own inner fold. So they hold nothing of its label, and
 look to a learner as those of an unlabelled protein do.
@@ -21,7 +21,7 @@ def stratified_parts(y: NDArray[np.int64], count: int, rng: np.random.Generator)
     return parts
 
 
-class Guilt:
+class NeighbourLabelMeans:
     def __init__(self, n_proteins: int, places: Places, y: NDArray[np.int64], rng: np.random.Generator) -> None:
         self._places, self._folds = places, stratified_parts(y, N_INNER_FOLDS, rng)
         is_known = self._folds[:, None] != np.arange(N_INNER_FOLDS)

@@ -1,0 +1,1 @@
+"""Results as people read them: the page, and the tables that the commands print."""
