@@ -6,7 +6,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 import essential as es
 from benchmarks.common import DATA, print_header, print_row
 from benchmarks.organisms import NAMES, load
-from essential.models.ensemble import KINDS
+from essential.features.kinds import KINDS
 
 
 def spelled(*runs):
@@ -39,7 +39,7 @@ def main():
 
     print_header("AUC / AP, one seed", "DIP", "Human")
     print_row("All inputs", spelled(first["dip"]), spelled(first["human"]))
-    for without in [*((kind,) for kind in KINDS[1:-1]), ("expression", "localization")]:
+    for without in [*((kind,) for kind in list(KINDS)[1:-1]), ("expression", "localization")]:
         print_row(
             f"Without {' and '.join(without)}",
             *(spelled(measure(*loaded[name], without=without)) for name in ("dip", "human")),

@@ -1,4 +1,4 @@
-"""Columns that describe a protein and its surroundings, by the kind of input that they come from."""
+"""Columns that describe a protein and its neighbours, with a function for each kind of input."""
 
 import warnings
 from typing import Any
@@ -44,6 +44,11 @@ def components(matrix: Any, count: int) -> Columns:
     return left * scales
 
 
+def held_terms(data: Dataset) -> sparse.csr_array:
+    assert data.localization is not None
+    return sparse.csr_array(data.localization.scores > 0)
+
+
 def term_weights(data: Dataset) -> sparse.csr_array:
     """Rare terms weigh more. Each row has length 1."""
     assert data.localization is not None
@@ -56,7 +61,7 @@ def colocalization(data: Dataset) -> Columns:
     return weights[data.edges[:, 0]].multiply(weights[data.edges[:, 1]]).sum(axis=1)
 
 
-def _network(data: Dataset) -> list[Any]:
+def of_network(data: Dataset, seed: int) -> list[Any]:
     graph = adjacency(data)
     degrees = graph.sum(axis=1)
     local = np.column_stack([data.computed(centrality, name) for name in LOCAL_CENTRALITIES[1:]])
@@ -73,30 +78,30 @@ def _network(data: Dataset) -> list[Any]:
     return columns
 
 
-def _expression(data: Dataset) -> list[Any]:
-    if data.expression is None:
-        return []
+def of_node2vec(data: Dataset, seed: int) -> list[Any]:
+    return [data.computed(node_vectors, seed)]
+
+
+def of_expression(data: Dataset, seed: int) -> list[Any]:
     graph, series = adjacency(data), data.computed(profiles).astype(np.float64)
     flat, levels = series.reshape(len(data), -1), series.mean(axis=(1, 2))
     shapes = normalize(flat - levels[:, None])
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        is_measured = np.isfinite(np.nanmean(data.expression, axis=1))
+        is_measured = np.isfinite(np.nanmean(data.require_expression(), axis=1))
     summary = [levels, flat.max(axis=1), flat.min(axis=1), np.log(flat.std(axis=1) + 0.01), is_measured]
     summary += [series.mean(axis=1).std(axis=1) / (flat.std(axis=1) + 0.01)] * (data.dynamics.cycles > 1)
     own = np.column_stack([*summary, components(shapes, 10)])
     return [own, around(graph, own), *_over_edges(data, data.computed(correlations))]
 
 
-def _localization(data: Dataset) -> list[Any]:
-    if data.localization is None:
-        return []
-    graph, held = adjacency(data), sparse.csr_array(data.localization.scores > 0)
+def of_localization(data: Dataset, seed: int) -> list[Any]:
+    graph, held = adjacency(data), held_terms(data)
     rarest = extremes(sparse.csr_array(held.multiply(np.log1p(held.sum(axis=0)))))[1]
     own = np.column_stack([np.log1p(held.sum(axis=1)), rarest, components(data.computed(term_weights), 32)])
     return [own, around(graph, own[:, :18]), *_over_edges(data, data.computed(colocalization))]
 
 
-def _communities(data: Dataset) -> list[Any]:
+def of_communities(data: Dataset, seed: int) -> list[Any]:
     graph, held = adjacency(data), data.computed(cores, None).matrix
     columns = [np.log1p(held.sum(axis=1)), *extremes(sparse.csr_array(held.multiply(np.log1p(held.sum(axis=0)))))]
     for members in data.computed(partitions):
@@ -105,20 +110,9 @@ def _communities(data: Dataset) -> list[Any]:
     return columns
 
 
-def _own(data: Dataset) -> list[Any]:
+def of_features(data: Dataset, seed: int) -> list[Any]:
     values = data.computed(own_features)
-    return [values, around(adjacency(data), values)] if data.features else []
-
-
-def descriptors(data: Dataset, kind: str, seed: int) -> NDArray[np.float32]:
-    """There are none of a kind whose input the dataset lacks."""
-    makers = {"network": _network, "expression": _expression, "localization": _localization}
-    makers |= {
-        "communities": _communities,
-        "features": _own,
-        "node2vec": lambda data: [data.computed(node_vectors, seed)],
-    }
-    return standardized(makers[kind](data), len(data))
+    return [values, around(adjacency(data), values)]
 
 
 def standardized(columns: list[Any], n_rows: int) -> NDArray[np.float32]:
@@ -126,11 +120,10 @@ def standardized(columns: list[Any], n_rows: int) -> NDArray[np.float32]:
     return np.clip((values - values.mean(axis=0)) / np.maximum(values.std(axis=0), 1e-6), -6, 6).astype(np.float32)
 
 
-def indicators(data: Dataset, kind: str) -> sparse.csr_array:
-    """Which neighbours or terms a protein has: too many columns for trees, but not for a regression."""
-    if kind == "network":
-        graph = adjacency(data)
-        return 1.5 * sparse.csr_array(normalize(graph.multiply(graph.sum(axis=0) ** -0.5)))
-    if kind == "localization" and data.localization is not None:
-        return sparse.hstack([0.5 * (data.localization.scores > 0), 1.5 * data.computed(term_weights)], "csr")
-    return sparse.csr_array((len(data), 0))
+def neighbour_indicators(data: Dataset) -> sparse.csr_array:
+    graph = adjacency(data)
+    return 1.5 * sparse.csr_array(normalize(graph.multiply(graph.sum(axis=0) ** -0.5)))
+
+
+def term_indicators(data: Dataset) -> sparse.csr_array:
+    return sparse.hstack([0.5 * held_terms(data), 1.5 * data.computed(term_weights)], "csr")

@@ -8,7 +8,7 @@ from sklearn.preprocessing import normalize
 
 from essential.data.dataset import Dataset
 from essential.features.communities import cores, partitions
-from essential.features.descriptors import colocalization, term_weights
+from essential.features.descriptors import colocalization, held_terms, term_weights
 from essential.features.expression import correlations
 from essential.features.topology import adjacency, edge_clustering, node_vectors
 
@@ -26,36 +26,27 @@ def _sharing(members: sparse.csr_array, power: float) -> Relation:
     return [members, sparse.csr_array(members.multiply(1 / np.maximum(members.sum(axis=0), 1) ** power).T)]
 
 
-def relations(data: Dataset, kind: str, seed: int) -> list[Relation]:
-    graph = adjacency(data)
-    if kind == "network":
-        degrees, clustering = graph.sum(axis=1), data.computed(edge_clustering)
-        damped, step = (sparse.csr_array(graph.multiply(degrees**-power)) for power in (0.5, 1))
-        tight = adjacency(data, clustering**2)
-        found = [
-            [graph],
-            [step],
-            [tight],
-            [step, damped],
-            [step, step, step],
-            [tight, sparse.csr_array(normalize(tight, "l1"))],
-        ]
-        return found + [[adjacency(data, layer * 1.0)] for layer in data.layers]
-    if kind == "node2vec":
-        return [[_nearest(data.computed(node_vectors, seed), 20)]]
-    if kind == "expression" and data.expression is not None:
-        return [[adjacency(data, np.maximum(data.computed(correlations), 0) ** 2)]]
-    if kind == "localization" and data.localization is not None:
-        held, weights = sparse.csr_array(data.localization.scores > 0) * 1.0, data.computed(term_weights)
-        return [
-            [adjacency(data, data.computed(colocalization) ** 4)],
-            _sharing(held, 1),
-            _sharing(held, 2),
-            [weights, weights.T.tocsr()],
-        ]
-    if kind == "communities":
-        return [
-            _sharing(data.computed(cores, None).matrix, 2),
-            *(_sharing(members, 0.5) for members in data.computed(partitions)),
-        ]
-    return []
+def by_network(data: Dataset, seed: int) -> list[Relation]:
+    graph, tight = adjacency(data), adjacency(data, data.computed(edge_clustering) ** 2)
+    damped, step = (sparse.csr_array(graph.multiply(graph.sum(axis=1) ** -power)) for power in (0.5, 1))
+    walks = [[step, damped], [step, step, step], [tight, sparse.csr_array(normalize(tight, "l1"))]]
+    return [[graph], [step], [tight], *walks, *([adjacency(data, layer * 1.0)] for layer in data.layers)]
+
+
+def by_node2vec(data: Dataset, seed: int) -> list[Relation]:
+    return [[_nearest(data.computed(node_vectors, seed), 20)]]
+
+
+def by_expression(data: Dataset, seed: int) -> list[Relation]:
+    return [[adjacency(data, np.maximum(data.computed(correlations), 0) ** 2)]]
+
+
+def by_localization(data: Dataset, seed: int) -> list[Relation]:
+    held, weights = held_terms(data) * 1.0, data.computed(term_weights)
+    together = adjacency(data, data.computed(colocalization) ** 4)
+    return [[together], _sharing(held, 1), _sharing(held, 2), [weights, weights.T.tocsr()]]
+
+
+def by_communities(data: Dataset, seed: int) -> list[Relation]:
+    leiden = (_sharing(members, 0.5) for members in data.computed(partitions))
+    return [_sharing(data.computed(cores, None).matrix, 2), *leiden]

@@ -7,12 +7,13 @@ from functools import partial
 
 from dyngraph import InputError
 from essential.data.dataset import Dataset
+from essential.features.kinds import KINDS
 from essential.features.topology import CENTRALITIES
 from essential.models.base import Model
 from essential.models.baselines import Ranker, Shallow
 from essential.models.deepep import DeepEP
 from essential.models.ecdep import ECDEP, RECURRENT
-from essential.models.ensemble import KINDS, Ensemble
+from essential.models.ensemble import Ensemble
 from essential.models.gcn import GCN
 from essential.models.mbiep import MBIEP
 

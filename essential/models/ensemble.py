@@ -13,13 +13,12 @@ from sklearn.metrics import precision_recall_curve
 
 from dyngraph import InputError
 from essential.data.dataset import Dataset
-from essential.features.descriptors import descriptors, indicators, standardized
-from essential.features.relations import relations
+from essential.features.descriptors import standardized
+from essential.features.kinds import KINDS, features_of
 from essential.models.base import Model, Places
 from essential.models.label_means import NeighbourLabelMeans, stratified_parts
 from essential.models.portable import Portable, portable_columns
 
-KINDS = ("network", "node2vec", "communities", "expression", "localization", "features")
 N_BAGS = 4
 _TREES = {
     "objective": "binary",
@@ -51,7 +50,7 @@ class Ensemble(Model):
     Parameters
     ----------
     without
-        Kinds of input to leave out, from ``KINDS``.
+        Kinds of input to leave out, such as ``"expression"``; docs/models.md lists them.
     """
 
     def __init__(self, data: Dataset, *, without: Collection[str] = (), random_state: int | None = 0) -> None:
@@ -59,34 +58,29 @@ class Ensemble(Model):
 
     def _kinds(self) -> list[str]:
         if isinstance(self.without, str) or not set(self.without) < set(KINDS):
-            raise InputError(f"without is {self.without!r}, but must list some, and not all, of {KINDS}")
-        return [kind for kind in KINDS if kind not in self.without]
+            raise InputError(f"without is {self.without!r}, but must list some, and not all, of {tuple(KINDS)}")
+        names = [name for name, kind in KINDS.items() if name not in self.without and kind.is_in(self.data)]
+        if not names:
+            raise InputError(f"without {list(self.without)}, this dataset has nothing to learn from")
+        return names
 
     def features(self) -> list[Any]:
-        made = [
-            self.data.computed(make, kind, self._seed) for make in (descriptors, relations) for kind in self._kinds()
-        ]
+        made = [self.data.computed(features_of, name, self._seed) for name in self._kinds()]
         return [*made, self.data.computed(portable_columns)]
 
     def _columns(
         self, label_means: NeighbourLabelMeans
     ) -> tuple[NDArray[np.float32], sparse.csr_array, NDArray[np.str_], NDArray[np.str_]]:
         """Dense and sparse ones; then for each, the evidence that it counts as."""
-        dense, marks, dense_names, mark_names = [], [sparse.csr_array((len(self.data), 0))], [], []
-        for kind in self._kinds():
-            averages = [
-                column for r in self.data.computed(relations, kind, self._seed) for column in label_means.columns(r)
-            ]
-            own = self.data.computed(descriptors, kind, self._seed)
+        dense, marks, dense_names, mark_names = [], [], [], []
+        for name in self._kinds():
+            own, relations, indicators = self.data.computed(features_of, name, self._seed)
+            averages = [column for relation in relations for column in label_means.columns(relation)]
             dense += [standardized(averages, len(self.data)), own]
-            marks.append(indicators(self.data, kind))
-            is_graph = kind in ("network", "node2vec")
-            is_by_labels = is_graph or kind == "expression"  # all averages over neighbours
-            dense_names += ["essential neighbours" if is_by_labels else kind] * len(averages)
-            dense_names += ["network position" if is_graph else kind] * own.shape[1]
-            mark_names += ["essential neighbours" if is_graph else kind] * marks[-1].shape[1]
-        if not dense_names:
-            raise InputError(f"without {list(self.without)}, this dataset has nothing to learn from")
+            marks.append(indicators)
+            own_name, shared_name = KINDS[name].own_evidence or name, KINDS[name].shared_evidence or name
+            dense_names += [shared_name] * len(averages) + [own_name] * own.shape[1]
+            mark_names += [shared_name] * indicators.shape[1]
         return np.hstack(dense), sparse.hstack(marks, "csr"), np.array(dense_names), np.array(mark_names, str)
 
     def _fit(self, places: Places, y: NDArray[np.int64]) -> None:
