@@ -303,7 +303,9 @@ def test_public_yeast_labels(shared):
 @pytest.mark.parametrize("organism", ["human", "mouse", "worm"])
 def test_other_organisms_run_as_they_are(shared, organism, command, tmp_path):
     roles = {"biogrid": "--ppi", "expression": "--expression", "labels": "--labels", "localization": "--localization"}
-    options = [word for path in (shared / organism).iterdir() for word in (roles[path.name.split(".")[0]], path)]
+    options = [
+        word for stem, flag in roles.items() for path in (shared / organism).glob(f"{stem}.*") for word in (flag, path)
+    ]
     status, _, notes = command("essential", "evaluate", *options, "--model", "ecdep", "--folds", 2, "--out", tmp_path)
     assert status == 0, notes
     assert min(map(int, re.findall(r"proteins \((\d+)%\)", notes))) > 25
