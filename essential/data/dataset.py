@@ -12,6 +12,7 @@ import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
 
 import dyngraph as dg
+from dyngraph.errors import option
 from dyngraph.io import PathLike
 from essential.data.aliases import read_aliases
 from essential.data.graphs import as_pairs, network_of
@@ -126,14 +127,16 @@ class Dataset:
         observe_every
             The number of steps in an observation window.
         """
-        for option, value, needed, given in (
+        for dependent, value, needed, given in (
             ("probes", probes, "expression", expression),
             ("ontology", ontology, "localization", localization),
         ):
             if value is not None and given is None:
-                raise dg.InputError(f"--{option} was given, but no --{needed} for it to apply to")
+                raise dg.InputError(f"{option(dependent)} was given, but no {option(needed)} for it to apply to")
         if observe_every < 1:
-            raise dg.InputError(f"observe_every is {observe_every}, but must be at least 1")
+            raise dg.InputError(
+                f"{option('observe_every', observe_every)} is not possible: a window has at least 1 step"
+            )
         network, source = network_of(ppi, organism, min_score)
         annotations = None if localization is None else read_annotations(localization)
         series = None if expression is None else read_measurements(expression, expression_columns)
@@ -171,7 +174,7 @@ class Dataset:
         return places
 
     def _add_expression(self, series: Measurements) -> None:
-        hint = "Its rows are probes; add --probes with the platform's table" * series.is_by_probe
+        hint = f"Its rows are probes; add {option('probes')} with the platform's table" * series.is_by_probe
         places = self._match(series.rows, series.name, series.notes, hint)
         self.expression = _mean_by_protein(places, series.values, len(self))
         if self.events is not None:
@@ -204,7 +207,7 @@ class Dataset:
 
     def require_expression(self) -> NDArray[np.float64]:
         if self.expression is None:
-            raise dg.InputError("this model needs expression itself, and the dataset has none; add --expression")
+            raise dg.InputError(f"this model needs expression itself; read the data with {option('expression')}")
         return self.expression
 
     def edge_table(self) -> pa.Table:

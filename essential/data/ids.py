@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from dyngraph import InputError
+from dyngraph.errors import InputError, option
 from dyngraph.io import MISSING
 
 OUTSIDE, AMBIGUOUS = -1, -2
@@ -143,7 +143,10 @@ class Matcher:
                 f"{name} matches {f'only {n_covered}' if n_covered else 'none'} of the network's "
                 f"{len(self._proteins):,} proteins: it has ids such as {left_out[OUTSIDE][:3]}, "
                 f"and the network has {list(self._proteins[:3])}. "
-                + (hint or "If they are different kinds of id, add --aliases with a table that has both")
+                + (
+                    hint
+                    or f"If they are different kinds of id, read the data with {option('aliases')} and a table of both"
+                )
             )
         coverage = Coverage(
             name, n_covered, len(self._proteins), len(left_out[OUTSIDE]), tuple(sorted(left_out[AMBIGUOUS]))

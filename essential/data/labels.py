@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from dyngraph import InputError
+from dyngraph.errors import InputError, option
 from dyngraph.io import PathLike
 from essential.data.dataset import Dataset
 from essential.data.ids import Coverage
@@ -52,7 +52,7 @@ def read_labels(
     n_screens = len({screen for file in files for screen in file.screens})
     if not 1 <= min_screens <= max(n_screens, 1):
         raise InputError(
-            f"min_screens is {min_screens}, but must be from 1 to the {n_screens} screens that the labels have"
+            f"{option('min_screens', min_screens)} must be from 1 to the {n_screens} screens that the labels have"
         )
 
     said = {call: np.zeros(len(data), bool) for call in (0, 1, UNKNOWN)}

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from dyngraph import InputError
+from dyngraph.errors import InputError, option
 
 # The species, then its common names and its NCBI taxonomy ids (the species' own and its reference strain's).
 _SPECIES = {
@@ -38,7 +38,7 @@ def rows_of_organism(names: Sequence[str], organism: str | None, file: str, majo
     counts = Counter(species).most_common()
     present = ", ".join(f"{name} ({count:,})" for name, count in counts[:12])
     if organism is None and counts[0][1] < majority * len(species):
-        raise InputError(f"{file} has rows for several organisms; choose one with --organism: {present}")
+        raise InputError(f"{file} has rows for several organisms; choose one with {option('organism')}: {present}")
     wanted = counts[0][0] if organism is None else species_of(str(organism))
     if wanted not in species:
         raise InputError(f"{file} has no rows for the organism {organism!r}, only for {present}")

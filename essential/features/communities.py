@@ -7,6 +7,7 @@ import pyarrow as pa
 from scipy import sparse
 
 import dyngraph as dg
+from dyngraph.errors import option
 from essential.data.dataset import Dataset
 
 RESOLUTIONS = (1, 10, 50)
@@ -23,7 +24,9 @@ class Cores:
 def step_graphs(data: Dataset) -> list[pa.Table]:
     """The live edges at each step."""
     if data.events is None:
-        raise dg.InputError("this model needs a dynamic network; add --expression, or give a series of snapshots")
+        raise dg.InputError(
+            f"this model needs a dynamic network; read the data with {option('expression')}, or from several snapshots"
+        )
     by_step = {snapshot.start: snapshot.edges() for snapshot in dg.Tiles(window=1).run(data.events)}
     graphs = [data.edge_table()[:0]]
     for step in range(len(data.events.steps)):

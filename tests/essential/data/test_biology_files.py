@@ -152,7 +152,7 @@ def test_a_series_matrix_with_a_public_platform_table(read, shared):
     for network in ("PRPF8\tCAPNS1\n", "826\t10594\n"):
         data = read(network, probes=shared / "formats/GPL97.annot.gz", **options)
         assert sorted(data.expression.tolist()) == [[8, 2], [9, 1]]
-    with pytest.raises(InputError, match="add --probes"):
+    with pytest.raises(InputError, match="add probes="):
         read(**options)
 
 

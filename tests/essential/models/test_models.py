@@ -77,7 +77,7 @@ def test_any_number_of_cycles_and_time_points(synthetic_files, synthetic, name, 
 def test_a_model_that_needs_expression_says_so(synthetic_files, synthetic):
     data, labels = es.Dataset.read(synthetic_files.inputs["ppi"]), synthetic[1]
     for name in ("deepep", "pec", "ecdep-gru"):
-        with pytest.raises(InputError, match="add --expression"):
+        with pytest.raises(InputError, match="read the data with expression="):
             es.cross_validate(es.make_model(name, data), labels)
 
 
