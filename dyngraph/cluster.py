@@ -40,7 +40,11 @@ def spread(
 
 def _here(work: Callable[..., Any], shared: Any, tasks: Sequence[Any], jobs: int) -> Iterator[tuple[int, Any]]:
     calls = (joblib.delayed(work)(shared, *task) for task in tasks)
-    yield from enumerate(joblib.Parallel(jobs, return_as="generator", batch_size=1, mmap_mode="c")(calls))
+    with warnings.catch_warnings():
+        # joblib replaces a worker that has been idle or has grown, as importing torch makes it. It warns of that in the
+        # thread that runs the pool. Where warnings are errors that thread would die, and we would wait for ever.
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
+        yield from enumerate(joblib.Parallel(jobs, return_as="generator", batch_size=1, mmap_mode="c")(calls))
 
 
 def _on_cluster(work: Callable[..., Any], shared: Any, tasks: Sequence[Any], address: str) -> Iterator[tuple[int, Any]]:
