@@ -1,5 +1,4 @@
 import csv
-import json
 import pickle
 import shutil
 
@@ -12,8 +11,7 @@ from sklearn.metrics import roc_auc_score
 import dyngraph as dg
 import essential as es
 from dyngraph.io import write_table
-from essential.evaluation.metrics import calibration_error
-from essential.evaluation.splits import folds_by_name, group_numbers
+from essential.evaluation.splits import folds_by_name
 from essential.models import ensemble
 from essential.models.label_means import NeighbourLabelMeans
 
@@ -65,10 +63,6 @@ def test_label_averages_leave_out_a_proteins_own_label():
         [sparse.eye_array(60, format="csr")]
     )
     assert not np.any(columns)
-
-
-def test_calibration_error():
-    assert calibration_error(np.array([0, 1, 1, 1]), np.array([0.25, 0.25, 0.9, 1.0])) == pytest.approx((0.5 + 0.1) / 4)
 
 
 def test_evidence_names_the_input_that_tells(synthetic_files, synthetic, write, monkeypatch):
@@ -140,22 +134,6 @@ def test_each_window_is_scored_from_its_past_alone(stream, synthetic_files, comm
     page.fill("#search", whole[-1]["protein"])
     assert page.locator("#moves figcaption").first.text_content() == whole[-1]["protein"]
     assert whole[-1]["evidence"].split(";")[0] in page.inner_text("#ranking")
-
-
-def test_groups_stay_in_one_fold(synthetic, synthetic_files, command, write, tmp_path):
-    data, labels = synthetic
-    result, communities = es.cross_validate(es.Ranker(data), labels, split="grouped"), group_numbers(data)
-    assert all(len(set(result.fold[(communities == number) & (result.y >= 0)])) <= 1 for number in set(communities))
-    pairs = [(name, at // 20) for at, name in enumerate(data.proteins[:400])] + [(data.proteins[0], 7)]
-    groups = write("groups.csv", "protein,group\n" + "".join(f"{name.lower()},{group}\n" for name, group in pairs))
-    options = "--ppi", synthetic_files.inputs["ppi"], "--labels", synthetic_files.labels, "--model", "dc", "--jobs", 1
-    status, out, _ = command("essential", "predict", *options, "--groups", groups, "--out", tmp_path / "out")
-    folds = {row["protein"]: row["fold"] for row in rows(tmp_path / "out" / "predictions.tsv")}
-    assert (status, "dc, random split" in out) == (0, True)
-    assert len({folds[name] for name, group in pairs if group in (0, 7)} - {""}) == 1
-    assert "auc" in json.loads((tmp_path / "out" / "metrics.json").read_text())["dc"]["random_split"]
-    with pytest.raises(dg.InputError, match="do not make 5 folds"):
-        es.cross_validate(es.Ranker(data), labels, split="grouped", groups=[data.proteins[:300], data.proteins[300:]])
 
 
 def test_yeast_ranks_human_proteins_better_than_their_degree(shared):

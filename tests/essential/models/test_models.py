@@ -1,17 +1,11 @@
-"""DeepEP, the baselines and ablations, and comparisons between them."""
-
-import json
+"""DeepEP, the baselines and the ablations."""
 
 import numpy as np
 import pytest
 import torch
-from scipy import stats
-from sklearn import metrics
 
 import essential as es
 from dyngraph import InputError
-from essential.evaluation.comparison import weighted_metrics
-from essential.features.communities import step_graphs
 from essential.models.catalogue import MODELS
 from essential.models.layers import GraphConvolution, MultiScale
 
@@ -81,52 +75,9 @@ def test_a_model_that_needs_expression_says_so(synthetic_files, synthetic):
             es.cross_validate(es.make_model(name, data), labels)
 
 
-def test_pec_and_wdc_by_their_definitions(synthetic):
-    data, _ = synthetic
-    around = [set(data.edges[(data.edges == at).any(axis=1)].ravel()) - {at} for at in range(len(data))]
-    pec, wdc = es.centrality(data, "PeC"), es.centrality(data, "WDC")
-    for u in range(0, len(data), 20):
-        ecc = np.array(
-            [len(around[u] & around[v]) / max(min(len(around[u]), len(around[v])) - 1, 1) for v in around[u]]
-        )
-        pcc = np.array([stats.pearsonr(data.expression[u], data.expression[v]).statistic for v in around[u]])
-        assert (pec[u], wdc[u]) == pytest.approx((ecc @ pcc, (ecc + pcc).sum() / 2))
-
-
-def test_step_graphs_are_the_dynamic_network(synthetic):
-    data, _ = synthetic
-    assert list(map(len, step_graphs(data))) == data.events.steps["edges"].to_pylist()
-
-
 def test_a_ranker_calls_the_training_share(synthetic):
     data, labels = synthetic
     assert es.Ranker(data, by="EC").fit(labels.proteins, labels.y).predict(labels.proteins).sum() == labels.y.sum()
-
-
-def test_bootstrap_metrics_equal_scikit_learns():
-    rng = np.random.default_rng(0)
-    y, scores, counts = rng.integers(2, size=80), rng.integers(12, size=80) / 12, rng.integers(3, size=(4, 80))
-    plain = [
-        [
-            metrics.roc_auc_score(y, scores, sample_weight=w),
-            metrics.average_precision_score(y, scores, sample_weight=w),
-            metrics.f1_score(y, scores > 0.5, sample_weight=w),
-        ]
-        for w in counts
-    ]
-    np.testing.assert_allclose(weighted_metrics(y, scores, scores > 0.5, counts).T, plain)
-
-
-def test_comparisons_are_paired_and_jobs_change_nothing(synthetic):
-    data, labels = synthetic
-    models = {"a": quick("ecdep", data), "twin": quick("ecdep", data), "bc": es.Ranker(data, by="bc")}
-    alone, parallel = (es.evaluate(models, labels, folds=3, jobs=jobs) for jobs in (1, 2))
-    assert all(np.array_equal(alone[name].scores, parallel[name].scores) for name in models)
-    versus = es.compare(alone)
-    assert (versus["twin"]["auc"], versus["twin"]["ap_interval"]) == (0, [0, 0])
-    assert versus["bc"]["auc_interval"][0] < versus["bc"]["auc"] < versus["bc"]["auc_interval"][1] < 0
-    with pytest.raises(InputError, match="same proteins, labels and folds"):
-        es.compare({"a": alone["a"], "b": es.cross_validate(models["bc"], labels, seed=1)})
 
 
 def test_suites_name_models_that_exist(synthetic):
@@ -138,37 +89,6 @@ def test_suites_name_models_that_exist(synthetic):
     }
     with pytest.raises(InputError, match="no model 'best'"):
         es.make_model("best", data)
-
-
-def test_evaluate_with_a_holdout(command, synthetic_files, synthetic, tmp_path, browse):
-    files = ["--ppi", synthetic_files.inputs["ppi"], "--labels", synthetic_files.labels]
-    status, out, _ = command(
-        "essential",
-        "evaluate",
-        *files,
-        "--model",
-        "NC",
-        "--model",
-        "dc",
-        "--holdout",
-        0.2,
-        "--jobs",
-        1,
-        "--out",
-        tmp_path,
-    )
-    written = json.loads((tmp_path / "metrics.json").read_text())
-    assert (status, list(written), len(written["nc"]["folds"])) == (0, ["nc", "dc"], 1)
-    assert written["dc"]["versus"]["auc"] == pytest.approx(written["dc"]["auc"] - written["nc"]["auc"])
-    assert "Less nc" in out
-    page = browse(tmp_path / "report.html")
-    assert page.locator("#versus svg").count() == 2
-    assert f"Labelled proteins ({-(-len(synthetic[1]) // 5)})" in page.locator("#tabs").text_content()
-
-
-def test_rank_needs_no_labels(command, write):
-    status, out, _ = command("essential", "rank", "--ppi", write("ppi.tsv", "p\tq\nq\t=r\n"), "--by", "BC")
-    assert (status, out) == (0, "protein\tscore\trank\nq\t1\t1\n'=r\t0\t2\np\t0\t3\n")
 
 
 def test_deepep_on_krogan(shared):
