@@ -19,38 +19,27 @@ class Kind(NamedTuple):
     relate: Callable[[Dataset, int], list[Relation]] = lambda data, seed: []
     # Which neighbours or terms a protein has: too many columns for trees, but not for a regression.
     indicate: Callable[[Dataset], sparse.csr_array] = lambda data: sparse.csr_array((len(data), 0))
-    is_in: Callable[[Dataset], bool] = lambda data: True
-    # The evidence that its descriptors count as, and that its relations and indicators do; by default its own name.
-    own_evidence: str = ""
-    shared_evidence: str = ""
+    needs: str = "edges"  # the attribute of a dataset that holds this input
+    # The evidence that its descriptors count as, and that its relations and indicators do. By default, its name.
+    evidence: tuple[str, str] | None = None
+
+    def is_in(self, data: Dataset) -> bool:
+        held = getattr(data, self.needs)
+        return isinstance(held, np.ndarray) or bool(held)
 
 
-_POSITION, _NEIGHBOURS = "network position", "essential neighbours"
+_GRAPH = "network position", "essential neighbours"
 KINDS = {
-    "network": Kind(
-        descriptors.of_network,
-        relations.by_network,
-        descriptors.neighbour_indicators,
-        own_evidence=_POSITION,
-        shared_evidence=_NEIGHBOURS,
-    ),
-    "node2vec": Kind(
-        descriptors.of_node2vec, relations.by_node2vec, own_evidence=_POSITION, shared_evidence=_NEIGHBOURS
-    ),
+    "network": Kind(descriptors.of_network, relations.by_network, descriptors.neighbour_indicators, evidence=_GRAPH),
+    "node2vec": Kind(descriptors.of_node2vec, relations.by_node2vec, evidence=_GRAPH),
     "communities": Kind(descriptors.of_communities, relations.by_communities),
     "expression": Kind(
-        descriptors.of_expression,
-        relations.by_expression,
-        is_in=lambda data: data.expression is not None,
-        shared_evidence=_NEIGHBOURS,
+        descriptors.of_expression, relations.by_expression, needs="expression", evidence=("expression", _GRAPH[1])
     ),
     "localization": Kind(
-        descriptors.of_localization,
-        relations.by_localization,
-        descriptors.term_indicators,
-        is_in=lambda data: bool(data.localization),
+        descriptors.of_localization, relations.by_localization, descriptors.term_indicators, needs="localization"
     ),
-    "features": Kind(descriptors.of_features, is_in=lambda data: bool(data.features)),
+    "features": Kind(descriptors.of_features, needs="features"),
 }
 
 

@@ -78,7 +78,7 @@ class Ensemble(Model):
             averages = [column for relation in relations for column in label_means.columns(relation)]
             dense += [standardized(averages, len(self.data)), own]
             marks.append(indicators)
-            own_name, shared_name = KINDS[name].own_evidence or name, KINDS[name].shared_evidence or name
+            own_name, shared_name = KINDS[name].evidence or (name, name)
             dense_names += [shared_name] * len(averages) + [own_name] * own.shape[1]
             mark_names += [shared_name] * indicators.shape[1]
         return np.hstack(dense), sparse.hstack(marks, "csr"), np.array(dense_names), np.array(mark_names, str)
