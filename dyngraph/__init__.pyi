@@ -14,13 +14,13 @@ from .analysis.walks import Walks as Walks
 from .cluster import spread as spread
 from .communities.community import Change as Change
 from .communities.community import Community as Community
-from .communities.leiden import Leiden as Leiden
+from .communities.community import Relation as Relation
+from .communities.leiden.rule import Leiden as Leiden
 from .communities.planted import PlantedStream as PlantedStream
 from .communities.planted import planted_stream as planted_stream
-from .communities.present import Relation as Relation
 from .communities.saving import load as load
 from .communities.snapshot import Snapshot as Snapshot
-from .communities.tiles import Tiles as Tiles
+from .communities.tiles.rule import Tiles as Tiles
 from .communities.tracker import Counts as Counts
 from .communities.tracker import Tracker as Tracker
 from .errors import InputError as InputError

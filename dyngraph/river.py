@@ -7,7 +7,7 @@ from typing import Any
 from river import base, drift
 
 from dyngraph.communities.snapshot import Snapshot
-from dyngraph.communities.tiles import Tiles
+from dyngraph.communities.tiles.rule import Tiles
 from dyngraph.communities.tracker import Tracker
 from dyngraph.errors import InputError
 
@@ -46,6 +46,7 @@ class CommunityFeatures(base.Transformer):
     ) -> None:
         self.tracker, self.u, self.v, self.t, self.positives_only = tracker, u, v, t, positives_only
         self.tracker_ = Tiles() if tracker is None else copy.deepcopy(tracker)
+        self._ahead: Tracker | None = None  # a copy of it, whose clock has gone on to the time last asked about
 
     @property
     def _supervised(self) -> bool:
@@ -61,11 +62,39 @@ class CommunityFeatures(base.Transformer):
 
     def learn_one(self, x: dict[Any, Any], y: Any = True) -> None:
         if y or not self.positives_only:
-            self.tracker_._take_event(*self._ends(x), x.get(self.t), x.get("op", 1))
+            event = *self._ends(x), x.get(self.t), x.get("op", 1)
+            self.tracker_._take_event(*event)
+            if self._ahead is not None and self._ahead._clock.now <= self.tracker_._clock.now:
+                self._ahead._take_event(*event)
+
+    def _tracker_at(self, t: Any) -> Tracker:
+        """Expiry cannot be undone, and an earlier sample may still come to be learned. So time passes in a copy."""
+        learned, clock, ahead = self.tracker_, self.tracker_._clock, self._ahead
+        if t is None or clock.scale is None or clock.scale.ttl is None or (tick := clock.checked_tick(t)) <= clock.now:
+            return learned
+        if ahead is None or ahead._clock.now > tick or ahead.counts.events != learned.counts.events:
+            ahead = self._ahead = copy.deepcopy(learned)
+        ahead.advance(t)
+        return ahead
 
     def transform_one(self, x: dict[Any, Any]) -> dict[Any, Any]:
-        """As of the last sample learned; it changes nothing. See ``Relation`` for what the features count."""
-        weight, degree_u, degree_v, common, cores_u, cores_v, *shared = self.tracker_.relation(*self._ends(x))
+        """The features of a sample, which ``Relation`` describes. It changes nothing that a later call can see.
+
+        Parameters
+        ----------
+        x
+            Two nodes and perhaps a time. Edges that expire by that time do not count. With no time, or one before the
+            last that was learned, the features are as of the last sample learned.
+
+        Examples
+        --------
+        >>> features = CommunityFeatures(Tiles(ttl=10))
+        >>> features.learn_one({"u": "a", "v": "b", "t": 0})
+        >>> [features.transform_one({"u": "a", "v": "b", "t": t})["weight"] for t in (10, 9)]
+        [0, 1]
+        """
+        relation = self._tracker_at(x.get(self.t)).relation(*self._ends(x))
+        weight, degree_u, degree_v, common, cores_u, cores_v, *shared = relation
         return {
             "min_degree": min(degree_u, degree_v),
             "max_degree": max(degree_u, degree_v),

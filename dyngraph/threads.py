@@ -5,9 +5,9 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from dyngraph.errors import InputError
+from dyngraph.errors import InputError, option
 
 LARGE_GRAPH = 1 << 18  # edges; with fewer, no call lasts long enough to be worth a thread
 Task = TypeVar("Task")
@@ -24,7 +24,7 @@ def in_threads(
     if threads is None:
         threads = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     if threads < 1:
-        raise InputError(f"threads is {threads}, but must be at least 1")
+        raise InputError(f"{option('threads', threads)} must be at least 1")
     under_way: collections.deque[Future[Result]] = collections.deque()
     with ThreadPoolExecutor(threads) as pool:
         for task in tasks:
@@ -60,17 +60,3 @@ def interruptibly(
     finally:
         if on_leaving and not outcome.done() and not outcome.cancel():
             on_leaving(outcome.exception)
-
-
-class LockAfter:
-    """A lock that is first free when some work has ended."""
-
-    def __init__(self, wait: Callable[[], object], lock: Any) -> None:
-        self._wait, self._lock = wait, lock
-
-    def __enter__(self) -> None:
-        self._wait()
-        self._lock.__enter__()
-
-    def __exit__(self, *error: object) -> None:
-        self._lock.__exit__(*error)

@@ -1,5 +1,6 @@
 """How well communities fit known groups, and a graph."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Mapping
 from typing import Any, NamedTuple
@@ -39,6 +40,19 @@ def _is_group(value: Any) -> bool:
     return isinstance(value, Iterable) and not isinstance(value, str | bytes)
 
 
+def _with_ids_like(nodes: Iterable[Any], groups: Groups) -> Groups:
+    """A file gives ids as text. Where the other side has numbers, "7" and 7 are one node."""
+    ours, theirs = next(iter(nodes), None), next(iter(groups[0])) if groups else None
+    if ours is None or isinstance(ours, str) == isinstance(theirs, str):
+        return groups
+    convert = str if isinstance(ours, str) else _as_integer
+    return [frozenset(map(convert, group)) for group in groups]
+
+
+def _as_integer(node: Any) -> Any:
+    return int(found[1]) if (found := re.fullmatch(r"([-+]?[0-9]{1,30})(?:\.0*)?", str(node))) else node
+
+
 def _matrix(groups: Groups, places: Mapping[Any, int]) -> sparse.csr_array:
     """A row for each distinct group that has some of these nodes."""
     rows = dict.fromkeys(frozenset(places[node] for node in group if node in places) for group in groups)
@@ -57,11 +71,10 @@ class _Comparison(NamedTuple):
 
     @classmethod
     def of(cls, found: Any, truth: Any, nodes: Collection[Any] | None) -> "_Comparison":
-        known, nodes = as_groups(truth), getattr(found, "nodes", None) if nodes is None else nodes
+        groups, nodes = as_groups(found), getattr(found, "nodes", None) if nodes is None else nodes
+        example = next(iter(groups), ()) if nodes is None else nodes
+        groups, known = _with_ids_like(example, groups), _with_ids_like(example, as_groups(truth))
         labelled = frozenset().union(*known)
-        groups = as_groups(found)
-        if {isinstance(next(iter(group)), str) for group in groups[:1] + known[:1]} == {True, False}:
-            raise InputError("the ids are text on one side and numbers on the other; convert one of them")
         places = {node: at for at, node in enumerate(labelled if nodes is None else labelled.intersection(nodes))}
         ours, theirs = _matrix(groups, places), _matrix(known, places)
         return cls(ours.sum(axis=1), theirs.sum(axis=1), (ours @ theirs.T).tocsr(), len(places))
@@ -139,7 +152,8 @@ def _on_graph(found: Any, graph: Any, weight: str | None) -> tuple[sparse.csr_ar
     if graph is None and not hasattr(found, "edges"):
         raise InputError("this score needs the graph; give it, or a snapshot in place of the groups")
     frozen = frozen_graph(found if graph is None else graph, weight)
-    return _matrix(as_groups(found), {node: at for at, node in enumerate(frozen.nodes.to_pylist())}), frozen
+    places = {node: at for at, node in enumerate(frozen.nodes.to_pylist())}
+    return _matrix(_with_ids_like(places, as_groups(found)), places), frozen
 
 
 def modularity(found: Any, graph: Any = None, *, resolution: float = 1.0, weight: str | None = None) -> float:
@@ -166,7 +180,20 @@ def coverage(found: Any, graph: Any = None) -> float:
 
 
 def score(found: Any, truth: Any = None, graph: Any = None) -> dict[str, float]:
-    """Every score that the arguments allow: ``f1``, ``nf1`` and ``onmi`` with a truth, the others with a graph."""
+    """Every score that the arguments allow: ``f1``, ``nf1`` and ``onmi`` with a truth, the others with a graph.
+
+    Parameters
+    ----------
+    found, truth
+        Groups, as ``as_groups`` takes them. Ids that are text, as from ``read_groups``, match the integers they spell.
+    graph
+        By default that of ``found``, if it is a snapshot.
+
+    Examples
+    --------
+    >>> score([{1, 2}, {3, 4}], {"a": {"1", "2"}, "b": {"3", "4"}})
+    {'f1': 1.0, 'nf1': 1.0, 'onmi': 1.0}
+    """
     scores, groups, nodes = {}, as_groups(found), None
     graph = found if graph is None and hasattr(found, "edges") else graph
     if graph is not None:

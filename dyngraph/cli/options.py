@@ -1,45 +1,52 @@
 """The options that several commands have."""
 
+import inspect
+from collections.abc import Callable
 from enum import StrEnum
 from typing import Annotated, Any
 
 from typer import Option
 
-from dyngraph.errors import InputError
+from dyngraph.communities.methods import METHODS
+from dyngraph.errors import InputError, option
 
-
-class Method(StrEnum):
-    tiles = "tiles"
-    leiden = "leiden"
+Method: Any = StrEnum("Method", list(METHODS))  # type: ignore[misc]
 
 
 def reading(text: str, *flags: str) -> Any:
     return Option(*flags, help=text, rich_help_panel="Reading events")
 
 
-def _rule(text: str, *flags: str) -> Any:
-    return Option(*flags, help=text, rich_help_panel="For one method")
-
-
 Ttl = Annotated[
     str | None, Option(help="How long an edge lives after it was last seen, such as 7d. By default for ever.")
 ]
 Origin = Annotated[str | None, Option(help="A time at which a window begins: a number or an ISO date.")]
-MergeOverlap = Annotated[float | None, _rule("tiles: merge a core into a larger one that holds this share of it.")]
-Resolution = Annotated[float | None, _rule("leiden: above 1, the default, for smaller communities.")]
-Seed = Annotated[int | None, _rule("leiden: by default 0.")]
-Weighted = Annotated[bool | None, _rule("leiden: weigh an edge by its interactions.", "--weighted")]
+Timezone = Annotated[
+    str | None, Option(help="Whose days the windows follow, such as Europe/Paris. By default the zone of the times.")
+]
 Columns = Annotated[str | None, reading("Roles by position (t,u,v or u,v,_,t), or names in the order u,v,t,op.")]
 TimeFormat = Annotated[str | None, reading("A strptime format, such as %d/%m/%Y.")]
 TimeUnit = Annotated[str | None, reading("What plain-number times count: s (the default), ms, us, ns, ...")]
 Scheduler = Annotated[str | None, Option(help="A Dask scheduler's address, such as tcp://10.0.0.5:8786.")]
 
 
-def tracker_options(
-    method: Method, ttl: Any, window: Any, origin: Any, time_unit: Any, **others: Any
-) -> dict[str, Any]:
-    """Those of ``others`` that were left out keep the tracker's defaults."""
-    given = {name: value for name, value in others.items() if value is not None}
-    for name in (name for name in given if (name == "merge_overlap") != (method == Method.tiles)):
-        raise InputError(f"--{name.replace('_', '-')} is not an option of --method {method.value}")
-    return {"ttl": ttl, "window": window, "origin": origin, "time_unit": time_unit} | given
+def with_method_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the options that each method declares. They reach it in its ``**`` parameter."""
+    *parameters, _ = inspect.signature(command).parameters.values()
+    for method, package in METHODS.items():
+        for name, (kind, text) in package.OPTIONS.items():
+            flag = Option(f"--{name.replace('_', '-')}", help=f"{method}: {text}", rich_help_panel="For one method")
+            annotation = Annotated[kind | None, flag]  # type: ignore[valid-type]
+            parameters.append(
+                inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+            )
+    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    return command
+
+
+def tracker_options(method: str, method_options: dict[str, Any], **shared: Any) -> dict[str, Any]:
+    """A method's options that were left out keep the tracker's defaults."""
+    given = {name: value for name, value in method_options.items() if value is not None}
+    for name in (name for name in given if name not in METHODS[method].OPTIONS):
+        raise InputError(f"{option(name)} is not an option of {option('method', method)}")
+    return shared | given

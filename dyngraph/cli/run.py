@@ -3,7 +3,7 @@
 import time
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -11,18 +11,16 @@ import dyngraph as dg
 from dyngraph.cli.console import progress, say
 from dyngraph.cli.options import (
     Columns,
-    MergeOverlap,
     Method,
     Origin,
-    Resolution,
     Scheduler,
-    Seed,
     TimeFormat,
     TimeUnit,
+    Timezone,
     Ttl,
-    Weighted,
     reading,
     tracker_options,
+    with_method_options,
 )
 from dyngraph.cli.startup import start_arrow
 
@@ -33,6 +31,7 @@ class Format(StrEnum):
     tiles = "tiles"
 
 
+@with_method_options
 def run(
     events: Annotated[
         str, Argument(help="A file of interactions, - for standard input, or a quoted pattern such as 'days/*.edges'.")
@@ -41,14 +40,11 @@ def run(
     ttl: Ttl = None,
     window: Annotated[
         str | None,
-        Option(help="The length of an observation window. By default there is one, or one a step for edge lists."),
+        Option(help="A window's length, such as 1d or 1mo. By default there is one, or one a step for edge lists."),
     ] = None,
     origin: Origin = None,
+    timezone: Timezone = None,
     method: Annotated[Method, Option(help="The community tracker.")] = Method.tiles,
-    merge_overlap: MergeOverlap = None,
-    resolution: Resolution = None,
-    seed: Seed = None,
-    weighted: Weighted = None,
     format: Annotated[
         Format, Option(help="tiles writes the TILES authors' files beside the Parquet ones.")
     ] = Format.parquet,
@@ -63,14 +59,16 @@ def run(
     time_unit: TimeUnit = None,
     lateness: Annotated[str | None, reading("How far out of order standard input may be.")] = None,
     comments: Annotated[str, reading("The characters that begin a comment line.")] = "#%",
+    **method_options: Any,
 ) -> None:
     """Track the communities in a file of events, and write them window by window."""
     started = time.perf_counter()
     start_arrow()
     from dyngraph.runs.tracking import Plan
 
-    rule = {"merge_overlap": merge_overlap, "resolution": resolution, "seed": seed, "weighted": weighted}
-    tracker = tracker_options(method, ttl, window, origin, time_unit, **rule)
+    tracker = tracker_options(
+        method, method_options, ttl=ttl, window=window, origin=origin, time_unit=time_unit, timezone=timezone
+    )
     how_read = {"columns": columns, "time_format": time_format, "lateness": lateness, "comments": comments}
     plan = Plan(method.value, tracker, how_read, format.value, periphery, graphml)
     if by is not None:
@@ -78,6 +76,8 @@ def run(
 
         keys = run_by_key(plan, events, by, out, scheduler, progress)
         say(f"{sum(keys['events'].to_pylist()):,} events in {len(keys):,} graphs, which keys.tsv lists")
+        if "unseen_edges" in keys.column_names:
+            _note_unseen(*(sum(keys[name].to_pylist()) for name in ("unseen_edges", "births")), ttl, window)
         say(f"Wrote {out} in {time.perf_counter() - started:.1f} s, with a run's folder for each {by}")
         return
     if scheduler is not None:
@@ -85,11 +85,20 @@ def run(
     counts, last = plan.carry_out(events, events, out, progress)
     say("{events:,} events in {windows:,} window(s): {births:,} edge births, {deaths:,} deaths".format(**counts))
     say("Skipped {self_loops:,} self-loops and {absent_removals:,} removals of absent edges".format(**counts))
+    _note_unseen(counts.get("unseen_edges", 0), counts["births"], ttl, window)
     say(
         f"Last window: {last.n_edges:,} edges and {len(last.communities):,} communities; "
         f"{last.n_unassigned:,} of {last.n_nodes:,} nodes are in no community"
     )
     say(f"Wrote {out} in {time.perf_counter() - started:.1f} s. To see it: dyngraph report {out}")
+
+
+def _note_unseen(n_unseen: int, n_births: int, ttl: str | None, window: str | None) -> None:
+    if n_unseen:
+        say(
+            f"No window saw {n_unseen:,} of the {n_births:,} edges born: a window shows the graph at its end, and they "
+            f"were gone by then. To see them, raise --ttl to {window or 1}, or lower --window to {ttl}"
+        )
 
 
 def report(

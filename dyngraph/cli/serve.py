@@ -14,18 +14,17 @@ import dyngraph as dg
 from dyngraph.cli.console import say
 from dyngraph.cli.options import (
     Columns,
-    MergeOverlap,
     Method,
     Origin,
-    Resolution,
-    Seed,
     TimeFormat,
     TimeUnit,
+    Timezone,
     Ttl,
-    Weighted,
     reading,
     tracker_options,
+    with_method_options,
 )
+from dyngraph.communities.methods import tracker_class
 
 
 class Clock(StrEnum):
@@ -41,6 +40,7 @@ def _listening(text: str, **options: Any) -> Any:
     return Option(help=text, rich_help_panel="Listening", **options)
 
 
+@with_method_options
 def serve(
     state: Annotated[Path, Option(help="The folder for the state and the results. A restart goes on from it.")],
     source: Annotated[
@@ -50,11 +50,8 @@ def serve(
     ttl: Ttl = None,
     window: Annotated[str | None, Option(help="The length of an observation window. Results need one.")] = None,
     origin: Origin = None,
+    timezone: Timezone = None,
     method: Annotated[Method | None, Option(help="The community tracker; by default tiles.")] = None,
-    merge_overlap: MergeOverlap = None,
-    resolution: Resolution = None,
-    seed: Seed = None,
-    weighted: Weighted = None,
     periphery: Annotated[bool | None, Option(help="List each window's periphery, as by default.")] = None,
     edges: Annotated[bool | None, Option(help="List each window's edges, as by default.")] = None,
     checkpoint_every: Annotated[str, Option(help="It bounds the work of a restart. No event depends on it.")] = "1min",
@@ -75,20 +72,27 @@ def serve(
     port: Annotated[int, _listening("0 takes a free one.", min=0, max=65535)] = 8000,
     token: Annotated[str | None, _listening("What requests must carry.", envvar="DYNGRAPH_TOKEN")] = None,
     allow_host: Annotated[list[str] | None, _listening("A name by which a proxy reaches it. Repeatable.")] = None,
+    **method_options: Any,
 ) -> None:
     """Track a live stream, with an HTTP service and a page. No crash loses or repeats an event."""
     stopping = threading.Event()
     for stop in (signal.SIGTERM, signal.SIGINT):
         signal.signal(stop, lambda *_: threading.Thread(target=stopping.set).start())  # its lock may be held here
-    from dyngraph.communities.saving import tracker_class
     from dyngraph.io import CHECKPOINT
     from dyngraph.live.ordering.screening import CAUSES
     from dyngraph.live.service.server import Listener, rehearse
 
     if source is None and (follow or until_end):
         raise dg.InputError("--follow and --until-end are about a file, but no source is given")
-    rule = {"merge_overlap": merge_overlap, "resolution": resolution, "seed": seed, "weighted": weighted}
-    options = tracker_options(method or Method.tiles, ttl, window, origin, time_unit, **rule)
+    options = tracker_options(
+        method or Method.tiles,
+        method_options,
+        ttl=ttl,
+        window=window,
+        origin=origin,
+        time_unit=time_unit,
+        timezone=timezone,
+    )
     is_as_stored = (state / CHECKPOINT).exists() and method is None and set(options.values()) == {None}
     tracker = None if is_as_stored else tracker_class(method or Method.tiles)(**options)
     listener = Listener(host, port, token, allow_host or [])

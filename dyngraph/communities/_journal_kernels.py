@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from dyngraph.communities._cores_kernels import Cores
 from dyngraph.communities._lifecycle_kernels import churn, match
 from dyngraph.graph._ids_kernels import Ids
-from dyngraph.graph._live_kernels import Graph
+from dyngraph.graph._live_kernels import NEWBORN, Graph
 from dyngraph.jit import Int32s, Struct, array_of, hot, kernel, part, record, threaded, tiny
 from dyngraph.jit._lists_kernels import contents, items
 
@@ -33,6 +33,7 @@ class Journal(Struct):
     n_core_rows: int
     n_members: int
     n_restarts: int
+    n_births_shown: int  # of edges that lived to be in a snapshot
 
 
 @kernel
@@ -48,13 +49,19 @@ def logs(journal: Journal) -> tuple[NDArray[Any], NDArray[Any], Int32s]:
     return journal.edge_rows, journal.core_rows, journal.cores.history
 
 
+@kernel
+def n_births_shown(journal: Journal) -> int:
+    return journal.n_births_shown
+
+
 @hot
 def _log_edges(journal: Journal, everything: bool) -> None:
     graph = journal.graph
     for i in range(graph.n_slots if everything else graph.changed.size):
         slot = i if everything else graph.changed.values[i]
-        graph.is_changed[slot] = 0
         edge = graph.edges[slot]
+        journal.n_births_shown += int(graph.news[slot] >= NEWBORN) & int(edge.weight > 0)
+        graph.news[slot] = 0
         if edge.weight or not everything:
             row = journal.edge_rows[journal.n_edge_rows]
             row.slot, row.u, row.v, row.length = slot, edge.u, edge.v, edge.weight

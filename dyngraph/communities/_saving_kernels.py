@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dyngraph.communities._cores_kernels import NONE, Cores, published
+from dyngraph.communities._cores_kernels import NONE, Cores, holds, published
 from dyngraph.communities._editing_kernels import dissolve, found_of, tidy
 from dyngraph.communities._journal_kernels import Journal, log_cores
 from dyngraph.communities._lifecycle_kernels import current_id
-from dyngraph.graph._live_kernels import Graph, find_edge, link, sight
+from dyngraph.graph._live_kernels import PROBE_COST, Graph, degree, find_edge, is_adjacent, link, sight
 from dyngraph.jit import Int32s, Int64s, hot, threaded
 from dyngraph.jit._lists_kernels import contents, items, new_stack, push
 
@@ -70,6 +70,19 @@ def saved_cores(cores: Cores) -> tuple[Int64s, Int32s, int, int]:
 
 
 @threaded
+def repeats_a_member(sizes: Int64s, members: Int32s, n_nodes: int) -> bool:
+    """Whether any of these cores, whose members stand end to end, lists a node twice."""
+    last_core, start = np.full(n_nodes, NONE), 0
+    for core in range(len(sizes)):
+        for node in members[start : start + sizes[core]]:
+            if last_core[node] == core:
+                return True
+            last_core[node] = core
+        start += sizes[core]
+    return False
+
+
+@threaded
 def restore_cores(journal: Journal, rows: NDArray[Any], members: Int32s, last_id: int, n_founded: int) -> None:
     """Rows are (id, when, start, stop, parent), those of the last close first. A parent is the number of a row."""
     cores = journal.cores
@@ -88,3 +101,29 @@ def restore_cores(journal: Journal, rows: NDArray[Any], members: Int32s, last_id
         cores.slots[slot].parent = rows[i, 4]
         if rows[i, 4] == NONE:
             cores.slots[slot].serial = -rows[i, 0]
+
+
+@hot
+def _is_connected(graph: Graph, cores: Cores, slot: int, reached: Int32s, queue: Int32s) -> bool:
+    """``reached`` holds, by node, one more than the last slot whose search met it."""
+    members = items(cores.members, slot)
+    queue[0], reached[members[0]], at, size = members[0], slot + 1, 0, 1
+    while at < size < len(members):
+        node = queue[at]
+        at += 1
+        is_hub = PROBE_COST * len(members) < degree(graph, node)
+        for other in members if is_hub else items(graph.neighbours, node):
+            if reached[other] <= slot and (is_adjacent(graph, other, node) if is_hub else holds(cores, slot, other)):
+                queue[size], reached[other] = other, slot + 1
+                size += 1
+    return size == len(members)
+
+
+@threaded
+def are_connected(graph: Graph, cores: Cores) -> bool:
+    """Whether every core is, once they have been restored."""
+    reached, queue = np.zeros(len(cores.marked), np.int32), np.empty(len(cores.marked), np.int32)
+    for slot in range(cores.n_slots):
+        if cores.slots[slot].length and not _is_connected(graph, cores, slot, reached, queue):
+            return False
+    return True

@@ -1,30 +1,34 @@
-"""A tracker's time: which times it takes, what its durations come to in them, and where windows fall."""
+"""A tracker's time: which times it takes, what its durations come to in them, and where it stands."""
 
 import contextlib
 import math
 import re
 import struct
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta, tzinfo
 from fractions import Fraction
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dyngraph.errors import InputError
+from dyngraph.communities.windows import DAY, SECOND, FixedWindows, LocalWindows, exact, first_instant, reading_at
+from dyngraph.communities.windows import Tick as Tick
+from dyngraph.errors import InputError, option
 from dyngraph.events.batch import Times
-from dyngraph.events.durations import Duration, DurationLike, seconds_in
+from dyngraph.events.durations import UNIX_SECONDS, Duration, DurationLike, seconds_in
 from dyngraph.events.tables import times_of
+from dyngraph.events.zones import zone_named
 
 Time: TypeAlias = int | float | datetime
 TimeLike: TypeAlias = int | float | date | np.number[Any] | np.datetime64
-Tick: TypeAlias = int | float
 
 _AS_FLOAT, _AS_INTEGER = struct.Struct("d"), struct.Struct("q")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _NAIVE_EPOCH = datetime(1970, 1, 1)
 _MICROSECOND = timedelta(microseconds=1)
+_MONDAY = -3 * DAY  # the last one before 1970
 EXACT_IN_FLOAT = 2**53
 _TOO_LARGE_FOR_SECONDS = 10**11  # the year 5138 in seconds, but 1973 in milliseconds
 
@@ -34,28 +38,26 @@ class Scale:
     """How one stream counts time. Ticks are its own numbers, or nanoseconds since 1970 for dates."""
 
     dates: bool
-    zoned: bool
+    zone: str | None
     floats: bool
+    since_1970: bool  # else the times count from a start of the stream's own, and have no days of the week
     ttl: Tick | None
-    window: int | Fraction | None
-    origin: int | Fraction
+    windows: FixedWindows | LocalWindows | None
     limit: Tick  # every tick is nearer to 0 than this
 
-    def time(self, tick: Tick) -> Time:
-        if self.dates:
-            return (_EPOCH if self.zoned else _NAIVE_EPOCH) + tick // 1000 * _MICROSECOND
-        return tick
+    @cached_property
+    def _tzinfo(self) -> tzinfo:
+        return zone_named(self.zone or "UTC")
 
-    def tick(self, time: Any) -> Tick:
-        """A quick conversion for a time that plainly fits this scale. NaN leaves it to the checks of a batch."""
-        if self.dates:
-            if not isinstance(time, datetime) or time != time:
-                return math.nan
-            epoch = _NAIVE_EPOCH if time.tzinfo is None else _EPOCH
-            return (time - epoch) // _MICROSECOND * 1000 + getattr(time, "nanosecond", 0)
-        if type(time) is int or (isinstance(time, np.integer) and not isinstance(time, np.timedelta64)):
-            return int(time) if not self.floats else float(time) if abs(int(time)) <= EXACT_IN_FLOAT else math.nan
-        return float(time) if self.floats and isinstance(time, float | np.floating) else math.nan
+    def time(self, tick: Tick) -> Time:
+        if not self.dates:
+            return tick
+        elapsed = tick // 1000 * _MICROSECOND
+        return (_EPOCH + elapsed).astimezone(self._tzinfo) if self.zone else _NAIVE_EPOCH + elapsed
+
+    def ticks(self, times: Times) -> NDArray[Any]:
+        ticks = (times if self.zone in (None, "UTC") else times.in_zone(str(self.zone))).ticks
+        return ticks.astype(np.float64, copy=False) if self.floats else ticks
 
     def bits(self, ticks: Any) -> NDArray[np.int64]:
         """Ticks as kernels take them."""
@@ -71,17 +73,17 @@ class Scale:
     def just_before(self, tick: Tick) -> Tick:
         return math.nextafter(tick, -math.inf) if self.floats else tick - 1
 
-    def window_around(self, tick: Tick) -> tuple[Tick, Tick]:
-        if self.window is None:
-            return tick, math.inf
-        if not self.floats:
-            start: Any = tick - (tick - self.origin) % self.window
-            return start, start + self.window
-        # Bounds are exact until rounded, so that with windows of 0.1 the time 0.3 begins one.
-        exact = self.origin + (Fraction(tick) - self.origin) // self.window * self.window
-        if float(exact + self.window) <= tick:
-            exact += self.window
-        return float(exact), float(exact + self.window)
+    def tick(self, time: Any) -> Tick:
+        """A quick conversion for a time that plainly fits this scale. NaN leaves it to the checks of a batch."""
+        if self.dates:
+            if not isinstance(time, datetime) or time != time:
+                return math.nan
+            epoch = _NAIVE_EPOCH if time.tzinfo is None else _EPOCH
+            tick = (time - epoch) // _MICROSECOND * 1000 + getattr(time, "nanosecond", 0)
+            return tick if epoch is _EPOCH or self.zone in (None, "UTC") else int(first_instant(tick, self._tzinfo))
+        if type(time) is int or (isinstance(time, np.integer) and not isinstance(time, np.timedelta64)):
+            return int(time) if not self.floats else float(time) if abs(int(time)) <= EXACT_IN_FLOAT else math.nan
+        return float(time) if self.floats and isinstance(time, float | np.floating) else math.nan
 
 
 class TimeRules:
@@ -93,38 +95,33 @@ class TimeRules:
         window: DurationLike | None,
         origin: TimeLike | str | None,
         time_unit: str | None,
+        timezone: str | None = None,
     ) -> None:
         self.ttl = None if ttl is None else Duration.parse(ttl, "ttl")
-        self.window = None if window is None else Duration.parse(window, "window")
+        self.window = None if window is None else Duration.parse_window(window)
+        self.need_times = self.ttl is not None or self.window is not None
         self.unit = None if time_unit is None else seconds_in(time_unit)
-        self.origin, plain_origin = None, None
-        if origin is not None:
-            try:
-                self.origin = times_of([_time_from(origin) if isinstance(origin, str) else origin])
-            except ValueError:
-                raise InputError(f"origin is {origin!r}, but must be a finite number or a datetime") from None
-            tick = self.origin.ticks[0].item()
-            plain_origin = str(np.datetime64(tick, "ns")).removesuffix(".000000000") if self.origin.dates else tick
+        self.origin = None if origin is None else _origin_of(origin)
+        self.timezone = None if timezone is None else str(timezone)  # a ZoneInfo gives its name
+        zone_named("UTC" if self.timezone is None else self.timezone)
+        self.is_local = True  # False for a tracker from version 0.1, whose days are UTC's and weeks begin on Thursday
         self.settings: dict[str, Any] = {
             "ttl": self.ttl and self.ttl.plain,
             "window": self.window and self.window.plain,
-            "origin": plain_origin,
+            "origin": self.origin and _plain_time(self.origin),
             "time_unit": time_unit,
+            "timezone": self.timezone,
         }
-
-    @property
-    def need_times(self) -> bool:
-        return self.ttl is not None or self.window is not None
 
     def admit(self, times: Times, scale: Scale | None, now: Tick) -> Scale:
         """The scale after these times, which may follow ``now``, or an error. Nothing is changed."""
         if scale is not None and scale.dates != times.dates:
             kinds = ("numbers", "datetimes")
             raise InputError(f"times so far were {kinds[scale.dates]}, but these are {kinds[times.dates]}")
-        ticks, was_float = times.ticks, scale is not None and scale.floats
-        are_floats = ticks.dtype == np.float64
+        was_float, are_floats = scale is not None and scale.floats, times.ticks.dtype == np.float64
         if scale is None or (are_floats and not was_float):
-            scale = self.scale_for(times)
+            scale = self.scale_for(times, scale and scale.since_1970)
+        ticks = scale.ticks(times) if times.dates else times.ticks
         _check_order(ticks, scale, now)
 
         first, last = ticks[0].item(), ticks[-1].item()
@@ -132,8 +129,8 @@ class TimeRules:
         if abs(largest) >= scale.limit:
             if scale.limit == _TOO_LARGE_FOR_SECONDS:
                 raise InputError(
-                    f"the time {largest} is too large to be seconds, which a ttl or window with a unit takes it for; "
-                    "if it is milliseconds since 1970, pass time_unit='ms' (or 'us', 'ns')"
+                    f"the time {largest} is too large to be seconds, which these settings take it for; "
+                    f"if it is milliseconds since 1970, pass {option('time_unit', 'ms')} (or us, or ns)"
                 )
             raise InputError(f"the time {largest} is too large to place in windows or a ttl of this length")
         integers = [] if are_floats else [first, last]
@@ -146,41 +143,159 @@ class TimeRules:
             )
         return scale
 
-    def scale_for(self, times: Times) -> Scale:
-        ttl = self.ttl.in_ticks("ttl", times.dates, self.unit) if self.ttl else None
-        window = self.window.in_ticks("window", times.dates, self.unit) if self.window else None
-        origin = Fraction(0)
-        if self.origin is not None:
-            origin = Fraction(str(self.origin.ticks[0]))
-            if origin and self.origin.dates != times.dates:
-                raise InputError("origin and the events' times must be both numbers or both datetimes")
-        floats = times.ticks.dtype == np.float64 or any(x and x.denominator > 1 for x in (ttl, window, origin))
+    def scale_for(self, times: Times, since_1970: bool | None = None) -> Scale:
+        """The scale that these times would begin. Unless it is known, the first tells whether they are Unix times."""
+        dates, unit = times.dates, self.unit or 1
+        zone = self.timezone or (times.zone if self.is_local else times.zone and "UTC")
+        ttl = self.ttl.in_ticks("ttl", dates, self.unit) if self.ttl else None
+        window = self.window.in_ticks("window", dates, self.unit) if self.window else None
+        if since_1970 is None:
+            is_recent = len(times.ticks) > 0 and times.ticks[0].item() * unit >= UNIX_SECONDS[0]
+            since_1970 = dates or zone is not None or is_recent
+        tick_length = Fraction(1 if dates else unit * SECOND)
+        origin = self._origin_in_ticks(dates, zone, tick_length, window, since_1970)
+        is_local = window is not None and self._follows_calendar(zone, window * tick_length)
+        numbers = (ttl,) if is_local and self.window and self.window.months else (ttl, window, origin)
+        floats = times.ticks.dtype == np.float64 or any(x and x.denominator > 1 for x in numbers)
 
         limit: Tick = math.inf if floats else 2**63
         if floats and window:
             limit = float(window) * 2**50  # beyond it, floats cannot tell a window's start from its end
         has_unit = any(duration and duration.has_unit for duration in (self.ttl, self.window))
-        if has_unit and not times.dates and self.unit is None:
-            limit = min(limit, _TOO_LARGE_FOR_SECONDS)
+        if not dates and (is_local or (has_unit and self.unit is None)):
+            limit = min(limit, math.ceil(_TOO_LARGE_FOR_SECONDS / Fraction(unit)))
         if not floats and ttl and ttl >= 2**63:
-            raise InputError("the ttl is longer than these times can count; leave it out for no ttl")
-        tick_type, exact_type = (float, Fraction) if floats else (int, int)
-        return Scale(
-            times.dates,
-            times.zone is not None,
-            floats,
-            None if ttl is None else tick_type(ttl),
-            None if window is None else exact_type(window),
-            exact_type(origin),
-            limit,
-        )
+            raise InputError(f"{option('ttl', self.settings['ttl'])} is more than these times can count; leave it out")
+
+        windows: FixedWindows | LocalWindows | None = None
+        if window and self.window and is_local:
+            clocks, length = zone_named(zone or "UTC"), exact(window * tick_length)
+            reading = self._origin_reading(length, since_1970)
+            reading = reading_at(exact(origin * tick_length), clocks) if reading is None else reading
+            windows = LocalWindows(clocks, length, self.window.months, reading, exact(tick_length), floats)
+        elif window:
+            windows = FixedWindows(window, origin) if floats else FixedWindows(int(window), int(origin))
+        return Scale(dates, zone, floats, since_1970, ttl and (float(ttl) if floats else int(ttl)), windows, limit)
+
+    def _follows_calendar(self, zone: str | None, length: Fraction) -> bool:
+        """Windows that neither divide a day nor are whole days cannot keep to midnights, so they stay fixed."""
+        fits_days = length % DAY == 0 or DAY % length == 0
+        return bool(self.window and self.window.months) or (fits_days and zone not in (None, "UTC"))
+
+    def _origin_reading(self, length: int | Fraction, since_1970: bool) -> int | Fraction | None:
+        """What the clocks show at the origin, in nanoseconds. None if the origin is given as an instant."""
+        if self.origin is not None:
+            return self.origin.ticks[0].item() if self.origin.dates and self.origin.zone is None else None
+        is_weeks = self.window is not None and not self.window.months and length % (7 * DAY) == 0
+        return _MONDAY if is_weeks and since_1970 and self.is_local else 0
+
+    def _origin_in_ticks(
+        self, dates: bool, zone: str | None, tick_length: Fraction, window: Fraction | None, since_1970: bool
+    ) -> Fraction:
+        origin = self.origin
+        is_number = origin is not None and not origin.dates
+        if origin is not None and origin.ticks[0] and (dates if is_number else not dates and zone is None):
+            raise InputError(
+                f"{option('origin', self.settings['origin'])} and the events' times must be both numbers or both "
+                f"datetimes; a datetime also suits Unix times with a zone, as in {option('timezone', 'UTC')}"
+            )
+        if origin is not None and is_number:
+            return Fraction(str(origin.ticks[0]))
+        has_unit = bool(dates or zone or (self.window and self.window.has_unit))
+        reading = self._origin_reading((window or 1) * tick_length, since_1970 and has_unit)
+        if origin is not None and reading is None:
+            return origin.ticks[0].item() / tick_length
+        ticks = first_instant(reading or 0, zone_named(zone or "UTC")) / tick_length
+        return Fraction(math.ceil(ticks)) if origin is None else ticks
 
 
-def _time_from(text: str) -> Any:
-    for parse in (int, float):
-        with contextlib.suppress(ValueError):
-            return parse(text)
-    return np.datetime64(text) if re.search(r"\.\d{7,9}$", text) else datetime.fromisoformat(text)
+class Clock:
+    """Where a tracker stands: the latest time, and the bounds of the open window, all in ticks."""
+
+    def __init__(self, rules: TimeRules) -> None:
+        self.rules = rules
+        self.scale: Scale | None = None
+        self.now: Tick = -math.inf
+        self.start: Tick = -math.inf
+        self.end: Tick = math.inf
+        self.limit: Tick = math.inf  # the scale's
+
+    def tick(self, time: Any) -> Tick:
+        """As ``Scale.tick``. With no time it is now, if that is allowed."""
+        if time is None:
+            return math.nan if self.rules.need_times else self.now
+        return math.nan if self.scale is None else self.scale.tick(time)
+
+    def checked_tick(self, time: Any) -> Tick:
+        """The tick of a time that may lie before or after now, or an error."""
+        if (tick := self.tick(time)) == tick:
+            return tick
+        times = times_of([time])
+        return self.rules.admit(times, self.scale, -math.inf).ticks(times)[0].item()
+
+    def set_scale(self, scale: Scale, first: Tick) -> None:
+        """The first scale starts the clock, at that tick. A second takes it from whole to fractional times."""
+        was_started, self.scale, self.limit = self.scale is not None, scale, scale.limit
+        if not was_started:
+            self.now = first
+            self.start, self.end = scale.windows.around(first) if scale.windows else (first, math.inf)
+
+    def saved(self) -> dict[str, Any]:
+        scale, clock = self.scale, None
+        if scale is not None:
+            clock = {name: getattr(scale, name) for name in ("dates", "zone", "floats", "since_1970")}
+            clock |= {"now": self.now, "window_start": self.start}
+        return {"clock": clock, "is_local": self.rules.is_local}
+
+    def restore(self, header: dict[str, Any]) -> None:
+        rules = self.rules
+        rules.is_local = bool(header.get("is_local"))
+        if not rules.is_local and isinstance(rules.settings["origin"], str):
+            rules.settings["origin"] = _UtcOrigin(rules.settings["origin"])
+        if (clock := header["clock"]) is None:
+            return
+        ticks = np.array([clock["now"]], np.float64 if clock["floats"] else np.int64)
+        zone = clock["zone"] if "zone" in clock else "UTC" if clock["zoned"] else None
+        if not math.isfinite(clock["now"]) or ticks[0].item() != clock["now"]:
+            raise InputError("its clock is not a time")
+        times = Times(ticks, bool(clock["dates"]), zone if clock["dates"] else None)
+        scale = rules.scale_for(times, bool(clock.get("since_1970")))
+        self.set_scale(rules.admit(times, scale, -math.inf), ticks[0].item())
+        if not (self.start if scale.windows else -math.inf) <= clock["window_start"] <= self.now:
+            raise InputError("its clock is not in its open window")
+        self.start = clock["window_start"]
+
+
+class _UtcOrigin(str):
+    """Version 0.1 wrote an origin in UTC, whether or not it came with a zone. So it equals both spellings of today."""
+
+    __hash__ = str.__hash__
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, str) and str(self) == other.removesuffix("Z")
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+
+def _origin_of(origin: TimeLike | str) -> Times:
+    try:
+        if not isinstance(origin, str):
+            return times_of([origin])
+        for parse in (int, float):
+            with contextlib.suppress(ValueError):
+                return times_of([parse(origin)])
+        times = times_of([datetime.fromisoformat(origin)])
+        below_microseconds = re.search(r"\.\d{6}(\d{1,3})", origin)
+        nanoseconds = int(below_microseconds[1].ljust(3, "0")) if below_microseconds else 0
+        return Times(times.ticks + nanoseconds, True, times.zone)
+    except ValueError:
+        raise InputError(f"{option('origin', origin)} is neither a finite number nor a datetime") from None
+
+
+def _plain_time(times: Times) -> Tick | str:
+    tick = times.ticks[0].item()
+    return str(np.datetime64(tick, "ns")).removesuffix(".000000000") + "Z" * bool(times.zone) if times.dates else tick
 
 
 def _check_order(ticks: NDArray[Any], scale: Scale, now: Tick) -> None:

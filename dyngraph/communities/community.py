@@ -1,4 +1,4 @@
-"""A community, and a change in one's life."""
+"""A community, a change in one's life, and what two nodes have in common."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -32,6 +32,20 @@ class Change(NamedTuple):
     kind: Literal["birth", "split", "growth", "contraction", "merge", "death"]
     community: int
     other: int | None = None
+
+
+class Relation(NamedTuple):
+    """How two nodes stand to each other. The last five count communities."""
+
+    weight: int  # of the edge between them; 0 for none
+    degree_u: int
+    degree_v: int
+    common_neighbours: int
+    cores_u: int
+    cores_v: int
+    both_core: int
+    one_core: int  # and the other in the periphery
+    both_periphery: int
 
 
 class Listing:

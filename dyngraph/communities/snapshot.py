@@ -1,7 +1,8 @@
 """The graph and its communities at one moment, and their exports."""
 
+from collections.abc import Callable
 from functools import cached_property, partial, wraps
-from typing import TYPE_CHECKING, Any, NamedTuple, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +14,7 @@ from dyngraph.communities._journal_kernels import current_rows
 from dyngraph.communities._lifecycle_kernels import CHANGE, KINDS
 from dyngraph.communities.clock import Time
 from dyngraph.communities.community import ROLES, Change, Community, Listing, Peripheries
-from dyngraph.communities.present import Method
+from dyngraph.communities.notebook import summary_html
 from dyngraph.graph.ids import Names
 from dyngraph.threads import LARGE_GRAPH, interruptibly
 
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 
 _ROLE_NAMES, _KIND_NAMES = pa.array(ROLES), pa.array(KINDS)
 
+Method = TypeVar("Method", bound=Callable[..., Any])
 
 Span = tuple[Time | None, Time | None, bool]  # start, end and partial
 
@@ -87,7 +89,11 @@ class Snapshot:
 
     @property
     def start(self) -> Time | None:
-        """The window is ``[start, end)``. One that was cut short ends at the tracker's clock, and includes it."""
+        """The window is ``[start, end)``. One that was cut short ends at the tracker's clock, and includes it.
+
+        Datetimes are in the tracker's zone. Python subtracts those as wall times, so a day on which the clocks change
+        has its true length only in ``end.timestamp() - start.timestamp()``.
+        """
         return self._span[0]
 
     @property
@@ -251,10 +257,8 @@ class Snapshot:
         with whole_file(path) as file:
             nx.write_graphml(graph, file)
 
-    def _repr_html_(self) -> str:
-        from dyngraph.report.notebook import snapshot_html
-
-        return snapshot_html(repr(self)[1:-1], self)
+    def _repr_html_(self, title: str | None = None) -> str:
+        return summary_html(title or repr(self), self.communities, self.sizes()["core"].to_numpy(), self.changes)
 
     def __repr__(self) -> str:
         span = "" if self.end is None else f" {self.start} to {self.end}" + " (partial)" * self.partial

@@ -1,33 +1,43 @@
-"""The interface that every community tracker shares."""
+"""A community tracker: it takes events, keeps the clock, closes windows and answers queries.
+
+Whatever reaches a kernel holds the lock, since kernels run without the GIL. The lock is never held while a caller's
+code runs, so ``feed`` lets go of it at each snapshot and while it reads its input.
+"""
 
 import math
-from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
-from dyngraph.communities._occasion_kernels import CLOSE, GLANCE, PREVIEW, UNSETTLED
-from dyngraph.communities.clock import Tick, Time, TimeLike, TimeRules
-from dyngraph.communities.present import exclusive
-from dyngraph.communities.snapshot import Snapshot
-from dyngraph.communities.stepping import CHUNK, Stepper, events_of
-from dyngraph.errors import InputError
+from dyngraph.communities import _query_kernels as queries
+from dyngraph.communities import archiving
+from dyngraph.communities._cores_kernels import new_cores
+from dyngraph.communities._reason_kernels import CLOSE, NO_UPDATE, PREVIEW, QUERY, UpdateReason
+from dyngraph.communities._saving_kernels import are_connected
+from dyngraph.communities.buffer import SHUT, EventBuffer, Offer
+from dyngraph.communities.clock import Clock, Scale, Tick, Time, TimeLike, TimeRules
+from dyngraph.communities.community import ROLES, Community, Listing, Relation, Role
+from dyngraph.communities.recorder import Recorder
+from dyngraph.communities.rule import FEW_CHANGES, Rule
+from dyngraph.communities.snapshot import Snapshot, Span
+from dyngraph.errors import InputError, option
 from dyngraph.events import tables
-from dyngraph.events.batch import ADD, OP_SPELLINGS, REMOVE, Batch
-from dyngraph.events.durations import DurationLike
+from dyngraph.events.batch import ADD, REMOVE, Batch, EventStream, Times
 from dyngraph.events.graphs import canonical_edges, edge_list
-from dyngraph.events.tables import batch_of_rows, times_of
-from dyngraph.graph._live_kernels import counters, forget_events, set_time
-from dyngraph.graph.ids import NodeId
-from dyngraph.graph.waiting import MOST_WAITING, UNPACKABLE, as_removal
+from dyngraph.graph._live_kernels import counters, forget_events, new_graph, set_time
+from dyngraph.graph._turn_kernels import EXPIRIES_PER_CALL, Events, first_from, new_events
+from dyngraph.graph.ids import NodeId, NodeIds
+from dyngraph.graph.waiting import MOST_WAITING, UNPACKABLE
+from dyngraph.io import Archive, PathLike
+from dyngraph.jit import entry
+from dyngraph.threads import LARGE_GRAPH, interruptibly
 
-if TYPE_CHECKING:
-    from dyngraph.io import PathLike
-    from dyngraph.io.archive import Archive
-
-_OPS: dict[Any, int] = {ADD: ADD, REMOVE: REMOVE, **OP_SPELLINGS}
+CHUNK = 1 << 15  # events per call into the kernels; between calls, ids are recycled
+Queued = tuple[Any, int, int]  # a batch or a single row, and the range of its events that were taken but not applied
 
 
 class Counts(NamedTuple):
@@ -40,79 +50,81 @@ class Counts(NamedTuple):
     absent_removals: int
 
 
-class Tracker(Stepper):
-    """The interface of a community tracker. A subclass supplies the rule that keeps the cores up to date.
+class Tracker:
+    """What all community trackers share. Each gives it the rule that keeps the cores up to date, and these:
 
     Parameters
     ----------
     ttl
         An edge last seen at ``s`` is alive on ``[s, s + ttl)``. By default edges live until removed.
     window
-        A snapshot is returned for each ``[origin + k * window, origin + (k + 1) * window)`` in which an event came
-        or an edge expired. Both durations are numbers, timedeltas or text such as ``"7d"``.
+        A snapshot is returned for each window in which an event came or an edge expired. Both durations are numbers,
+        timedeltas or text such as ``"7d"``. A window may also be months or years of the calendar: ``"1mo"``, ``"1y"``.
     origin
-        Where a window begins. By default 0, so that days begin at midnight UTC.
+        Where a window begins. By default days begin at midnight, weeks on Monday, and plain numbers at 0.
     time_unit
         What plain-number times count, for durations with a unit: ``"s"`` (the default), ``"ms"``, ``"us"``, ...
-    merge_overlap
-        For TILES. At each close, merge a core into a larger one that holds at least this share of it.
+    timezone
+        Whose midnights the windows follow: a name such as ``"Europe/Paris"``, or an offset such as ``"-05:00"``. By
+        default that of the first datetimes. Datetimes with no zone are its clocks' readings, and numbers are Unix time.
     graph
         Edges to start from: a snapshot, a networkx graph, an edge table or pairs. They count as seen at the first time.
 
     Notes
     -----
     A call that raises ``InputError`` for an event or a batch has changed nothing by it.
-    A tracker is for one thread at a time; its snapshots can go anywhere.
+    Threads may share a tracker: each query, event and batch of ``update`` takes effect as a whole.
+
+    Examples
+    --------
+    >>> from datetime import datetime
+    >>> from dyngraph import Tiles
+    >>> [day] = Tiles(window="1d", timezone="Asia/Tokyo").run([("ann", "bo", datetime(2024, 1, 2, 3))])
+    >>> print(day.start)
+    2024-01-02 00:00:00+09:00
     """
 
     method: ClassVar[str]
 
-    def __init__(
-        self,
-        *,
-        ttl: DurationLike | None = None,
-        window: DurationLike | None = None,
-        origin: TimeLike | str | None = None,
-        time_unit: str | None = None,
-        merge_overlap: float = 1.0,
-        graph: Any = None,
-    ) -> None:
-        if not 0 < merge_overlap <= 1:
-            raise InputError(f"merge_overlap is {merge_overlap!r}, but must be a share above 0 and at most 1")
-        super().__init__(TimeRules(ttl, window, origin, time_unit), merge_overlap)
-        self._settings = self._rules.settings.copy()
+    def __init__(self, rule: Rule, time_rules: TimeRules, graph: Any = None) -> None:
+        self._rule, self._clock, self._lock = rule, Clock(time_rules), threading.RLock()
+        self._ids, self._graph, self._cores = NodeIds(), new_graph(), new_cores()
+        self._buffer = EventBuffer(self._clock, self._ids)
+        self._recorder = Recorder(self._ids, self._graph, self._cores, rule.merge_overlap)
+        self._queued: Queued | None = None  # while ``feed`` waits at a snapshot, or was left there
         self._undelivered: list[Snapshot] = []
-        self._set_up_rule()
+        self._unfinished: Callable[[], object] | None = None  # waits for the work that Ctrl-C left running
+        self._is_eventful = False  # the open window is owed a snapshot
+        self._n_changes = self._n_changes_updated = self._n_changes_closed = 0  # events and expiries
+        self._is_large = False
+        rule.attach(self._ids, self._graph, self._cores)
+        set_time(self._graph, int(time_rules.ttl is not None), False)  # any ttl serves until the clock starts
         if graph is not None:
-            self._start_from(graph)
+            rule.start_from(graph, self._add_starting_edges)
 
-    @abstractmethod
-    def _set_up_rule(self) -> None:
-        """Set ``_apply``."""
-
-    def _save_rule(self, archive: "Archive", slots: NDArray[np.int64]) -> None:
-        """Add whatever the rule needs beyond the graph and the cores. ``slots`` are those of the archive's nodes."""
-
-    def _restore_rule(self, archive: "Archive") -> None:
-        """The graph and the cores are in place, and the archive's nodes have the slots from 1."""
+    # Taking events
 
     def add_edge(self, u: NodeId, v: NodeId, t: TimeLike | None = None) -> list[Snapshot]:
         """Give birth to an edge, or refresh it. Returns the snapshots of the windows that ended before ``t``."""
-        # The usual case of ``_take_event``, spelled out: calling that would take as long as the rest of the work.
-        if type(u) is type(v) is self._id_type and type(t) is self._tick_type and self._now <= t < self._horizon:  # type: ignore[operator]
-            waiting, pack = self._waiting, self._pack
-            if len(waiting) < MOST_WAITING and not self._undelivered:
-                try:
-                    waiting.append(pack(u, v, t))
-                except UNPACKABLE:
-                    return self._take_event(u, v, t)
-                self._now = t  # type: ignore[assignment]
+        # The usual case of ``EventBuffer.offer``, spelled out: calling that would take as long as the rest of the work.
+        buffer, clock = self._buffer, self._clock
+        pack = buffer.pack
+        if type(u) is type(v) is buffer.id_type and type(t) is buffer.tick_type:
+            try:
+                packed = pack(u, v, t)
+            except UNPACKABLE:
+                return self._take_event(u, v, t)
+            if len(buffer.events) < MOST_WAITING and pack is buffer.pack and clock.now <= t < buffer.horizon:  # type: ignore[operator]
+                clock.now = t  # type: ignore[assignment]
+                buffer.events.append(packed)
                 return []
-        return self._take_event(u, v, t)
+            return self._take_offer((u, v, t), (pack, t, packed))  # type: ignore[arg-type]
+        return [] if (offer := buffer.offer(u, v, t)) is None else self._take_offer((u, v, t), offer)
 
     def remove_edge(self, u: NodeId, v: NodeId, t: TimeLike | None = None) -> list[Snapshot]:
         """Kill an edge, whatever its weight. Returns the snapshots of the windows that ended before ``t``."""
-        return self._take_event(u, v, t, REMOVE)
+        offer = self._buffer.offer(u, v, t, REMOVE)
+        return [] if offer is None else self._take_offer((u, v, t, REMOVE), offer)
 
     def update(self, events: Any) -> list[Snapshot]:
         """Apply events in time order, all or none. Returns the snapshots of the windows that they closed.
@@ -120,145 +132,498 @@ class Tracker(Stepper):
         ``events`` is a table or dict of arrays with columns ``u``, ``v``, ``t`` and perhaps ``op``; an iterable of
         such tuples, or of batches; or an ``EventStream``. A lazy iterable of batches is all or none batch by batch.
         """
-        batches: Iterable[Batch] = tables.batches(events)
-        if isinstance(events, Sequence):
-            batches = list(batches)
-            self._check(batches)
-        for batch in batches:
-            for snapshot in self._take_batch(batch):
-                self._undelivered.append(snapshot)  # safe there if a later batch is rejected
-        return self._deliver()
+        batches = tables.batches(events)
+        for group in [list(batches)] if isinstance(events, Sequence) else ([batch] for batch in batches):
+            self._apply_all(group)
+        with self._lock:
+            if self._queued:
+                self._apply_all([])
+            return self._deliver()
 
     def advance(self, t: TimeLike) -> list[Snapshot]:
         """Let time pass with no event. Returns the snapshots of the windows that ended."""
-        tick = self._tick(t)
-        if t is None or self._scale is None or not self._now <= tick < self._scale.limit:
-            times = times_of([t])
-            scale = self._rules.admit(times, self._scale, self._now)
-            self._flush()
-            tick = self._adopt(scale, times)[0].item()
-        self._undelivered.extend(self._close_windows_before(tick))
         with self._lock:
-            self._run_until(tick, self._unpacked, 0, self._unpack(), UNSETTLED)
-        return self._deliver()
+            self._shut()
+            clock = self._clock
+            tick = clock.tick(t)
+            if t is None or self._queued or not clock.now <= tick < clock.limit:
+                times = tables.times_of([t])
+                scale = clock.rules.admit(times, *self._check(self._queued_batches())[1:])
+                self._apply_all([])
+                tick = self._adopt(scale, times)[0].item()
+            while tick >= clock.end:
+                if snapshot := self._close_window(tick, self._buffer.unpacked, 0, self._unpack()[0]):
+                    self._undelivered.append(snapshot)
+            n_events, clock.now = self._unpack()[0], tick
+            self._apply(tick, self._buffer.unpacked, 0, n_events, NO_UPDATE)
+            return self._deliver()
 
     def run(self, events: Any) -> Iterator[Snapshot]:
         """Go through events of any number, yielding each window as it closes, and last the one left open.
 
         That last snapshot is what closing the window would give, but the window stays open for further events.
         With no ``window``, the one snapshot is a real close, as by ``observe``.
+
+        At each snapshot the tracker stands at that window's end. It has taken the event that ended the window, or from
+        an iterable of batches that event's batch, and applies that before whatever it is given next. So after a
+        ``break``, go on with the same iterator, or with the events from number ``counts.events`` on.
+
+        Parameters
+        ----------
+        events
+            As for ``update``. An iterator is never read ahead.
+
+        Raises
+        ------
+        RuntimeError
+            On going on with a run, if the tracker was given other events or time while that waited at a snapshot.
+
+        Examples
+        --------
+        >>> from dyngraph import Tiles
+        >>> tiles, events = Tiles(window=10), [(1, 2, 5), (2, 3, 15), (3, 4, 25)]
+        >>> next(tiles.run(events)).n_edges
+        1
+        >>> [snapshot.n_edges for snapshot in tiles.run(events[tiles.counts.events :])]
+        [2, 3]
         """
         yield from self.feed(events)
-        if self._is_eventful or self._waiting:
-            yield self.observe() if self._rules.window is None else self._take_now(PREVIEW)
+        with self._lock:
+            if not (self._is_eventful or self._buffer.events):
+                return
+            last = self.observe() if self._clock.rules.window is None else self._take_now(PREVIEW)
+        yield last
 
     def feed(self, events: Any) -> Iterator[Snapshot]:
         """As ``run``, but only the windows that close."""
-        yield from self._deliver()
+        yield from self._one_by_one(self._left_over())
+        # The rest of a batch is queued unless the caller can give it again, by its place among the events.
+        offer, is_stream = self._buffer.offer, isinstance(events, EventStream)
         for piece in tables.pieces(events):
             if isinstance(piece, Batch):
-                yield from self._take_batch(piece)
-            elif closed := self._take_event(*piece):
-                yield from closed
+                yield from self._one_by_one(self._batch_steps(piece, not (is_stream or _is_one_batch(events))))
+            elif (refused := offer(*piece)) is not None:
+                yield from self._one_by_one(self._event_steps(piece, refused))
 
     def observe(self) -> Snapshot:
         """Close a window by hand, now. If windows have a length, the rest of this one is the next."""
-        snapshot = self._take_now(CLOSE)
-        self._start = self._now
-        return snapshot
+        with self._lock:
+            snapshot = self._take_now(CLOSE)
+            self._clock.start = self._clock.now
+            return snapshot
+
+    # Questions about the present. Each costs about as much as its answer, and closes nothing.
 
     def snapshot(self) -> Snapshot:
         """The present, frozen, with provisional ids. It closes nothing."""
-        return self._take_now(GLANCE)
+        with self._lock:
+            return self._take_now(QUERY)
 
-    def save(self, path: "PathLike") -> None:
-        """Write the whole state, for ``dyngraph.load``. The file is replaced in one step, once it is on disk."""
-        from dyngraph.communities.saving import archive_of
+    def communities(self, ids: Iterable[int] | None = None) -> list[Community]:
+        """The present communities by id: all, or those among ``ids``. Until a window closes, a new id is negative."""
+        wanted = None if ids is None else [community for community in ids if abs(community) < 2**63]
+        with self._lock:
+            rows = self._live_cores()
+            rows = rows if wanted is None else rows[np.isin(rows["id"], wanted)]
+            members = self._at_length(queries.live_members, self._graph, self._cores, rows)
+            return Listing(self._ids.names(), rows, *members).communities()
 
-        if self._undelivered:
-            raise InputError("snapshots from before a rejected batch are still to be taken; call update([]) first")
-        archive_of(self).write(path)
+    def core_sizes(self, limit: int | None = None) -> dict[int, int]:
+        """The size of each present core by community id, the largest first; or of only so many."""
+        rows = self._live_cores()
+        if limit is not None and 0 < limit < len(rows):
+            rows = rows[rows["length"] >= np.partition(rows["length"], -limit)[-limit]]
+        rows = rows[np.lexsort((rows["id"], -rows["length"]))[:limit]]
+        return dict(zip(rows["id"].tolist(), rows["length"].tolist(), strict=True))
 
-    def __getstate__(self) -> tuple[bytes, dict[str, Any]]:
-        from dyngraph.communities.saving import archive_of
+    def memberships(self, node: NodeId) -> dict[int, Role]:
+        """A node's role in each community that it now belongs to. Empty for a node with no live edge."""
+        with self._lock:
+            self._flush(QUERY)
+            codes = entry(queries.memberships)(self._graph, self._cores, self._find(node)).tolist()
+        codes.sort()
+        return {code >> 1: ROLES[code & 1] for code in codes}
 
-        kept = {name: value for name, value in vars(self).items() if name == "_undelivered" or name[0] != "_"}
-        return archive_of(self).to_bytes(), kept
+    def relation(self, u: NodeId, v: NodeId) -> Relation:
+        """What two nodes now have in common."""
+        with self._lock:
+            self._flush(QUERY)
+            return Relation._make(entry(queries.relation)(self._graph, self._cores, self._find(u), self._find(v)))
 
-    def __setstate__(self, state: tuple[bytes, dict[str, Any]]) -> None:
-        from dyngraph.communities.saving import Archive, restored
+    def edges_at(self, nodes: Iterable[NodeId]) -> pa.Table:
+        """A row for each neighbour ``v`` of each of these nodes ``u``, with the ``weight`` of their edge."""
+        nodes = list(nodes)
+        with self._lock:
+            self._flush(NO_UPDATE)
+            u, v, weights = queries.edges_at(self._graph, np.fromiter(map(self._find, nodes), np.int32))
+            return pa.table({"u": self._ids.names().take(u), "v": self._ids.names().take(v), "weight": weights})
 
-        vars(restored(Archive.from_bytes(state[0], "the pickle"), "the pickle", self)).update(state[1])
+    @property
+    def has_text_ids(self) -> bool | None:
+        """None before the first edge."""
+        return self._ids.textual
+
+    @property
+    def n_nodes(self) -> int:
+        """How many have a live edge."""
+        return self._counters()[0]
+
+    @property
+    def n_edges(self) -> int:
+        return self._counters()[1]
+
+    @property
+    def n_communities(self) -> int:
+        return len(self._live_cores())
+
+    @property
+    def counts(self) -> Counts:
+        """Its ``events`` are all that were taken, including those that a ``run`` has queued at a snapshot."""
+        with self._lock:
+            _, start, stop = self._queued or (None, 0, 0)
+            return self._counts(stop - start)
 
     @property
     def settings(self) -> dict[str, Any]:
         """The parameters, as plain numbers and text that the constructor takes."""
-        return dict(self._settings)
+        return self._clock.rules.settings | self._rule.settings
 
     @property
     def time(self) -> Time | None:
-        """The clock: the latest time given, or None before the first."""
-        return None if self._scale is None else self._scale.time(self._now)
+        """The clock: the latest time given, or None before the first. A datetime is in the tracker's zone."""
+        with self._lock:
+            return None if self._clock.scale is None else self._clock.scale.time(self._clock.now)
 
     @property
     def tick(self) -> Tick | None:
         """The clock as a number: for datetimes, nanoseconds since 1970."""
-        return None if self._scale is None else self._now
-
-    @property
-    @exclusive
-    def counts(self) -> Counts:
-        self._flush()
-        _, n_edges, n_events, births, self_loops, absent_removals = counters(self._graph)
-        return Counts(n_events, births, births - n_edges, self_loops, absent_removals)
+        with self._lock:
+            return None if self._clock.scale is None else self._clock.now
 
     def __repr__(self) -> str:
-        settings = ", ".join(f"{name}={value!r}" for name in ("ttl", "window") if (value := self._settings[name]))
+        settings = ", ".join(f"{name}={value!r}" for name in ("ttl", "window") if (value := self.settings[name]))
         at = "" if self.time is None else f" at {self.time}"
         return f"<{type(self).__name__}({settings}){at}: {self.n_nodes:,} nodes, {self.n_edges:,} edges>"
 
     def _repr_html_(self) -> str:
-        from dyngraph.report.notebook import snapshot_html
+        return self.snapshot()._repr_html_(repr(self))
 
-        return snapshot_html(repr(self)[1:-1], self.snapshot())
+    def _find(self, node: NodeId) -> int:
+        """A node's slot in the present graph. Slot 0, which has no edges, stands for the unknown."""
+        ids = self._ids
+        if not ids.accepts(node):
+            ids.check(tables.batch_of([node], [node]).u, ids.textual)
+        return 0 if ids.textual is None else ids.find(node)
 
-    def _tick(self, t: Any) -> Tick:
-        if t is None:
-            return math.nan if self._rules.need_times else self._now
-        return math.nan if self._scale is None else self._scale.tick(t)
+    def _live_cores(self) -> NDArray[Any]:
+        with self._lock:
+            self._flush(QUERY)
+            return queries.live_cores(self._cores)
 
-    def _take_event(self, u: Any, v: Any, t: Any = None, op: Any = ADD) -> list[Snapshot]:
-        """Let an event wait, if it is plainly valid. Else it goes the way of a batch, with all the checks."""
-        tick: Any = t if type(t) is self._tick_type else self._tick(t)
-        scale, ids, packed = self._scale, self._ids, b""
-        is_timely = self._now <= tick and (tick < scale.limit if scale else t is None)
-        if is_timely and op in _OPS and (type(u) is type(v) is self._id_type or (ids.accepts(u) and ids.accepts(v))):
-            try:  # noqa: SIM105 (a context manager would double the cost of the call)
-                packed = self._pack(u, v, tick if scale else 0)
-            except UNPACKABLE:
-                pass
-        if not packed:
-            return self.update(batch_of_rows([(u, v, t, op)]))
-        if tick >= self._end:
-            self._undelivered.extend(self._close_windows_before(tick))
-        self._now = tick
-        self._waiting.append(packed if _OPS[op] == ADD else as_removal(packed))
-        if len(self._waiting) >= MOST_WAITING:
-            self._flush()
-        return self._deliver() if self._undelivered else []
+    def _counters(self) -> tuple[int, ...]:
+        with self._lock:
+            if self._buffer.events or self._unfinished:
+                self._flush(NO_UPDATE)
+            return entry(counters)(self._graph)
+
+    def _counts(self, n_queued: int) -> Counts:
+        _, n_edges, n_events, births, self_loops, absent_removals = self._counters()
+        return Counts(n_events + n_queued, births, births - n_edges, self_loops, absent_removals)
+
+    def _count_unseen_edges(self) -> int | None:
+        """Of a new tracker that has just ended a run: the births that no snapshot showed, if the ttl is the cause."""
+        rules, scale = self._clock.rules, self._clock.scale
+        if not (scale and scale.ttl and rules.window) or scale.ttl >= rules.window.in_ticks(
+            "", scale.dates, rules.unit
+        ):
+            return None
+        return self.counts.births - self._recorder.n_births_shown
+
+    # Saving
+
+    def save(self, path: PathLike) -> None:
+        """Write the whole state, for ``dyngraph.load``. The file is replaced in one step, once it is on disk."""
+        with self._lock:
+            if self._undelivered:
+                raise InputError("snapshots from before a rejected batch are still to be taken; call update([]) first")
+            archive = self._archive()
+        archive.write(path)
+
+    def __getstate__(self) -> tuple[bytes, dict[str, Any]]:
+        with self._lock:
+            kept = {name: value for name, value in vars(self).items() if name[0] != "_"}
+            return self._archive().to_bytes(), kept | {"_undelivered": list(self._undelivered)}
+
+    def __setstate__(self, state: tuple[bytes, dict[str, Any]]) -> None:
+        archive = Archive.from_bytes(state[0], "the pickle")
+        kind: Any = next(kind for kind in type(self).__mro__ if "method" in vars(kind))  # not a user's subclass
+        with archiving.refusing_malformed("the pickle"):
+            kind.__init__(self, **archive.header["tracker"]["settings"])
+            self._restore(archive, is_trusted=True)
+        vars(self).update(state[1])
+
+    def _archive(self) -> Archive:
+        with self._lock:
+            self._shut()
+            self._flush(QUERY)
+            needed = queries.needed_nodes(self._graph, self._cores, self._ids.n_slots)
+            graph = self._at_length(archiving.saved_graph, self._ids, self._graph, self._cores, self._clock, needed)
+            header = {"method": self.method, "settings": self.settings, "is_eventful": self._is_eventful}
+            header |= {"counts": self._counts(0)._asdict(), **self._clock.saved(), **graph.header}
+            rule = self._rule.saved(np.flatnonzero(needed))
+            for batch in self._queued_batches():
+                graph.arrays |= archiving.saved_queue(batch)
+            return Archive({"tracker": header} | rule.header, graph.arrays | rule.arrays)
+
+    def _restore(self, archive: Archive, is_trusted: bool) -> None:
+        """Take on a saved state, when new. A pickle is trusted, since it could run any code."""
+        header, clock = archive.header["tracker"], self._clock
+        clock.restore(header)
+        if clock.scale is not None and clock.scale.ttl is not None:
+            set_time(self._graph, clock.scale.bits_of(clock.scale.ttl), clock.scale.floats)
+        slots = archiving.restore_nodes(self._ids, archive)
+        self._buffer.choose_packer()
+        self._flush(NO_UPDATE)  # makes room for the nodes
+        archiving.restore_edges(self._graph, clock, archive, slots)
+        archiving.restore_cores(self._recorder.journal, archive, slots)
+        self._rule.restore(archive)
+        if not is_trusted:
+            archiving.require(are_connected(self._graph, self._cores), "a core is not connected")
+            self._rule.check()
+        if queued := archiving.restored_queue(archive):
+            self._check([queued])
+            self._queued = queued, 0, len(queued)
+        self._is_eventful, self._is_large = bool(header["is_eventful"]), self.n_edges > LARGE_GRAPH
+
+    # From input to steps. A step ends when a window closes, and runs under the lock.
+
+    def _take_event(self, *row: Any) -> list[Snapshot]:
+        return [] if (offer := self._buffer.offer(*row)) is None else self._take_offer(row, offer)
+
+    def _take_offer(self, row: Sequence[Any], offer: Offer) -> list[Snapshot]:
+        with self._lock:
+            self._undelivered.extend(self._event_steps(row, offer))
+            return self._deliver()
+
+    def _apply_all(self, batches: list[Batch]) -> None:
+        """Apply what is queued and then these, or nothing. Their snapshots are safe if a later call is rejected."""
+        with self._lock:
+            self._shut()
+            if len(batches := self._queued_batches() + batches) > 1:
+                self._check(batches)
+            self._queued = None
+            for batch in batches:
+                self._undelivered.extend(self._batch_steps(batch, False))
 
     def _deliver(self) -> list[Snapshot]:
         snapshots, self._undelivered = self._undelivered, []
         return snapshots
 
-    def _start_from(self, graph: Any) -> None:
+    def _one_by_one(self, steps: Iterator[Snapshot]) -> Iterator[Snapshot]:
+        """Between steps the lock is free, and the events that they have taken stay queued."""
+        queued = None
+        while True:
+            with self._lock:
+                if queued and self._queued is not queued:
+                    raise RuntimeError("the tracker was given events or time while its run() was under way")
+                if self._unfinished:
+                    self._shut()
+                snapshot, queued = next(steps, None), self._queued
+            if snapshot is None:
+                return
+            yield snapshot
+
+    def _left_over(self) -> Iterator[Snapshot]:
+        """The snapshots that an earlier call did not deliver, and those of the events that it left queued."""
+        while self._undelivered:
+            yield self._undelivered.pop(0)
+        yield from self._queued_steps()
+
+    def _queued_steps(self) -> Iterator[Snapshot]:
+        for batch in self._queued_batches():
+            self._queued = None
+            yield from self._batch_steps(batch, True)
+
+    def _queued_batches(self) -> list[Batch]:
+        if self._queued is None:
+            return []
+        piece, start, stop = self._queued
+        batch = piece if isinstance(piece, Batch) else tables.batch_of_rows([piece])
+        assert batch.times is not None
+        times = Times(batch.times.ticks[start:stop].copy(), batch.times.dates, batch.times.zone)
+        return [Batch(batch.u[start:stop], batch.v[start:stop], times, batch.ops[start:stop])]
+
+    def _event_steps(self, row: Sequence[Any], offer: Offer) -> Iterator[Snapshot]:
+        """For an event that the buffer did not take. Unless it is plainly valid, it gets the checks of a batch."""
+        (pack, tick, packed), buffer, clock = offer, self._buffer, self._clock
+        self._shut()
+        if not (packed and pack is buffer.pack and clock.now <= tick < clock.limit) or self._queued:
+            yield from self._batch_steps(tables.batch_of_rows([row]), False)
+            return
+        while tick >= clock.end:
+            if snapshot := self._close_window(tick, buffer.unpacked, 0, self._unpack()[0]):
+                self._queued = row, 0, 1
+                yield snapshot
+                self._queued = None
+        if len(buffer.events) >= MOST_WAITING:
+            self._flush(NO_UPDATE)
+        buffer.join(tick, packed)
+
+    def _batch_steps(self, batch: Batch, queues_rest: bool) -> Iterator[Snapshot]:
+        self._shut()
+        if self._queued:
+            self._check([*self._queued_batches(), batch])
+            yield from self._queued_steps()
+        textual, scale, _ = self._check([batch])
+        if self._buffer.events:
+            self._flush(NO_UPDATE)
+        clock, self._ids.textual = self._clock, textual
+        self._buffer.choose_packer()
+        ticks = self._adopt(scale, batch.times) if batch.times and scale and len(batch) else None
+        for first in range(0, len(batch), CHUNK):
+            chunk = slice(first, first + CHUNK)
+            self._recycle_ids()
+            u, v = self._ids.slots(batch.u[chunk]), self._ids.slots(batch.v[chunk])
+            bits = np.zeros(len(u), np.int64) if ticks is None else ticks[chunk].view(np.int64)
+            events, start, last = _events_of(u, v, bits, batch.ops[chunk]), 0, clock.now
+            if ticks is not None:
+                last = (times := ticks[chunk]).item(-1)
+            while scale and last >= clock.end:
+                stop = entry(first_from)(events, start, scale.bits_of(clock.end), scale.floats)
+                snapshot, start = self._close_window(times.item(stop), events, start, stop), stop
+                if snapshot:
+                    self._queued = batch, first + stop, len(batch) if queues_rest else first + stop + 1
+                    yield snapshot
+                    self._queued = None
+            clock.now = last
+            self._apply(last, events, start, len(u), NO_UPDATE)
+
+    def _check(self, batches: Iterable[Batch]) -> tuple[bool | None, Scale | None, Tick]:
+        """Raise for anything wrong in these batches. Returns the kind of ids, scale and clock that they would leave."""
+        rules, textual, scale, now = self._clock.rules, self._ids.textual, self._clock.scale, self._clock.now
+        for batch in filter(len, batches):
+            textual = self._ids.check(batch.u, textual)
+            if times := batch.times:
+                scale = rules.admit(times, scale, now)
+                now = scale.ticks(Times(times.ticks[-1:], times.dates, times.zone)).item()
+            elif rules.need_times:
+                name = "ttl" if rules.ttl else "window"
+                raise InputError(f"events need a time (column 't') with {option(name, rules.settings[name])}")
+        return textual, scale, now
+
+    def _adopt(self, scale: Scale, times: Times) -> NDArray[Any]:
+        """Start the clock, or go from whole to fractional times, if that is due. Returns the times as ticks."""
+        ticks, clock = scale.ticks(times), self._clock
+        if scale is not clock.scale:
+            self._flush(NO_UPDATE)
+            if scale.ttl is not None:
+                seen = set_time(self._graph, scale.bits_of(scale.ttl), scale.floats)["seen"]
+                seen[:] = scale.bits(ticks[:1] if clock.scale is None else seen)
+            clock.set_scale(scale, ticks[0].item())
+            self._buffer.choose_packer()
+        return ticks
+
+    def _add_starting_edges(self, graph: Any) -> None:
         nodes, (codes,) = canonical_edges([edge_list(graph)])
         if len(codes):
             self._ids.textual = self._ids.check(nodes, None)
-            self._choose_packer()
-            set_time(self._graph, int(self._rules.ttl is not None), False)  # any ttl, until the clock starts
-            (slots,) = self._slots(nodes)
+            self._buffer.choose_packer()
+            slots = self._ids.slots(nodes)
             for chunk in np.array_split(codes, len(codes) // CHUNK + 1):
                 u, v, ops = slots[chunk // len(nodes)], slots[chunk % len(nodes)], np.full(len(chunk), ADD, np.int8)
-                self._run_until(self._now, events_of(u, v, 0 * chunk, ops), 0, len(chunk), UNSETTLED)
+                self._apply(self._clock.now, _events_of(u, v, 0 * chunk, ops), 0, len(chunk), NO_UPDATE)
             forget_events(self._graph)
+
+    # Calling the kernels, under the lock
+
+    def _shut(self) -> None:
+        """Come before any change of the clock: stop events that take no lock, and wait for work left by Ctrl-C."""
+        self._buffer.horizon = SHUT
+        if self._unfinished:
+            self._unfinished()
+            self._unfinished = None
+
+    def _at_length(self, work: Callable[..., Any], *arguments: Any) -> Any:
+        """Do what may take long, and still hear Ctrl-C. The work then runs on, and the next call waits for it."""
+        if not self._is_large:
+            return work(*arguments)
+        return interruptibly(lambda: work(*arguments), lambda wait: setattr(self, "_unfinished", wait))
+
+    def _recycle_ids(self) -> None:
+        if (ids := self._ids).has_doubled:
+            self._at_length(lambda: ids.keep_only(queries.needed_nodes(self._graph, self._cores, ids.n_slots)))
+
+    def _unpack(self) -> tuple[int, Tick]:
+        if self._ids.has_doubled and self._buffer.events:  # with none, a waiting ``feed`` may still need its slots
+            self._recycle_ids()
+        return self._buffer.unpack()
+
+    def _flush(self, reason: UpdateReason) -> None:
+        """Apply the events in the buffer, and make room in the graph for every node that has a slot."""
+        if self._unfinished:
+            self._shut()
+        n_events, now = self._unpack()
+        self._apply(now, self._buffer.unpacked, 0, n_events, reason)
+
+    def _apply(self, tick: Tick, events: Events, start: int, stop: int, reason: UpdateReason) -> Tick:
+        """Apply some events, and kill the edges that are due by the tick. Returns when the next one expires."""
+        scale, apply = self._clock.scale if self._clock.rules.ttl else None, self._rule.apply
+        until, n_expired = scale.bits_of(tick) if scale else 0, EXPIRIES_PER_CALL
+        self._is_eventful |= stop > start
+        while n_expired == EXPIRIES_PER_CALL:
+            step = self._ids.n_slots, events, start, stop, until, reason
+            is_long = self._is_large and self._may_take_long(stop - start, reason)
+            reached, n_expired, n_edges, oldest = self._at_length(apply, *step) if is_long else apply(*step)
+            if n_expired or reached > start:
+                self._n_changes += n_expired + reached - start
+                self._is_eventful, self._is_large, start = True, n_edges > LARGE_GRAPH, reached
+        if reason:
+            self._n_changes_updated = self._n_changes
+        return scale.expiry(oldest) if scale and n_edges else math.inf
+
+    def _may_take_long(self, n_events: int, reason: UpdateReason) -> bool:
+        if reason > QUERY:
+            return self._n_changes + n_events - self._n_changes_closed > self._rule.few_changes
+        return n_events + (self._n_changes - self._n_changes_updated if reason == QUERY else 0) > FEW_CHANGES
+
+    def _record(self, reason: UpdateReason, end: Tick, partial: bool) -> Snapshot:
+        scale, start, take = self._clock.scale, self._clock.start, self._recorder.take
+        span: Span = (start, end, partial) if scale else (None, None, partial)
+        if scale and scale.dates:
+            span = scale.time(start), scale.time(end), partial
+        is_long = self._is_large and self._may_take_long(0, CLOSE)
+        if reason is CLOSE:
+            self._n_changes_closed, self._is_eventful = self._n_changes, False
+        return self._at_length(take, reason, span) if is_long else take(reason, span)
+
+    def _take_now(self, reason: UpdateReason) -> Snapshot:
+        self._shut()
+        self._flush(reason)
+        return self._record(reason, self._clock.now, reason is QUERY or self._clock.rules.window is not None)
+
+    def _close_window(self, tick: Tick, events: Events, start: int, stop: int) -> Snapshot | None:
+        """The given events are the open window's last, and the next is at ``tick``."""
+        clock, scale = self._clock, self._clock.scale
+        assert scale is not None
+        assert scale.windows is not None
+        clock.now = scale.just_before(clock.end)
+        next_expiry = self._apply(clock.now, events, start, stop, CLOSE)
+        snapshot = self._record(CLOSE, clock.end, False) if self._is_eventful else None
+        # Skip the windows in which nothing happens. The clock is then at the start of the next that matters.
+        now, end = scale.windows.around(tick if tick < next_expiry else next_expiry)
+        clock.now, clock.start, clock.end = now, now, end
+        return snapshot
+
+
+def _events_of(u: NDArray[np.int32], v: NDArray[np.int32], times: NDArray[np.int64], ops: NDArray[np.int8]) -> Events:
+    return entry(new_events)(*map(np.ascontiguousarray, (u, v, times, ops)))
+
+
+def _is_one_batch(events: Any) -> bool:
+    """Whether these are a table or a list of rows, rather than an iterable of such."""
+    if isinstance(events, Sequence):
+        return tables.is_row(events[0])
+    is_table = (
+        hasattr(events, "keys") or hasattr(events, "__arrow_c_stream__") or isinstance(events, Batch | np.ndarray)
+    )
+    return is_table and not isinstance(events, pa.RecordBatchReader)

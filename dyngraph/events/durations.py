@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from dyngraph.errors import InputError
+from dyngraph.errors import InputError, option
 
 DurationLike: TypeAlias = int | float | str | timedelta | np.timedelta64
 
@@ -27,11 +27,18 @@ _SPELLINGS = {
 _SECONDS = {unit: seconds for units, seconds in _SPELLINGS.items() for unit in units.split()}
 _NUMBER = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d{1,2})?"
 _TERM = rf"({_NUMBER})\s*([^\W\d]+)\s*"
+_MONTHS = dict.fromkeys(("mo", "month", "months"), 1) | dict.fromkeys(("y", "yr", "year", "years"), 12)
+_MEAN_MONTH, _MOST_MONTHS = 2_629_746, 1200  # the first is in seconds
+
+UNIX_SECONDS = (3e8, 4e9)  # 1979 to 2096: plain numbers of seconds in this range are taken to count from 1970
 
 
 def seconds_in(unit: str) -> Fraction:
     if unit == "M" or unit.lower() not in _SECONDS:  # a capital M is a month to many, and months vary
-        raise InputError(f"{unit!r} is not a unit of fixed length; use ns, us, ms, s, min, h, d or w, as in '30d'")
+        raise InputError(
+            f"{unit!r} is not a unit of fixed length; use ns, us, ms, s, min, h, d or w, as in '30d'. Only a window "
+            f"can be whole months or years, as in {option('window', '1mo')}"
+        )
     return _SECONDS[unit.lower()]
 
 
@@ -41,13 +48,26 @@ class Duration:
 
     length: Fraction
     has_unit: bool
+    months: int = 0  # of the calendar, for a window; the length is then their mean
 
     @classmethod
     def parse(cls, value: DurationLike, name: str) -> "Duration":
         duration = cls(*_measure(value, name))
         if duration.length <= 0:
-            raise InputError(f"{name} is {value!r}, but must be above 0; leave it out for no {name}")
+            raise InputError(f"{option(name, value)} must be above 0; leave it out for no {name}")
         return duration
+
+    @classmethod
+    def parse_window(cls, value: DurationLike) -> "Duration":
+        """As ``parse``, but months and years are taken too."""
+        found = re.fullmatch(r"0*([1-9]\d{0,3})\s*([a-z]+)", value.strip().lower()) if isinstance(value, str) else None
+        if not found or found[2] not in _MONTHS:
+            return cls.parse(value, "window")
+        if (months := int(found[1]) * _MONTHS[found[2]]) > _MOST_MONTHS:
+            raise InputError(
+                f"{option('window', value)} is over {_MOST_MONTHS // 12} years; leave it out for one window"
+            )
+        return cls(Fraction(months * _MEAN_MONTH), True, months)
 
     @classmethod
     def parse_optional(cls, value: DurationLike | None, name: str) -> "Duration | None":
@@ -57,6 +77,8 @@ class Duration:
     @property
     def plain(self) -> int | float | str:
         """What ``parse`` takes back to this duration: a number, or text in the longest unit that counts it whole."""
+        if self.months:
+            return f"{self.months}mo" if self.months % 12 else f"{self.months // 12}y"
         if not self.has_unit:
             return _plain_number(self.length)
         units = (unit for unit in ("d", "h", "min", "s", "ms", "us") if self.length % _SECONDS[unit] == 0)
@@ -69,7 +91,7 @@ class Duration:
             return self.length / (unit or 1) if self.has_unit else self.length
         if not self.has_unit and unit is None:
             length = f"{float(self.length):.12g}"
-            raise InputError(f"the times are dates, so the {name} needs a unit, such as '{length}s' or '{length}d'")
+            raise InputError(f"the times are dates, so the {name} needs a unit, as in {option(name, length + 's')}")
         return Fraction(math.ceil(self.length * (1 if self.has_unit else unit or 1) * 10**9))
 
 
@@ -93,4 +115,4 @@ def _measure(value: DurationLike, name: str) -> tuple[Fraction, bool]:
             return sum((Fraction(count) * seconds_in(unit) for count, unit in terms), Fraction(0)), True
     elif isinstance(value, numbers.Real) and not isinstance(value, bool) and math.isfinite(value):
         return Fraction(str(value)), False  # by way of text, so that 0.1 is a tenth
-    raise InputError(f"{name} is {value!r}, which is not a duration; give a number, a timedelta or text such as '7d'")
+    raise InputError(f"{option(name, value)} is not a duration; give a number, a timedelta or text such as '7d'")

@@ -39,6 +39,7 @@ AGE = record(older=np.int32, newer=np.int32, seen=np.int64)
 # Scanning a neighbour list costs about this many times less, per node, than probing the edge index.
 PROBE_COST = 12
 _LEAST_FOR_A_ROW = 16
+CHANGED, NEWBORN = 1, 2
 
 
 class Graph(Struct):
@@ -56,7 +57,7 @@ class Graph(Struct):
     float_time: bool
 
     changed: Stack  # edge slots, since they were last reported; it has room for all
-    is_changed: Bytes
+    news: Bytes  # by edge slot: CHANGED and NEWBORN, since it was last reported
     common: Stack  # the result of find_common
     known_neighbour: Int32s  # by node: one of its neighbours, or 0
 
@@ -72,7 +73,7 @@ def new_graph() -> Graph:
     graph = Graph()
     graph.neighbours, graph.far, graph.rows, graph.index = new_lists(), new_far_places(), new_rows(), new_index()
     graph.edges, graph.ages, graph.n_slots = np.zeros(1, EDGE), np.zeros(1, AGE), 1
-    graph.changed, graph.is_changed = new_stack(), np.zeros(1, np.uint8)
+    graph.changed, graph.news = new_stack(), np.zeros(1, np.uint8)
     graph.common, graph.known_neighbour = new_stack(), np.zeros(0, np.int32)
     return graph
 
@@ -90,7 +91,7 @@ def _reserve_edges(graph: Graph) -> None:
     if graph.n_slots >= 1 << 30:
         raise MemoryError("a graph holds at most 2**30 live edges; set a ttl, or a shorter one")
     graph.edges = stretched(graph.edges, 1024)
-    graph.is_changed = grown(graph.is_changed, len(graph.edges))
+    graph.news = grown(graph.news, len(graph.edges))
     reserve_stack(graph.changed, len(graph.edges))
     if graph.ttl:
         graph.ages = stretched(graph.ages, len(graph.edges))
@@ -144,8 +145,8 @@ def is_adjacent(graph: Graph, node: int, other: int) -> bool:
 def _note_change(graph: Graph, slot: int) -> None:
     changed = graph.changed
     changed.values[changed.size] = slot  # without a branch, which would be unpredictable
-    changed.size += 1 - int(graph.is_changed[slot])
-    graph.is_changed[slot] = 1
+    changed.size += 1 - (int(graph.news[slot]) & CHANGED)
+    graph.news[slot] |= CHANGED
 
 
 @tiny
@@ -186,6 +187,7 @@ def link(graph: Graph, a: int, b: int) -> int:
     edge.u, edge.v, edge.weight = u, v, 0
     graph.n_nodes += int(degree(graph, u) == 0) + int(degree(graph, v) == 0)
     graph.n_births += 1
+    graph.news[slot] |= NEWBORN
     append(graph.neighbours, u, v)
     append(graph.neighbours, v, u)
     flip(graph.rows, u, v)

@@ -74,7 +74,7 @@ def next_turn(graph: Graph, events: Events, i: int, stop: int, until: int) -> tu
 
 @tiny
 def status(graph: Graph, start: int, reached: int) -> tuple[int, int, int, int]:
-    """See ``Stepper._apply``."""
+    """See ``Rule.apply``."""
     graph.n_events += reached - start
     n_expired, graph.n_expired = graph.n_expired, 0
     return reached, n_expired, graph.index.size, graph.ages[graph.ages[0].newer].seen

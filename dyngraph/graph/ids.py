@@ -65,7 +65,8 @@ class NodeIds:
     def find(self, node: Any) -> int:
         """The slot of a checked id, or 0."""
         find = entry(kernels.find)
-        return find(self.state, 0, node.encode()) if self.textual else find(self.state, int(node), b"")
+        slot = find(self.state, 0, node.encode()) if self.textual else find(self.state, int(node), b"")
+        return slot if slot < self.n_slots else 0  # Ctrl-C can leave ids that the graph has no room for yet
 
     def unpack(self, packed: bytes, count: int, events: Events) -> None:
         """Put packed events in ``events``, with slots for their ids."""

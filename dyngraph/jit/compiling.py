@@ -133,6 +133,24 @@ class _Helper(registry.CPUDispatcher):
         raise TypeError(f"only kernels can call {self.__name__}")
 
 
+def _interruptible(call: Callable[..., Any]) -> Callable[..., Any]:
+    """Numba runs Python code to hand back an array or a struct, and so a signal's handler may raise there.
+
+    It then returns as if nothing had happened, which Python reports as a SystemError. This raises the real exception.
+    """
+
+    def checked(*arguments: Any) -> Any:
+        try:
+            return call(*arguments)
+        except SystemError as error:
+            cause: BaseException = error
+            while isinstance(cause, SystemError) and cause.__cause__:
+                cause = cause.__cause__
+            raise cause from None
+
+    return checked
+
+
 class _Kernel(registry.CPUDispatcher):
     """A function as Python calls it. Other kernels see its ``helper``."""
 
@@ -141,6 +159,8 @@ class _Kernel(registry.CPUDispatcher):
     @property
     def _numba_type_(self) -> Any:
         return self.helper._numba_type_
+
+    __call__ = _interruptible(registry.CPUDispatcher.__call__)
 
 
 _OPTIONS = {"nopython": True, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -196,4 +216,9 @@ def entry(function: Function) -> Function:
     if not isinstance(function, _Kernel):
         return function
     parameters = inspect.signature(function.py_func).parameters.values()
-    return cast(Function, function.compile(tuple(numba_type(parameter.annotation) for parameter in parameters)))
+    signature = tuple(numba_type(parameter.annotation) for parameter in parameters)
+    compiled = function.compile(signature)
+    result = function.overloads[signature].signature.return_type
+    parts = result if isinstance(result, types.BaseTuple) else [result]
+    is_plain = all(isinstance(part, types.Number) for part in parts)
+    return cast(Function, compiled if is_plain else _interruptible(compiled))

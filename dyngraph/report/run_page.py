@@ -25,7 +25,7 @@ def run_page(run: Run) -> str:
     )
     lives = {community: sizes.filter(pc.field("community") == community) for community in lanes}
     data = {
-        "labels": time_labels(windows.take(shown)["start"].to_pylist(), run.record["settings"].get("time_unit")),
+        "labels": _labels(run, windows.take(shown)),
         "windows": windows.take(shown).drop_columns(["start", "end"]).to_pydict(),
         "lanes": [{"id": community, **_thinned(life, len(windows))} for community, life in lives.items()],
         "links": links.to_pylist(),
@@ -36,6 +36,11 @@ def run_page(run: Run) -> str:
     return render(
         "run.html", record=run.record, totals=totals, kinds=kinds, last=windows[-1:].to_pylist()[0], data=data
     )
+
+
+def _labels(run: Run, windows: pa.Table) -> list[str]:
+    settings = run.record["settings"]
+    return time_labels(windows["start"].to_pylist(), settings.get("time_unit"), settings.get("timezone"))
 
 
 def _lanes(sizes: pa.Table, changes: pa.Table) -> list[int]:
@@ -72,8 +77,7 @@ def _drawings(run: Run, lives: dict[int, pa.Table], windows: pa.Table) -> dict[i
             wanted[life["window"][row].as_py()].append(community)
     drawings: dict[int, list[dict[str, Any]]] = {community: [] for community in lives}
     memberships, edges = run.table("memberships", wanted), run.table("edges", wanted)
-    texts = time_labels(windows["start"].to_pylist(), run.record["settings"].get("time_unit"))
-    labels = dict(zip(windows["window"].to_pylist(), texts, strict=True))
+    labels = dict(zip(windows["window"].to_pylist(), _labels(run, windows), strict=True))
     for window, communities in sorted(wanted.items()):
         cores = memberships.filter((pc.field("window") == window) & (pc.field("role") == "core"))
         graph = edges.filter(pc.field("window") == window)

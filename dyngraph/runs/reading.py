@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dyngraph.errors import InputError
+from dyngraph.errors import InputError, option
 from dyngraph.io import Block, PathLike, open_table
 from dyngraph.io.output import RUN_FILE
 
@@ -56,7 +56,7 @@ class Run:
     def snapshots(self) -> Iterator[StoredWindow]:
         """The windows in order, one in memory at a time."""
         if not self.record["settings"].get("edges", True):
-            raise InputError(f"{self.folder} was written with --no-edges, so its windows have no graphs")
+            raise InputError(f"{self.folder} was written with {option('edges', False)}, so its windows have no graphs")
         windows = self.table("windows")
         numbers = windows["window"].to_pylist()
         edges, memberships = (_by_window(self._pieces(name, numbers), numbers) for name in ("edges", "memberships"))
@@ -119,7 +119,8 @@ def _by_window(pieces: Iterator[pa.Table], numbers: list[int]) -> Iterator[pa.Ta
 
 
 def _type(spelled: str) -> pa.DataType:
-    return pa.timestamp("us", "UTC") if "tz=" in spelled else pa.type_for_alias(spelled)
+    zone = spelled.partition("tz=")[2].removesuffix("]")
+    return pa.timestamp("us", zone) if zone else pa.type_for_alias(spelled)
 
 
 def read_run(folder: PathLike) -> Run:

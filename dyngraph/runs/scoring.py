@@ -7,10 +7,8 @@ from typing import Any
 import pyarrow as pa
 
 from dyngraph.analysis.scores import score
-from dyngraph.errors import InputError
+from dyngraph.errors import InputError, option
 from dyngraph.runs.reading import Run
-
-_TEXT_ENDS = pa.schema(dict.fromkeys("uv", pa.large_string()))
 
 
 def score_run(run: Run, truths: Sequence[dict[str, set[str]]]) -> pa.Table:
@@ -20,15 +18,18 @@ def score_run(run: Run, truths: Sequence[dict[str, set[str]]]) -> pa.Table:
     rows, has_matched = [], False
     for window in run.snapshots():
         if window.n_edges:
-            cores = [set(map(str, community.core)) for community in window.communities]
-            scores = score(cores, by_window[window.number], window.edges().select(["u", "v"]).cast(_TEXT_ENDS))
+            scores = score(window, by_window[window.number])
             has_matched |= not math.isnan(scores.get("f1", 0))
-            rows.append({"window": window.number, "start": window.start, "communities": len(cores), **scores})
+            rows.append(
+                {"window": window.number, "start": window.start, "communities": len(window.communities), **scores}
+            )
     if not rows:
         raise InputError(f"{run.folder} has no window with edges")
     if not has_matched:
         theirs = min(min(group) for truth in truths for group in truth.values()) if any(truths) else None
-        raise InputError(f"no node of the run is in a known group, whose nodes are like {theirs!r}; check --layout")
+        raise InputError(
+            f"no node of the run is in a known group, whose nodes are like {theirs!r}; check {option('layout')}"
+        )
     return pa.Table.from_pylist(rows)
 
 

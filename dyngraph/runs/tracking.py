@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from dyngraph.communities.saving import tracker_class
+from dyngraph.communities.methods import tracker_class
 from dyngraph.communities.snapshot import Snapshot
 from dyngraph.errors import InputError
 from dyngraph.events.batch import Batch, EventStream
@@ -43,7 +43,7 @@ class Plan:
     def carry_out(
         self, events: str | list[str], name: str, out: Path, progress: Progress = _no_progress
     ) -> tuple[dict[str, int], Snapshot]:
-        """Returns the counts, and the last window."""
+        """Returns the counts, with ``unseen_edges`` if the ttl is shorter than the window, and the last window."""
         tracker = self.new_tracker()  # before the long read, since it checks the options
         with progress("Reading") as advance:
             stream = read_events(events, **self.reading, time_unit=self.tracker["time_unit"], progress=advance)
@@ -60,7 +60,8 @@ class Plan:
             if self.graphml:
                 last.write_graphml(folder / "last.graphml")
             folder.record |= {"counts": tracker.counts._asdict(), "notes": stream.notes}
-        return {"windows": n_windows, **tracker.counts._asdict()}, last
+        counts, n_unseen = {"windows": n_windows, **tracker.counts._asdict()}, tracker._count_unseen_edges()
+        return counts | ({} if n_unseen is None else {"unseen_edges": n_unseen}), last
 
 
 def _counted(stream: EventStream, advance: Advance) -> Iterator[Batch]:

@@ -9,6 +9,8 @@ from helpers import cores, described, random_stream
 
 import dyngraph as dg
 
+pytestmark = pytest.mark.kernels
+
 
 def assert_is_connected_partition(snapshot):
     graph = snapshot.to_networkx()
@@ -28,7 +30,7 @@ def large_stream(seed):
     return [(f"n{a}", f"n{b}", c, 1) for a, b, c in zip(u.tolist(), v.tolist(), t.tolist(), strict=True)]
 
 
-@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.kernels) for seed in range(1, 8))])
+@pytest.mark.parametrize("seed", range(8))
 def test_windows_depend_on_the_events_alone(seed):
     is_large = seed < 2
     events = large_stream(seed) if is_large else random_stream(seed, 60, 900, reach=5, hubs=seed % 3)
@@ -50,7 +52,6 @@ def test_windows_depend_on_the_events_alone(seed):
         assert_is_connected_partition(ours)
 
 
-@pytest.mark.kernels
 def test_a_preview_is_what_the_close_gives():
     tracker = dg.Leiden(window=10**6)
     for start in range(0, 600, 100):
@@ -106,7 +107,6 @@ def test_planted_changes_appear_in_the_lifecycle(seed):
     assert len(set(found) & set(planted)) >= 0.8 * len(set(planted))
 
 
-@pytest.mark.kernels
 def test_a_community_that_drifts_apart_in_a_large_graph_is_split_and_two_that_meet_merge():
     """Only the edges of these few nodes change, so this is the work of a small region."""
     others = dg.planted_stream(600, 50, 1, degree=20, mixing=0.02).to_arrow()
@@ -123,7 +123,6 @@ def test_a_community_that_drifts_apart_in_a_large_graph_is_split_and_two_that_me
         assert (frozenset(left) in cores(tracker)) == (kind == "split")
 
 
-@pytest.mark.kernels
 def test_a_starting_graph_keeps_its_weights():
     ring = pa.table({"u": [0, 1, 2, 3], "v": [1, 2, 3, 0], "weight": [9, 1, 9, 1]})
     for weights, pairs in (([9, 1, 9, 1], [{0, 1}, {2, 3}]), ([1, 9, 1, 9], [{1, 2}, {3, 0}])):

@@ -80,7 +80,7 @@ def test_undelivered_snapshots_are_not_lost(tmp_path):
 
 def test_format_1_opens_for_good():
     tracker = dg.load(FORMAT_1)
-    assert tracker.settings == {"ttl": 20, "window": 10, "origin": None, "time_unit": None, "merge_overlap": 1.0}
+    assert tracker.settings == dg.Tiles(ttl=20, window=10).settings
     assert (tracker.time, tracker.counts) == (15, (12, 11, 0, 0, 0))
     assert {c.id: "".join(sorted(c.core)) for c in tracker.communities()} == {-3: "xyz", 1: "abcd", 2: "pqr"}
     first, second = tracker.advance(30)

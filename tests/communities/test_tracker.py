@@ -20,7 +20,9 @@ import pytest
 from helpers import cores, described, random_stream
 
 import dyngraph as dg
-from dyngraph.communities import stepping
+from dyngraph.communities import tracker as tracking
+
+pytestmark = pytest.mark.kernels
 
 TRIANGLE = [(1, 2, 1), (2, 3, 2), (1, 3, 3)]
 
@@ -263,7 +265,7 @@ def test_windows_closed_before_a_lazy_streams_bad_batch_are_not_lost():
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
-        ({"ttl": 0}, "ttl is 0, but must be above 0"),
+        ({"ttl": 0}, "ttl=0 must be above 0"),
         ({"window": "-1d"}, "above 0"),
         ({"ttl": math.nan}, "not a duration"),
         ({"ttl": "soon"}, "not a duration"),
@@ -342,23 +344,23 @@ def test_after_ctrl_c_the_tracker_holds_a_first_part_of_the_batch(monkeypatch, r
     """The signal comes while a kernel is at work in its thread. The next call must wait for that."""
     before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job would ignore it
     request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
-    monkeypatch.setattr(stepping, "LARGE_GRAPH", 0)
+    monkeypatch.setattr(tracking, "LARGE_GRAPH", 0)
     tiles, u = dg.Tiles(ttl=10**6), np.arange(100_000)
     tiles.add_edge(-1, -2, 0)
     assert tiles.n_edges == 1
-    apply, has_left = tiles._apply, threading.Event()
+    apply, has_left = tiles._rule.apply, threading.Event()
 
     def interrupted(*step):
-        tiles._apply = apply
+        tiles._rule.apply = apply
         signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
         assert has_left.wait(60)
         time.sleep(0.05)
         return apply(*step)
 
-    tiles._apply = interrupted
+    tiles._rule.apply = interrupted
     with pytest.raises(KeyboardInterrupt):
         tiles.update({"u": u, "v": u + 1, "t": u})
     has_left.set()
-    assert tiles.n_edges == tiles.counts.events == 1 + stepping.CHUNK
-    tiles.update({"u": u[stepping.CHUNK :], "v": u[stepping.CHUNK :] + 1, "t": u[stepping.CHUNK :]})
+    assert tiles.n_edges == tiles.counts.events == 1 + tracking.CHUNK
+    tiles.update({"u": u[tracking.CHUNK :], "v": u[tracking.CHUNK :] + 1, "t": u[tracking.CHUNK :]})
     assert tiles.snapshot().n_edges == 1 + len(u)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from dyngraph.communities._cores_kernels import Cores, bit_of, published
 from dyngraph.communities._cores_kernels import reserve_nodes as reserve_core_nodes
 from dyngraph.communities._editing_kernels import found, join, leave, tidy
-from dyngraph.communities._occasion_kernels import CLOSE, PREVIEW, UNSETTLED
+from dyngraph.communities._reason_kernels import CLOSE, NO_UPDATE, PREVIEW
 from dyngraph.communities.leiden._partition_kernels import (
     Partition,
     copy_of,
@@ -114,19 +114,19 @@ def _note_drafted(state: LeidenState, node: int) -> None:
 
 
 @kernel
-def _settle(state: LeidenState, resolution: float, settle: int) -> None:
+def _settle(state: LeidenState, resolution: float, reason: int) -> None:
     shop, drafted = state.shop, state.drafted
-    is_copied = settle == PREVIEW or (settle != CLOSE and not state.has_draft)
+    is_copied = reason == PREVIEW or (reason != CLOSE and not state.has_draft)
     if is_copied:
         state.draft = copy_of(state.kept)
-    state.has_draft = settle != CLOSE
+    state.has_draft = reason != CLOSE
     partition = state.draft if state.has_draft else state.kept
     if partition.dirty.size:
-        update(shop, partition, resolution, settle == CLOSE or is_copied)
+        update(shop, partition, resolution, reason == CLOSE or is_copied)
     _show(state, partition.labels, shop.moved)
-    if is_copied or settle == CLOSE:
+    if is_copied or reason == CLOSE:
         _show(state, partition.labels, drafted)
-    if settle == CLOSE:
+    if reason == CLOSE:
         for node in contents(drafted):
             state.is_drafted[node] = 0
         drafted.size = 0
@@ -145,14 +145,14 @@ def apply(
     start: int,
     stop: int,
     until: int,
-    settle: int,
+    reason: int,
 ) -> tuple[int, int, int, int]:
-    """See ``Stepper._apply``."""
+    """See ``Rule.apply``."""
     if n_nodes > len(state.shown):
         _reserve(state, n_nodes)
     reached = _apply(state, events, start, stop, until)
-    if settle != UNSETTLED and state.kept.dirty.size and state.shop.graph.n_expired < EXPIRIES_PER_CALL:
-        _settle(state, resolution, settle)
+    if reason != NO_UPDATE and state.kept.dirty.size and state.shop.graph.n_expired < EXPIRIES_PER_CALL:
+        _settle(state, resolution, reason)
     return status(state.shop.graph, start, reached)
 
 

@@ -41,7 +41,7 @@ def _container_in(cores: Cores, slot: int, block: int, candidates: int) -> int:
 
 
 @hot
-def _container(cores: Cores, slot: int) -> int:
+def container_of(cores: Cores, slot: int) -> int:
     start, n_tried = NONE, 0  # a member in few cores: those are the only candidates
     for node in items(cores.members, slot):
         if holds(cores, slot, node):
@@ -78,7 +78,7 @@ def absorb(state: TilesState) -> None:
         slot = pop(state.suspects)
         core = cores.slots[slot]
         core.suspect = False
-        container = _container(cores, slot) if core.length else NONE
+        container = container_of(cores, slot) if core.length else NONE
         if container != NONE:
             if cores.slots[container].parent == NONE:
                 cores.slots[container].parent = core.parent

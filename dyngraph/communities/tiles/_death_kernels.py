@@ -39,7 +39,7 @@ def _search_triangles(state: TilesState, node: int, block: int, wanted: int, par
 
 
 @hot
-def _leave_unsupported(state: TilesState, node: int, block: int, wanted: int) -> int:
+def leave_unsupported(state: TilesState, node: int, block: int, wanted: int) -> int:
     """Take the node out of those ``wanted`` cores in which it has no triangle, and return them."""
     cores = state.cores
     lost, rest = 0, wanted
@@ -64,7 +64,7 @@ def _recheck(state: TilesState, node: int, block: int, damaged: int) -> int:
     wanted = damaged & word_of(cores, node, block)
     if wanted:
         wanted &= ~(word_of(cores, witness.p, block) & word_of(cores, witness.q, block))
-    return _leave_unsupported(state, node, block, wanted) if wanted else 0
+    return leave_unsupported(state, node, block, wanted) if wanted else 0
 
 
 @tiny

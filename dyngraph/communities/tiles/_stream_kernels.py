@@ -35,12 +35,12 @@ def _apply(state: TilesState, events: Events, i: int, stop: int, until: int) -> 
 
 @threaded
 def apply(
-    state: TilesState, n_nodes: int, events: Events, start: int, stop: int, until: int, settle: int
+    state: TilesState, n_nodes: int, events: Events, start: int, stop: int, until: int, reason: int
 ) -> tuple[int, int, int, int]:
-    """See ``Stepper._apply``."""
+    """See ``Rule.apply``."""
     if n_nodes > len(state.nodes):
         reserve_nodes(state, n_nodes)
     reached = _apply(state, events, start, stop, until)
-    if settle and state.graph.n_expired < EXPIRIES_PER_CALL:
+    if reason and state.graph.n_expired < EXPIRIES_PER_CALL:
         absorb(state)
     return status(state.graph, start, reached)

@@ -10,7 +10,8 @@ from fastapi import FastAPI
 from fastapi.responses import HTMLResponse
 
 import dyngraph
-from dyngraph.communities.saving import archive_of, tracker_class
+from dyngraph.communities.methods import tracker_class
+from dyngraph.communities.saving import archive_of
 from dyngraph.errors import InputError
 from dyngraph.live.run import LiveRun
 from dyngraph.live.service.guard import Guard, is_loopback

@@ -1,0 +1,133 @@
+"""A tracker's nodes, edges and cores as the lists of an archive, and back. docs/saving.md describes the format.
+
+Kernels trust their input, so everything is checked here first: a checksum shows only that no byte was damaged.
+"""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from dyngraph.communities import _saving_kernels as kernels
+from dyngraph.communities._cores_kernels import NONE, Cores
+from dyngraph.communities._journal_kernels import Journal
+from dyngraph.communities._saving_kernels import CLOSED, PRESENT
+from dyngraph.communities.clock import Clock
+from dyngraph.errors import InputError
+from dyngraph.events.batch import Batch
+from dyngraph.events.tables import batch_of, times_of
+from dyngraph.graph._live_kernels import Graph
+from dyngraph.graph.ids import NodeIds
+from dyngraph.io import Archive
+
+_LARGEST = 2**62
+
+
+@contextlib.contextmanager
+def refusing_malformed(name: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{name} cannot be loaded: {error}") from None
+    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
+        raise InputError(f"{name} cannot be loaded: a part is missing or malformed ({error!r})") from None
+
+
+def require(holds: Any, problem: str) -> None:
+    if not holds:
+        raise InputError(problem)
+
+
+def integers(archive: Archive, name: str, least: int, most: int = _LARGEST, length: int | None = None) -> NDArray[Any]:
+    column = archive.arrays[name]
+    require(pa.types.is_signed_integer(column.type) and not column.null_count, f"{name} are not all integers")
+    values = column.to_numpy()
+    require(length in (None, len(values)), f"{name} has the wrong length")
+    require(len(values) == 0 or least <= values.min() <= values.max() <= most, f"{name} has a value out of range")
+    return values
+
+
+def count(value: Any) -> int:
+    require(type(value) is int and 0 <= value <= _LARGEST, f"{value!r} is not a count")
+    return value
+
+
+def saved_graph(ids: NodeIds, graph: Graph, cores: Cores, clock: Clock, needed: NDArray[np.uint8]) -> Archive:
+    """The ``needed`` nodes, the edges and the cores."""
+    places = needed.cumsum(dtype=np.int32) - 1
+    u, v, seen, weights = kernels.saved_edges(graph, places)
+    rows, members, last_id, n_founded = kernels.saved_cores(cores)
+    arrays = {"nodes": ids.names().take(np.flatnonzero(needed)), "edges.u": u, "edges.v": v, "edges.weight": weights}
+    arrays |= {"cores.id": rows[:, 0], "cores.when": rows[:, 1], "cores.size": rows[:, 2]}
+    arrays["cores.members"] = places[members]
+    if clock.scale is not None and clock.scale.ttl is not None:
+        arrays["edges.seen"] = seen.view(np.float64) if clock.scale.floats else seen
+    return Archive({"textual": ids.textual, "last_id": last_id, "last_provisional_id": -n_founded}, arrays)
+
+
+def saved_queue(batch: Batch) -> dict[str, pa.Array]:
+    table = batch.to_arrow()
+    return {f"queued.{name}": table[name].combine_chunks() for name in table.column_names}
+
+
+def restored_queue(archive: Archive) -> Batch | None:
+    if "queued.u" not in archive.arrays:
+        return None
+    return batch_of(*(archive.arrays[f"queued.{name}"] for name in ("u", "v", "t", "op")))
+
+
+def restore_nodes(ids: NodeIds, archive: Archive) -> NDArray[np.int32]:
+    """Returns their slots."""
+    nodes, textual = batch_of(archive.arrays["nodes"], archive.arrays["nodes"]).u, archive.header["tracker"]["textual"]
+    ids.textual = None if textual is None else bool(textual)
+    if len(nodes) == 0:
+        return np.zeros(0, np.int32)
+    ids.textual = ids.check(nodes, ids.textual)
+    slots = ids.slots(nodes)
+    require(ids.n_slots == len(nodes) + 1, "a node is listed twice")
+    return slots
+
+
+def restore_edges(graph: Graph, clock: Clock, archive: Archive, slots: NDArray[np.int32]) -> None:
+    weights = integers(archive, "edges.weight", 1).astype(np.int64)
+    u, v = (slots[integers(archive, f"edges.{end}", 0, len(slots) - 1, len(weights))] for end in "uv")
+    seen, scale = np.zeros(len(weights), np.int64), clock.scale
+    if scale is not None and scale.ttl is not None and len(weights):
+        seen = times_of(archive.arrays["edges.seen"]).ticks
+        is_in_order = len(seen) == len(weights) and (seen[1:] >= seen[:-1]).all()
+        require(is_in_order and (seen.dtype == np.float64) == scale.floats, "the edges' times are out of order")
+        require(seen[-1].item() <= clock.now, "an edge was seen later than its clock")
+        require(seen[0].item() + scale.ttl > clock.now, "an edge has already expired")
+        seen = scale.bits(seen).copy()  # Arrow's is read-only, for which the kernel would be compiled again
+    names = "events", "births", "deaths", "self_loops", "absent_removals"
+    events, births, deaths, self_loops, absent = (count(archive.header["tracker"]["counts"][name]) for name in names)
+    n_removals = 0 if clock.rules.ttl else deaths
+    require(births - deaths == len(weights) and self_loops + absent + n_removals <= events, "its counts do not add up")
+    is_simple = kernels.restore_edges(graph, u, v, seen, weights, np.array([events, births, self_loops, absent]))
+    require(is_simple, "an edge is listed twice, or is a self-loop")
+
+
+def restore_cores(journal: Journal, archive: Archive, slots: NDArray[np.int32]) -> None:
+    header = archive.header["tracker"]
+    last_id, n_founded = count(header["last_id"]), count(-header["last_provisional_id"])
+    ids = integers(archive, "cores.id", -n_founded, last_id)
+    when = integers(archive, "cores.when", CLOSED, CLOSED + PRESENT, len(ids))
+    sizes = integers(archive, "cores.size", 1, len(slots), len(ids)).astype(np.int64)
+    members = slots[integers(archive, "cores.members", 0, len(slots) - 1, int(sizes.sum()))]
+    require(not kernels.repeats_a_member(sizes, members, len(slots) + 1), "a core lists a node twice")
+    closed = {community: row for row, community in enumerate(ids[when != PRESENT].tolist())}
+    present = ids[when != CLOSED].tolist()
+    require(
+        len(closed) == (when != PRESENT).sum()
+        and min(closed, default=1) > 0
+        and len(set(present)) == len(present)
+        and all(community < 0 or community in closed for community in present),
+        "its communities' ids do not fit together",
+    )
+    parents = np.array([closed.get(community, NONE) for community in ids.tolist()], np.int64)
+    rows = np.column_stack([ids, when, sizes.cumsum() - sizes, sizes.cumsum(), parents]).astype(np.int64)
+    rows = rows[np.argsort(when == PRESENT, kind="stable")]
+    kernels.restore_cores(journal, rows, members, last_id, n_founded)

@@ -1,0 +1,49 @@
+"""What a tracker asks of the rule that keeps its cores up to date."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dyngraph.communities._cores_kernels import Cores
+from dyngraph.graph._live_kernels import Graph
+from dyngraph.graph._turn_kernels import Events
+from dyngraph.graph.ids import NodeIds
+from dyngraph.io import Archive
+
+FEW_CHANGES = 1024  # so many events and expiries are quick to apply, in any graph
+
+
+class Rule(ABC):
+    """An update rule. Its constructor checks its options, and ``settings`` gives them back.
+
+    ``apply(n_nodes, events, start, stop, until, reason)`` is its kernel. That applies some of the events, kills the
+    edges due by ``until``, and brings the cores up to date if there is a reason. It returns the next event to apply,
+    the number of edges that expired, the number that live, and the time of the oldest. It stops short, with the cores
+    not updated, only if ``EXPIRIES_PER_CALL`` expired.
+    """
+
+    apply: Callable[[int, Events, int, int, int, int], tuple[int, int, int, int]]
+    settings: dict[str, Any]
+    merge_overlap = 1.0
+    few_changes: ClassVar[int] = FEW_CHANGES  # closing a window after no more than this many is quick
+
+    @abstractmethod
+    def attach(self, ids: NodeIds, graph: Graph, cores: Cores) -> None:
+        """Set ``apply``, to work on these."""
+
+    def start_from(self, graph: Any, add_edges: Callable[[Any], None]) -> None:
+        """Take a starting graph. ``add_edges`` gives birth to each edge of a graph once."""
+        add_edges(graph)
+
+    def saved(self, slots: NDArray[np.int64]) -> Archive:
+        """What the rule keeps beyond the graph and the cores. ``slots`` are those of the nodes that are saved."""
+        return Archive()
+
+    def restore(self, archive: Archive) -> None:  # noqa: B027 (a rule need keep nothing)
+        """The graph and the cores are in place, and the archive's nodes have the slots from 1."""
+
+    def check(self) -> None:  # noqa: B027
+        """Raise ``InputError`` if the restored cores break an invariant of the rule."""
