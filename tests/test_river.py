@@ -2,6 +2,7 @@ import pickle
 
 import numpy as np
 import pytest
+from helpers import random_stream
 from river import linear_model, preprocessing
 
 import dyngraph as dg
@@ -24,6 +25,22 @@ def test_a_pipeline_learns_from_features_that_do_not_hold_the_interaction():
     assert set(features.clone().transform_one(sample).values()) == {0}
     with pytest.raises(dg.InputError, match="no key 'from'"):
         features.transform_one({"u": 1, "v": 2})
+
+
+@pytest.mark.parametrize("delay", [0, 1, 7])
+def test_features_are_those_of_the_samples_time_even_when_learning_lags(delay):
+    samples = [{"u": u, "v": v, "t": t} for u, v, t, _ in random_stream(0, n_nodes=8, n_events=120)]
+    features = dg.CommunityFeatures(dg.Tiles(ttl=12))
+    for at, sample in enumerate(samples):
+        learned, fresh = samples[: max(at - delay, 0)], dg.CommunityFeatures(dg.Tiles(ttl=12))
+        fresh.tracker_.update([tuple(x.values()) for x in learned])
+        fresh.tracker_.advance(sample["t"])
+        assert features.transform_one(sample) == fresh.transform_one(sample)
+        if at % 10 == 0:
+            assert set(features.transform_one(sample | {"t": 10**6}).values()) == {0}
+        if at >= delay:
+            features.learn_one(samples[at - delay])
+    assert features.tracker_.time == samples[-1 - delay]["t"]
 
 
 @pytest.mark.parametrize("seed", range(3))

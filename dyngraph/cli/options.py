@@ -10,7 +10,8 @@ from typer import Option
 from dyngraph.communities.methods import METHODS
 from dyngraph.errors import InputError, option
 
-Method: Any = StrEnum("Method", list(METHODS))  # type: ignore[misc]
+Method = StrEnum("Method", list(METHODS))  # type: ignore[misc]
+DEFAULT_METHOD = Method("tiles")
 
 
 def reading(text: str, *flags: str) -> Any:

@@ -10,6 +10,7 @@ from typer import Argument, Option
 import dyngraph as dg
 from dyngraph.cli.console import progress, say
 from dyngraph.cli.options import (
+    DEFAULT_METHOD,
     Columns,
     Method,
     Origin,
@@ -44,7 +45,7 @@ def run(
     ] = None,
     origin: Origin = None,
     timezone: Timezone = None,
-    method: Annotated[Method, Option(help="The community tracker.")] = Method.tiles,
+    method: Annotated[Method, Option(help="The community tracker.")] = DEFAULT_METHOD,
     format: Annotated[
         Format, Option(help="tiles writes the TILES authors' files beside the Parquet ones.")
     ] = Format.parquet,
@@ -77,7 +78,7 @@ def run(
         keys = run_by_key(plan, events, by, out, scheduler, progress)
         say(f"{sum(keys['events'].to_pylist()):,} events in {len(keys):,} graphs, which keys.tsv lists")
         if "unseen_edges" in keys.column_names:
-            _note_unseen(*(sum(keys[name].to_pylist()) for name in ("unseen_edges", "births")), ttl, window)
+            _note_unseen(sum(keys["unseen_edges"].to_pylist()), sum(keys["births"].to_pylist()), ttl, window)
         say(f"Wrote {out} in {time.perf_counter() - started:.1f} s, with a run's folder for each {by}")
         return
     if scheduler is not None:

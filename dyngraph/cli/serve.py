@@ -13,6 +13,7 @@ from typer import Argument, Option
 import dyngraph as dg
 from dyngraph.cli.console import say
 from dyngraph.cli.options import (
+    DEFAULT_METHOD,
     Columns,
     Method,
     Origin,
@@ -85,7 +86,7 @@ def serve(
     if source is None and (follow or until_end):
         raise dg.InputError("--follow and --until-end are about a file, but no source is given")
     options = tracker_options(
-        method or Method.tiles,
+        method or DEFAULT_METHOD,
         method_options,
         ttl=ttl,
         window=window,
@@ -94,7 +95,7 @@ def serve(
         timezone=timezone,
     )
     is_as_stored = (state / CHECKPOINT).exists() and method is None and set(options.values()) == {None}
-    tracker = None if is_as_stored else tracker_class(method or Method.tiles)(**options)
+    tracker = None if is_as_stored else tracker_class(method or DEFAULT_METHOD)(**options)
     listener = Listener(host, port, token, allow_host or [])
     events = None if source is None else dg.open_source(source, follow=follow, kafka=_properties(kafka_config))
     with dg.LiveRun(

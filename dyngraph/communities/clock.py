@@ -120,7 +120,7 @@ class TimeRules:
             raise InputError(f"times so far were {kinds[scale.dates]}, but these are {kinds[times.dates]}")
         was_float, are_floats = scale is not None and scale.floats, times.ticks.dtype == np.float64
         if scale is None or (are_floats and not was_float):
-            scale = self.scale_for(times, scale and scale.since_1970)
+            scale = self.scale_for(times, scale.since_1970 if scale else None)
         ticks = scale.ticks(times) if times.dates else times.ticks
         _check_order(ticks, scale, now)
 
@@ -175,7 +175,8 @@ class TimeRules:
             windows = LocalWindows(clocks, length, self.window.months, reading, exact(tick_length), floats)
         elif window:
             windows = FixedWindows(window, origin) if floats else FixedWindows(int(window), int(origin))
-        return Scale(dates, zone, floats, since_1970, ttl and (float(ttl) if floats else int(ttl)), windows, limit)
+        ttl_ticks = None if ttl is None else float(ttl) if floats else int(ttl)
+        return Scale(dates, zone, floats, since_1970, ttl_ticks, windows, limit)
 
     def _follows_calendar(self, zone: str | None, length: Fraction) -> bool:
         """Windows that neither divide a day nor are whole days cannot keep to midnights, so they stay fixed."""
@@ -261,7 +262,8 @@ class Clock:
         times = Times(ticks, bool(clock["dates"]), zone if clock["dates"] else None)
         scale = rules.scale_for(times, bool(clock.get("since_1970")))
         self.set_scale(rules.admit(times, scale, -math.inf), ticks[0].item())
-        if not (self.start if scale.windows else -math.inf) <= clock["window_start"] <= self.now:
+        earliest = self.start if isinstance(scale.windows, FixedWindows) else -math.inf  # a zone's rules may change
+        if not earliest <= clock["window_start"] <= self.now:
             raise InputError("its clock is not in its open window")
         self.start = clock["window_start"]
 

@@ -333,11 +333,10 @@ class Tracker:
     def _count_unseen_edges(self) -> int | None:
         """Of a new tracker that has just ended a run: the births that no snapshot showed, if the ttl is the cause."""
         rules, scale = self._clock.rules, self._clock.scale
-        if not (scale and scale.ttl and rules.window) or scale.ttl >= rules.window.in_ticks(
-            "", scale.dates, rules.unit
-        ):
+        if not (scale and scale.ttl and rules.window):
             return None
-        return self.counts.births - self._recorder.n_births_shown
+        is_shorter = scale.ttl < rules.window.in_ticks("window", scale.dates, rules.unit)
+        return self.counts.births - self._recorder.n_births_shown if is_shorter else None
 
     # Saving
 
@@ -623,7 +622,5 @@ def _is_one_batch(events: Any) -> bool:
     """Whether these are a table or a list of rows, rather than an iterable of such."""
     if isinstance(events, Sequence):
         return tables.is_row(events[0])
-    is_table = (
-        hasattr(events, "keys") or hasattr(events, "__arrow_c_stream__") or isinstance(events, Batch | np.ndarray)
-    )
-    return is_table and not isinstance(events, pa.RecordBatchReader)
+    is_table = hasattr(events, "keys") or hasattr(events, "__arrow_c_stream__")
+    return (is_table or isinstance(events, Batch | np.ndarray)) and not isinstance(events, pa.RecordBatchReader)

@@ -64,9 +64,7 @@ class Duration:
         if not found or found[2] not in _MONTHS:
             return cls.parse(value, "window")
         if (months := int(found[1]) * _MONTHS[found[2]]) > _MOST_MONTHS:
-            raise InputError(
-                f"{option('window', value)} is over {_MOST_MONTHS // 12} years; leave it out for one window"
-            )
+            raise InputError(f"{option('window', value)} is over {_MOST_MONTHS // 12} years; give a shorter one")
         return cls(Fraction(months * _MEAN_MONTH), True, months)
 
     @classmethod

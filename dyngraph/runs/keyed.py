@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 
 from dyngraph.cluster import spread
-from dyngraph.errors import InputError
+from dyngraph.errors import InputError, option
 from dyngraph.events.files import in_natural_order
 from dyngraph.io import OutputFolder, write_table
 from dyngraph.runs.tracking import Plan, Progress
@@ -60,7 +60,7 @@ def _parquet_files(events: str) -> list[str]:
     try:
         files = ds.dataset(path, format="parquet").files
     except pa.ArrowException as error:
-        raise InputError(f"--by needs a Parquet file, or a folder of them: {error}") from None
+        raise InputError(f"{option('by')} needs a Parquet file, or a folder of them: {error}") from None
     if not files:
         raise InputError(f"{events} holds no Parquet files")
     return in_natural_order(files)

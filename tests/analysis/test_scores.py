@@ -56,8 +56,14 @@ def test_lists_dicts_and_snapshots_agree():
     assert dg.score(clubs, clubs) == pytest.approx({"f1": 1, "nf1": 1, "onmi": 1})
     assert (dg.coverage([[0, 1], [1, 99]], graph), dg.score([], clubs)["f1"]) == (2 / 34, 0)
     assert math.isnan(dg.nf1(snapshot, [[98, 99]]))
-    with pytest.raises(dg.InputError, match="text on one side"):
-        dg.nf1(snapshot, [["0", "1"]])
+
+
+def test_groups_from_a_file_match_integer_ids(write):
+    [snapshot] = dg.Tiles().run([(1, 2), (2, 3), (1, 3), (7, 8), (8, 9), (7, 9)])
+    truth = dg.read_groups(write("g.csv", "node,group\n1,a\n2,a\n3,a\n07,b\n8.0,b\n9,b\nann,b\n"))
+    assert dg.score(snapshot, truth) == pytest.approx({"f1": 1, "nf1": 1, "onmi": 1, "modularity": 0.5, "coverage": 1})
+    assert (dg.nf1(snapshot, truth), dg.modularity(truth, snapshot), dg.coverage(truth, snapshot)) == (1, 0.5, 1)
+    assert dg.best_match_f1([{"1", "2"}, {"3"}], {1: "a", 2: "a", 3: "b"}) == 1
 
 
 @pytest.mark.parametrize(

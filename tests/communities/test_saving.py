@@ -3,6 +3,7 @@ import pickle
 import struct
 import zlib
 from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pyarrow as pa
@@ -141,3 +142,64 @@ def test_a_failed_save_leaves_the_earlier_file(tmp_path, monkeypatch):
     with pytest.raises(OSError, match="No space"):
         dg.Tiles(ttl=2).save(tmp_path / "state")
     assert (dg.load(tmp_path / "state").settings["ttl"], len(list(tmp_path.iterdir()))) == (1, 1)
+
+
+def test_a_loaded_tracker_with_no_nodes_answers(tmp_path):
+    tracker = dg.Tiles(ttl=1)
+    tracker.add_edge(1, 2, 0)
+    tracker.advance(5)
+    assert len(through_file(tracker, tmp_path).edges_at([1, 7])) == 0
+
+
+def with_cores(*cores):
+    listed = {"id": range(-len(cores), 0), "when": [2] * len(cores), "size": map(len, cores)}
+    listed["members"] = [node for core in cores for node in core]
+    return {f"cores.{name}": np.array(list(values), np.int64) for name, values in listed.items()}
+
+
+@pytest.mark.parametrize(
+    ("arrays", "counts", "problem"),
+    [
+        (with_cores([0, 1, 2, 2], [4, 5, 6]), {}, "lists a node twice"),
+        (with_cores([0, 1, 2, 3], [4, 5, 6]), {}, "in no triangle"),
+        (with_cores([0, 1, 2, 4, 5, 6]), {}, "not connected"),
+        (with_cores([0, 1, 2]), {}, "a triangle lies in no core"),
+        (with_cores([0, 1, 2], [2, 1, 0], [4, 5, 6]), {}, "inside another"),
+        ({"edges.seen": np.array([-10] + [10] * 6)}, {}, "already expired"),
+        ({"edges.seen": np.array([10] * 6 + [11])}, {}, "later than its clock"),
+        ({}, {"births": 3}, "do not add up"),
+        ({}, {"self_loops": 8}, "do not add up"),
+    ],
+)
+def test_a_state_that_breaks_an_invariant_is_refused(arrays, counts, problem, write):
+    tracker = dg.Tiles(ttl=20)
+    for u, v in ["ab", "bc", "ca", "cd", "xy", "yz", "zx"]:
+        tracker.add_edge(u, v, 10)
+    archive = archive_of(tracker)
+    archive.header["tracker"]["last_provisional_id"] = -3
+    archive.arrays |= with_cores([0, 1, 2], [4, 5, 6])
+    assert dg.load(write("sound", archive.to_bytes())).n_communities == 2
+    archive.arrays |= arrays
+    archive.header["tracker"]["counts"] |= counts
+    with pytest.raises(dg.InputError, match=problem):
+        dg.load(write("state", archive.to_bytes()))
+
+
+def test_format_1_keeps_its_boundaries_however_often_it_is_saved(tmp_path):
+    """Version 0.1.0 wrote these, with times from New York, an origin there, and no time at all."""
+    weeks, days, unused = (dg.load(FORMATS / f"{name}-1.dyngraph") for name in ("weeks", "origin", "unused"))
+    origin, noon = "2024-03-09T00:00:00-05:00", datetime(2024, 3, 20, 12, tzinfo=ZoneInfo("America/New_York"))
+    for tracker, options, start in (
+        (weeks, {"window": "1w"}, "2024-03-14T00:00:00+00:00"),
+        (unused, {"window": "1w"}, "2024-03-14T00:00:00+00:00"),
+        (days, {"window": "1d", "origin": origin}, "2024-03-20T05:00:00+00:00"),
+    ):
+        tracker = through_file(tracker, tmp_path)
+        assert not [name for name, value in dg.Tiles(**options).settings.items() if tracker.settings.get(name) != value]
+        assert list(tracker.run([(1, 2, noon)]))[-1].start.isoformat() == start
+    assert days.settings == dg.Tiles(window="1d", origin="2024-03-09T05:00").settings
+
+
+def test_a_pickle_of_format_1_opens_for_good():
+    tracker = pickle.loads((FORMATS / "leiden-1.pickle").read_bytes())
+    assert (type(tracker), tracker.settings, tracker.n_edges) == (dg.Leiden, dg.Leiden(ttl=5, seed=3).settings, 2)

@@ -21,6 +21,7 @@ from helpers import cores, described, random_stream
 
 import dyngraph as dg
 from dyngraph.communities import tracker as tracking
+from dyngraph.events.tables import batch_of_rows
 
 pytestmark = pytest.mark.kernels
 
@@ -93,6 +94,51 @@ def test_changing_a_tracker_during_run_is_refused():
         next(running)
 
 
+WAYS = {
+    "list": list,
+    "table": lambda rows: pa.table(columns(rows)),
+    "iterator": iter,
+    "stream": lambda rows: dg.EventStream([batch_of_rows(rows[:99]), batch_of_rows(rows[99:])], len(rows)),
+    "batches": lambda rows: (columns(rows[at : at + 70]) for at in range(0, len(rows), 70)),
+}
+
+
+@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("then", ["run", "update", "add_edge", "save"])
+@pytest.mark.parametrize("n_windows", [1, 4, 11])
+def test_leaving_a_run_loses_nothing_whatever_its_input(way, then, n_windows, tmp_path):
+    rows, tracker, twin = random_stream(3), dg.Tiles(ttl=40, window=15), dg.Tiles(ttl=40, window=15)
+    expected, events = [described(s) for s in dg.Tiles(ttl=40, window=15).run(rows)], WAYS[way](rows)
+    found = list(itertools.islice(tracker.run(events), n_windows))
+    list(itertools.islice(twin.run(iter(rows)), n_windows))
+    assert (tracker.time, tracker.counts[1:], tracker.n_edges) == (twin.time, twin.counts[1:], found[-1].n_edges)
+    rest = rows[tracker.counts.events :]
+    if way == "batches":
+        assert sum(len(batch["u"]) for batch in events) == len(rest)
+    else:
+        assert tracker.counts == twin.counts
+        assert way != "iterator" or list(events) == rest
+    if then == "save":
+        tracker.save(tmp_path / "state")
+        tracker = dg.load(tmp_path / "state")
+    if then == "add_edge":
+        for *event, op in rest:
+            found += (tracker.add_edge if op > 0 else tracker.remove_edge)(*event)
+    found += tracker.update(rest) if then == "update" else []
+    found += tracker.run(rest if then in ("run", "save") else [])
+    assert ([described(s) for s in found], tracker.counts.events) == (expected, len(rows))
+
+
+def test_a_queued_event_comes_before_time_passes_and_survives_a_refusal():
+    tiles = dg.Tiles(window=10)
+    next(tiles.run([(1, 2, 0), (2, 3, 15), (3, 4, 16)]))
+    for late in (lambda: tiles.add_edge(5, 6, 12), lambda: tiles.advance(12), lambda: tiles.update([(5, 6, 12)])):
+        with pytest.raises(dg.InputError, match="late"):
+            late()
+    assert (tiles.time, tiles.n_edges) == (10, 1)
+    assert [snapshot.nodes for snapshot in tiles.advance(20)] == [[1, 2, 3]]
+
+
 def test_a_long_gap_gives_only_the_windows_with_an_expiry():
     tiles = dg.Tiles(ttl=1000, window=1)
     tiles.add_edge(1, 2, 0)
@@ -127,9 +173,9 @@ def test_datetimes(ttl, kind):
     assert tiles.snapshot().nodes == [3, 4]
 
 
-def test_days_begin_at_midnight_utc_unless_an_origin_says_otherwise():
+def test_days_begin_at_the_times_own_midnight_unless_an_origin_says_otherwise():
     tokyo = timezone(timedelta(hours=9))
-    event = [(1, 2, datetime(2024, 1, 2, 3, tzinfo=tokyo))]
+    event = [(1, 2, datetime(2024, 1, 1, 18, tzinfo=UTC))]
     assert next(dg.Tiles(window="1d").run(event)).start == datetime(2024, 1, 1, tzinfo=UTC)
     local = dg.Tiles(window="1d", origin=datetime(2020, 1, 1, tzinfo=tokyo))
     assert next(local.run(event)).start == datetime(2024, 1, 2, tzinfo=tokyo)
@@ -270,6 +316,9 @@ def test_windows_closed_before_a_lazy_streams_bad_batch_are_not_lost():
         ({"ttl": math.nan}, "not a duration"),
         ({"ttl": "soon"}, "not a duration"),
         ({"window": "1M"}, "fixed length"),
+        ({"ttl": "1mo"}, "'30d'.*window='1mo'"),
+        ({"window": "1.5mo"}, "whole months"),
+        ({"timezone": "Mars/Olympus"}, "timezone='Europe/Paris'"),
         ({"time_unit": "years"}, "fixed length"),
         ({"merge_overlap": 0}, "merge_overlap"),
         ({"origin": "Monday"}, "origin"),
@@ -364,3 +413,26 @@ def test_after_ctrl_c_the_tracker_holds_a_first_part_of_the_batch(monkeypatch, r
     assert tiles.n_edges == tiles.counts.events == 1 + tracking.CHUNK
     tiles.update({"u": u[tracking.CHUNK :], "v": u[tracking.CHUNK :] + 1, "t": u[tracking.CHUNK :]})
     assert tiles.snapshot().n_edges == 1 + len(u)
+
+
+INTERRUPTS = """
+import signal, numpy as np, dyngraph as dg
+tiles, u = dg.Tiles(), np.arange(3000)
+tiles.update({"u": u % 97, "v": u * u % 89})
+calls = [tiles.communities, tiles.core_sizes, lambda: tiles.memberships(1), lambda: tiles.edges_at([1, 2])]
+expected = [call() for call in calls]
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+for attempt in range(400):
+    try:
+        signal.setitimer(signal.ITIMER_REAL, 0.0005)
+        for _ in range(1000):
+            calls[attempt % 4]()
+        signal.setitimer(signal.ITIMER_REAL, 0)
+    except KeyboardInterrupt:
+        print("heard")
+assert [call() for call in calls] == expected
+"""
+
+
+def test_ctrl_c_inside_a_kernel_is_a_keyboard_interrupt():
+    assert "heard" in python(INTERRUPTS)

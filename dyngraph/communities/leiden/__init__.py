@@ -1,6 +1,6 @@
 """Leiden: communities of high modularity, brought up to date from the nodes that changed."""
 
-import lazy_loader
+import lazy_loader  # type: ignore[import-untyped]
 
 OPTIONS = {
     "resolution": (float, "above 1, the default, for smaller communities."),

@@ -1,6 +1,6 @@
 """TILES: overlapping communities, kept up to date edge by edge."""
 
-import lazy_loader
+import lazy_loader  # type: ignore[import-untyped]
 
 OPTIONS = {"merge_overlap": (float, "merge a core into a larger one that holds this share of it.")}
 __getattr__, _, __all__ = lazy_loader.attach(__name__, submod_attrs={"rule": ["Tiles"]})
