@@ -105,7 +105,22 @@ class Tracker:
     # Taking events
 
     def add_edge(self, u: NodeId, v: NodeId, t: TimeLike | None = None) -> list[Snapshot]:
-        """Give birth to an edge, or refresh it. Returns the snapshots of the windows that ended before ``t``."""
+        """Give birth to an edge, or refresh it. Returns the snapshots of the windows that ended before ``t``.
+
+        Parameters
+        ----------
+        u, v
+            Its ends: both integers or both strings, like all ids before.
+        t
+            Its time, not earlier than the clock. It may be left out if there is no ttl and no window.
+
+        Examples
+        --------
+        >>> from dyngraph import Tiles
+        >>> tiles = Tiles(window=10)
+        >>> tiles.add_edge("ann", "bo", 1), tiles.add_edge("bo", "cy", 12)
+        ([], [<Snapshot 0 to 10: 2 nodes, 1 edges, 0 communities>])
+        """
         # The usual case of ``EventBuffer.offer``, spelled out: calling that would take as long as the rest of the work.
         buffer, clock = self._buffer, self._clock
         pack = buffer.pack
@@ -122,15 +137,24 @@ class Tracker:
         return [] if (offer := buffer.offer(u, v, t)) is None else self._take_offer((u, v, t), offer)
 
     def remove_edge(self, u: NodeId, v: NodeId, t: TimeLike | None = None) -> list[Snapshot]:
-        """Kill an edge, whatever its weight. Returns the snapshots of the windows that ended before ``t``."""
+        """Kill an edge, whatever its weight. It takes and returns what ``add_edge`` does."""
         offer = self._buffer.offer(u, v, t, REMOVE)
         return [] if offer is None else self._take_offer((u, v, t, REMOVE), offer)
 
     def update(self, events: Any) -> list[Snapshot]:
         """Apply events in time order, all or none. Returns the snapshots of the windows that they closed.
 
-        ``events`` is a table or dict of arrays with columns ``u``, ``v``, ``t`` and perhaps ``op``; an iterable of
-        such tuples, or of batches; or an ``EventStream``. A lazy iterable of batches is all or none batch by batch.
+        Parameters
+        ----------
+        events
+            A table or dict of arrays with columns ``u``, ``v``, ``t`` and perhaps ``op``; an iterable of such tuples,
+            or of batches; or an ``EventStream``. A lazy iterable of batches is all or none batch by batch.
+
+        Examples
+        --------
+        >>> from dyngraph import Tiles
+        >>> Tiles(window=10).update({"u": [1, 2], "v": [2, 3], "t": [5, 15]})
+        [<Snapshot 0 to 10: 2 nodes, 1 edges, 0 communities>]
         """
         batches = tables.batches(events)
         for group in [list(batches)] if isinstance(events, Sequence) else ([batch] for batch in batches):
@@ -141,7 +165,21 @@ class Tracker:
             return self._deliver()
 
     def advance(self, t: TimeLike) -> list[Snapshot]:
-        """Let time pass with no event. Returns the snapshots of the windows that ended."""
+        """Let time pass with no event. Returns the snapshots of the windows that ended.
+
+        Parameters
+        ----------
+        t
+            The clock's new time.
+
+        Examples
+        --------
+        >>> from dyngraph import Tiles
+        >>> tiles = Tiles(ttl=5)
+        >>> _ = tiles.add_edge("ann", "bo", 1), tiles.advance(6)
+        >>> tiles.n_edges
+        0
+        """
         with self._lock:
             self._shut()
             clock = self._clock
@@ -251,7 +289,19 @@ class Tracker:
             return Relation._make(entry(queries.relation)(self._graph, self._cores, self._find(u), self._find(v)))
 
     def edges_at(self, nodes: Iterable[NodeId]) -> pa.Table:
-        """A row for each neighbour ``v`` of each of these nodes ``u``, with the ``weight`` of their edge."""
+        """A row for each neighbour ``v`` of each of these nodes ``u``, with the ``weight`` of their edge.
+
+        Parameters
+        ----------
+        nodes
+            Ids. One with no live edge has no rows.
+
+        Examples
+        --------
+        >>> from dyngraph import Tiles
+        >>> Tiles(graph=[(1, 2), (2, 3)]).edges_at([1, 9]).to_pylist()
+        [{'u': 1, 'v': 2, 'weight': 1}]
+        """
         nodes = list(nodes)
         with self._lock:
             self._flush(NO_UPDATE)
