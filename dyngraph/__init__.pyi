@@ -25,7 +25,6 @@ from .communities.tracker import Counts as Counts
 from .communities.tracker import Tracker as Tracker
 from .errors import InputError as InputError
 from .events.batch import EventStream as EventStream
-from .events.columns import edge_columns as edge_columns
 from .events.expression import ExpressionEvents as ExpressionEvents
 from .events.expression import expression_events as expression_events
 from .events.expression import mean_by_id as mean_by_id

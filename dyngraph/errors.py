@@ -6,7 +6,14 @@ from collections.abc import Iterator
 
 
 class InputError(ValueError):
-    """Input that breaks a rule. The message names the value, the rule and a way out."""
+    """Input that breaks a rule. The message names the value, the rule and a way out.
+
+    ``advice`` is the part of it that names options, and ``problem`` the rest.
+    """
+
+    def __init__(self, problem: str, advice: str = "") -> None:
+        super().__init__(f"{problem}; {advice}" if advice else problem)
+        self.problem, self.advice = problem, advice
 
 
 _spells_flags = False

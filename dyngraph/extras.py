@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 _EXTRAS = {
     "essential": ("lightgbm", "pooch", "sklearn", "torch"),
-    "live": ("confluent_kafka", "fastapi", "msgspec", "prometheus_client", "redis", "river", "uvicorn"),
+    "live": ("confluent_kafka", "fastapi", "prometheus_client", "redis", "river", "uvicorn"),
     "dask": ("dask", "distributed"),
 }
 

@@ -26,13 +26,19 @@ def in_threads(
     if threads < 1:
         raise InputError(f"{option('threads', threads)} must be at least 1")
     under_way: collections.deque[Future[Result]] = collections.deque()
-    with ThreadPoolExecutor(threads) as pool:
+    pool, is_abandoned = ThreadPoolExecutor(threads), False
+    try:
         for task in tasks:
             under_way.append(pool.submit(work, task))
             if len(under_way) > threads + spare:
                 yield under_way.popleft().result()
         while under_way:
             yield under_way.popleft().result()
+    except GeneratorExit:  # the garbage collector may send this while a thread starts, when waiting would deadlock
+        is_abandoned = True
+        raise
+    finally:
+        pool.shutdown(wait=not is_abandoned, cancel_futures=True)
 
 
 def interruptibly(

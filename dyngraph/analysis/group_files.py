@@ -1,10 +1,12 @@
 """Known groups from a file: a node and its group on each row, or a group on each line."""
 
+import itertools
 import unicodedata
 from collections import defaultdict
 from typing import Literal
 
-from dyngraph.errors import InputError
+from dyngraph.errors import InputError, option
+from dyngraph.events.id_cells import mended_ids
 from dyngraph.io import MISSING, PathLike, Source, Table, open_table, plain_name
 from dyngraph.io.text import TextTable
 
@@ -13,24 +15,31 @@ _GROUP_NAMES = ("group", "community", "label", "class", "cluster", "complex", "d
 
 
 def read_groups(path: PathLike, layout: Literal["pairs", "lists"] | None = None) -> dict[str, set[str]]:
-    """``{group: nodes}``, with ids as typed.
+    """``{group: nodes}``, with ids as text, spelled as ``read_events`` gives them.
 
     In "pairs", the node and the group are in the columns so named, or the first two; a node may have several rows.
     In "lists", each line holds a group's nodes, and names it by its number. By default, rows tell which it is.
     """
-    table = open_table(path)
+    table = open_table(source := Source(path))
     table.take_header(lambda row: set(map(plain_name, row)) & set(_GROUP_NAMES) and len(row) > 1)
     if (layout or _layout_of(table)) == "lists":
         if not isinstance(table, TextTable):
             raise InputError(f"{table.name} has columns, so it cannot hold a group on each line")
-        rows = (cells for chunk in Source(path).chunks() for _, cells in table.dialect.rows(chunk, 1))
-        return {str(number): set(filter(None, cells)) for number, cells in enumerate(rows, 1)}
+        rows = [
+            row for chunk in source.chunks() for row in table.dialect.rows(chunk.splitlines()) if not row.is_comment
+        ]
+        for number, fault in ((number, row.fault) for number, row in enumerate(rows, 1) if row.fault):
+            raise InputError(f"{table.name}, group {number}: {fault}")
+        ids = iter(mended_ids([cell for row in rows for cell in row.cells]))
+        return {
+            str(number): set(filter(None, itertools.islice(ids, len(row.cells)))) for number, row in enumerate(rows, 1)
+        }
     group = table.find(*_GROUP_NAMES)
     group = 1 if group is None else group
     node = table.find(*_NODE_NAMES)
     block, groups = table.read([int(group == 0) if node is None else node, group], ragged=True), defaultdict(set)
     spellings: dict[str, str] = {}
-    for row, (member, name) in enumerate(zip(*(column.to_pylist() for column in block.columns), strict=True)):
+    for row, (member, name) in enumerate(zip(mended_ids(block.columns[0]), block.columns[1].to_pylist(), strict=True)):
         if not member:
             raise block.error(row, "the node is missing")
         if name.lower() not in MISSING:
@@ -53,5 +62,5 @@ def _layout_of(table: Table) -> str:
         return "lists"
     raise InputError(
         f"{table.name}: cannot tell whether a row such as {table.head[0]!r:.80} is a node and its group, or a whole "
-        "group; add a header 'node,group', or --layout pairs or --layout lists"
+        f"group; add a header 'node,group', or {option('layout', 'pairs')} or {option('layout', 'lists')}"
     )

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 import dyngraph as dg
 from dyngraph.cli.console import progress, say
+from dyngraph.cli.options import Bipartite, Comments, Split, TextIds, TimeFormat
 
 
 def embed(
@@ -20,6 +21,11 @@ def embed(
     q: Annotated[float, Option(help="Under 1, walks tend to move away.")] = 1,
     weight: Annotated[str | None, Option(help="The column with edge weights: its name, or its number from 1.")] = None,
     columns: Annotated[str | None, Option(help="Roles by position, such as _,u,v, or two names.")] = None,
+    bipartite: Bipartite = None,
+    split: Split = None,
+    text_ids: TextIds = False,
+    comments: Comments = None,
+    time_format: TimeFormat = None,
     epochs: Annotated[int, Option(help="Passes over the walks.")] = 1,
     seed: int = 0,
     threads: Annotated[int | None, Option(help="By default one for each core.")] = None,
@@ -29,7 +35,8 @@ def embed(
     from dyngraph.io import whole_file
 
     with whole_file(out, [edges]) as file, progress("Walks learnt from") as advance:
-        graph = dg.read_edges(edges, columns, weight=weight)
+        how_read = {"bipartite": bipartite, "split": split, "text_ids": text_ids, "comments": comments}
+        graph = dg.read_edges(edges, columns, weight=weight, notes=None, time_format=time_format, **how_read)
         embedding = dg.node2vec(
             graph,
             dim,

@@ -25,9 +25,20 @@ Origin = Annotated[str | None, Option(help="A time at which a window begins: a n
 Timezone = Annotated[
     str | None, Option(help="Whose days the windows follow, such as Europe/Paris. By default the zone of the times.")
 ]
-Columns = Annotated[str | None, reading("Roles by position (t,u,v or u,v,_,t), or names in the order u,v,t,op.")]
+Columns = Annotated[
+    str | None, reading("Roles by position (t,u,v or u,v,_,t or u,v,t,end), or names (Source,Target,Time).")
+]
 TimeFormat = Annotated[str | None, reading("A strptime format, such as %d/%m/%Y.")]
 TimeUnit = Annotated[str | None, reading("What plain-number times count: s (the default), ms, us, ns, ...")]
+Bipartite = Annotated[
+    bool | None,
+    reading("Whether the two columns are two kinds of node, such as users and items. By default the file says."),
+]
+Split = Annotated[str | None, reading("The characters between several ids in one cell, such as ';'.")]
+TextIds = Annotated[bool, reading("Take every id as text, just as it is typed.", "--text-ids")]
+Comments = Annotated[
+    str | None, reading("What begins a comment line. By default # and %, unless it could be an event.")
+]
 Scheduler = Annotated[str | None, Option(help="A Dask scheduler's address, such as tcp://10.0.0.5:8786.")]
 
 

@@ -11,10 +11,14 @@ import dyngraph as dg
 from dyngraph.cli.console import progress, say
 from dyngraph.cli.options import (
     DEFAULT_METHOD,
+    Bipartite,
     Columns,
+    Comments,
     Method,
     Origin,
     Scheduler,
+    Split,
+    TextIds,
     TimeFormat,
     TimeUnit,
     Timezone,
@@ -59,7 +63,10 @@ def run(
     time_format: TimeFormat = None,
     time_unit: TimeUnit = None,
     lateness: Annotated[str | None, reading("How far out of order standard input may be.")] = None,
-    comments: Annotated[str, reading("The characters that begin a comment line.")] = "#%",
+    bipartite: Bipartite = None,
+    split: Split = None,
+    text_ids: TextIds = False,
+    comments: Comments = None,
     **method_options: Any,
 ) -> None:
     """Track the communities in a file of events, and write them window by window."""
@@ -70,7 +77,13 @@ def run(
     tracker = tracker_options(
         method, method_options, ttl=ttl, window=window, origin=origin, time_unit=time_unit, timezone=timezone
     )
-    how_read = {"columns": columns, "time_format": time_format, "lateness": lateness, "comments": comments}
+    how_read: dict[str, Any] = {
+        "columns": columns,
+        "time_format": time_format,
+        "lateness": lateness,
+        "comments": comments,
+    }
+    how_read |= {"bipartite": bipartite, "split": split, "text_ids": text_ids}
     plan = Plan(method.value, tracker, how_read, format.value, periphery, graphml)
     if by is not None:
         from dyngraph.runs.keyed import run_by_key
@@ -98,7 +111,8 @@ def _note_unseen(n_unseen: int, n_births: int, ttl: str | None, window: str | No
     if n_unseen:
         say(
             f"No window saw {n_unseen:,} of the {n_births:,} edges born: a window shows the graph at its end, and they "
-            f"were gone by then. To see them, raise --ttl to {window or 1}, or lower --window to {ttl}"
+            "were gone by then. To see them, "
+            + (f"raise --ttl to {window or 1}, or lower --window to {ttl}" if ttl else "lower --window")
         )
 
 

@@ -13,13 +13,14 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from dyngraph.communities.windows import DAY, SECOND, FixedWindows, LocalWindows, exact, first_instant, reading_at
+from dyngraph.communities.windows import DAY, FixedWindows, LocalWindows, exact
 from dyngraph.communities.windows import Tick as Tick
 from dyngraph.errors import InputError, option
-from dyngraph.events.batch import Times
+from dyngraph.events.batch import Batch, Times
 from dyngraph.events.durations import UNIX_SECONDS, Duration, DurationLike, seconds_in
 from dyngraph.events.tables import times_of
-from dyngraph.events.zones import zone_named
+from dyngraph.events.time_cells import EXACT_IN_FLOAT
+from dyngraph.events.zones import SECOND, first_instant, reading_at, zone_named
 
 Time: TypeAlias = int | float | datetime
 TimeLike: TypeAlias = int | float | date | np.number[Any] | np.datetime64
@@ -29,7 +30,6 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _NAIVE_EPOCH = datetime(1970, 1, 1)
 _MICROSECOND = timedelta(microseconds=1)
 _MONDAY = -3 * DAY  # the last one before 1970
-EXACT_IN_FLOAT = 2**53
 _TOO_LARGE_FOR_SECONDS = 10**11  # the year 5138 in seconds, but 1973 in milliseconds
 
 
@@ -112,6 +112,24 @@ class TimeRules:
             "time_unit": time_unit,
             "timezone": self.timezone,
         }
+
+    def check_suits(self, batch: Batch) -> None:
+        """Raise if what the events' source declares is at odds with these settings."""
+        if batch.from_intervals and self.ttl:
+            ttl, columns = option("ttl"), option("columns")
+            raise InputError(
+                f"these edges have their own ends, which a ttl would cut short; leave out {ttl}, "
+                f"or leave the end out of {columns}"
+            )
+        unit = batch.times and batch.times.unit
+        has_unit = self.timezone or any(duration and duration.has_unit for duration in (self.ttl, self.window))
+        if unit in (None, "s") or self.unit is not None or not has_unit:
+            return
+        ways = {"y": f", or add {option('time_format', '%Y')}", "mo": ""}
+        problem = f"by their column's name the times count {unit}, which the ttl or the window would take for seconds"
+        raise InputError(
+            problem, f"give those as plain numbers{ways.get(str(unit), ', or add ' + option('time_unit', unit))}"
+        )
 
     def admit(self, times: Times, scale: Scale | None, now: Tick) -> Scale:
         """The scale after these times, which may follow ``now``, or an error. Nothing is changed."""

@@ -7,6 +7,7 @@ code runs, so ``feed`` lets go of it at each snapshot and while it reads its inp
 import math
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -26,7 +27,9 @@ from dyngraph.communities.rule import FEW_CHANGES, Rule
 from dyngraph.communities.snapshot import Snapshot, Span
 from dyngraph.errors import InputError, option
 from dyngraph.events import tables
-from dyngraph.events.batch import ADD, REMOVE, Batch, EventStream, Times
+from dyngraph.events.batch import ADD, REMOVE, Batch, Times
+from dyngraph.events.columns import ColumnSpec
+from dyngraph.events.format import EventFormat
 from dyngraph.events.graphs import canonical_edges, edge_list
 from dyngraph.graph._live_kernels import counters, forget_events, new_graph, set_time
 from dyngraph.graph._turn_kernels import EXPIRIES_PER_CALL, Events, first_from, new_events
@@ -141,14 +144,17 @@ class Tracker:
         offer = self._buffer.offer(u, v, t, REMOVE)
         return [] if offer is None else self._take_offer((u, v, t, REMOVE), offer)
 
-    def update(self, events: Any) -> list[Snapshot]:
+    def update(self, events: Any, columns: ColumnSpec | None = None) -> list[Snapshot]:
         """Apply events in time order, all or none. Returns the snapshots of the windows that they closed.
 
         Parameters
         ----------
         events
-            A table or dict of arrays with columns ``u``, ``v``, ``t`` and perhaps ``op``; an iterable of such tuples,
-            or of batches; or an ``EventStream``. A lazy iterable of batches is all or none batch by batch.
+            A table or dict of arrays, whose columns and cells are read as a file's are; an iterable of tuples
+            ``(u, v, t)`` or ``(u, v, t, op)``, or of batches; or an ``EventStream``. A lazy iterable of batches is all
+            or none batch by batch.
+        columns
+            Which columns of a table are which, as for ``read_events``.
 
         Examples
         --------
@@ -156,7 +162,7 @@ class Tracker:
         >>> Tiles(window=10).update({"u": [1, 2], "v": [2, 3], "t": [5, 15]})
         [<Snapshot 0 to 10: 2 nodes, 1 edges, 0 communities>]
         """
-        batches = tables.batches(events)
+        batches = tables.batches(events, self._format(columns))
         for group in [list(batches)] if isinstance(events, Sequence) else ([batch] for batch in batches):
             self._apply_all(group)
         with self._lock:
@@ -196,7 +202,7 @@ class Tracker:
             self._apply(tick, self._buffer.unpacked, 0, n_events, NO_UPDATE)
             return self._deliver()
 
-    def run(self, events: Any) -> Iterator[Snapshot]:
+    def run(self, events: Any, columns: ColumnSpec | None = None) -> Iterator[Snapshot]:
         """Go through events of any number, yielding each window as it closes, and last the one left open.
 
         That last snapshot is what closing the window would give, but the window stays open for further events.
@@ -208,7 +214,7 @@ class Tracker:
 
         Parameters
         ----------
-        events
+        events, columns
             As for ``update``. An iterator is never read ahead.
 
         Raises
@@ -225,21 +231,21 @@ class Tracker:
         >>> [snapshot.n_edges for snapshot in tiles.run(events[tiles.counts.events :])]
         [2, 3]
         """
-        yield from self.feed(events)
+        yield from self.feed(events, columns)
         with self._lock:
             if not (self._is_eventful or self._buffer.events):
                 return
             last = self.observe() if self._clock.rules.window is None else self._take_now(PREVIEW)
         yield last
 
-    def feed(self, events: Any) -> Iterator[Snapshot]:
+    def feed(self, events: Any, columns: ColumnSpec | None = None) -> Iterator[Snapshot]:
         """As ``run``, but only the windows that close."""
         yield from self._one_by_one(self._left_over())
         # The rest of a batch is queued unless the caller can give it again, by its place among the events.
-        offer, is_stream = self._buffer.offer, isinstance(events, EventStream)
-        for piece in tables.pieces(events):
+        offer, queues_rest = self._buffer.offer, not tables.is_whole(events)
+        for piece in tables.pieces(events, self._format(columns)):
             if isinstance(piece, Batch):
-                yield from self._one_by_one(self._batch_steps(piece, not (is_stream or _is_one_batch(events))))
+                yield from self._one_by_one(self._batch_steps(piece, queues_rest))
             elif (refused := offer(*piece)) is not None:
                 yield from self._one_by_one(self._event_steps(piece, refused))
 
@@ -380,13 +386,15 @@ class Tracker:
         _, n_edges, n_events, births, self_loops, absent_removals = self._counters()
         return Counts(n_events + n_queued, births, births - n_edges, self_loops, absent_removals)
 
-    def _count_unseen_edges(self) -> int | None:
-        """Of a new tracker that has just ended a run: the births that no snapshot showed, if the ttl is the cause."""
+    def _count_unseen_edges(self, has_intervals: bool) -> int | None:
+        """Of a new tracker that has just ended a run: the births that no snapshot showed, if short lives cause that."""
         rules, scale = self._clock.rules, self._clock.scale
-        if not (scale and scale.ttl and rules.window):
+        if not (scale and rules.window):
             return None
-        is_shorter = scale.ttl < rules.window.in_ticks("window", scale.dates, rules.unit)
-        return self.counts.births - self._recorder.n_births_shown if is_shorter else None
+        are_short = has_intervals or (
+            scale.ttl and scale.ttl < rules.window.in_ticks("window", scale.dates, rules.unit)
+        )
+        return self.counts.births - self._recorder.n_births_shown if are_short else None
 
     # Saving
 
@@ -446,6 +454,10 @@ class Tracker:
 
     # From input to steps. A step ends when a window closes, and runs under the lock.
 
+    def _format(self, columns: ColumnSpec | None) -> EventFormat:
+        settings = self._clock.rules.settings
+        return EventFormat.given(columns, time_unit=settings["time_unit"], timezone=settings["timezone"])
+
     def _take_event(self, *row: Any) -> list[Snapshot]:
         return [] if (offer := self._buffer.offer(*row)) is None else self._take_offer(row, offer)
 
@@ -498,9 +510,9 @@ class Tracker:
             return []
         piece, start, stop = self._queued
         batch = piece if isinstance(piece, Batch) else tables.batch_of_rows([piece])
-        assert batch.times is not None
-        times = Times(batch.times.ticks[start:stop].copy(), batch.times.dates, batch.times.zone)
-        return [Batch(batch.u[start:stop], batch.v[start:stop], times, batch.ops[start:stop])]
+        part = batch[start:stop]
+        assert part.times is not None
+        return [replace(part, times=replace(part.times, ticks=part.times.ticks.copy()))]
 
     def _event_steps(self, row: Sequence[Any], offer: Offer) -> Iterator[Snapshot]:
         """For an event that the buffer did not take. Unless it is plainly valid, it gets the checks of a batch."""
@@ -552,6 +564,7 @@ class Tracker:
         rules, textual, scale, now = self._clock.rules, self._ids.textual, self._clock.scale, self._clock.now
         for batch in filter(len, batches):
             textual = self._ids.check(batch.u, textual)
+            rules.check_suits(batch)
             if times := batch.times:
                 scale = rules.admit(times, scale, now)
                 now = scale.ticks(Times(times.ticks[-1:], times.dates, times.zone)).item()
@@ -666,11 +679,3 @@ class Tracker:
 
 def _events_of(u: NDArray[np.int32], v: NDArray[np.int32], times: NDArray[np.int64], ops: NDArray[np.int8]) -> Events:
     return entry(new_events)(*map(np.ascontiguousarray, (u, v, times, ops)))
-
-
-def _is_one_batch(events: Any) -> bool:
-    """Whether these are a table or a list of rows, rather than an iterable of such."""
-    if isinstance(events, Sequence):
-        return tables.is_row(events[0])
-    is_table = hasattr(events, "keys") or hasattr(events, "__arrow_c_stream__")
-    return (is_table or isinstance(events, Batch | np.ndarray)) and not isinstance(events, pa.RecordBatchReader)

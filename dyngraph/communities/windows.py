@@ -1,44 +1,18 @@
-"""Where windows fall: at a fixed distance from each other, or by a zone's clocks and the calendar.
+"""Where windows fall: at a fixed distance from each other, or by a zone's clocks and the calendar."""
 
-A reading is what a zone's clocks show, and an instant is a moment in time. Both are in nanoseconds since 1970.
-"""
-
-import bisect
 import math
 from dataclasses import dataclass
-from datetime import datetime, timedelta, tzinfo
+from datetime import tzinfo
 from fractions import Fraction
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from dyngraph.events.zones import SECOND, Exact, first_instant, reading_at
+
 Tick: TypeAlias = int | float
-Exact: TypeAlias = int | Fraction
 
-SECOND = 10**9
 HOUR, DAY = 3600 * SECOND, 86400 * SECOND
-_EPOCH, _ONE_SECOND = datetime(1970, 1, 1), timedelta(seconds=1)
-_LAST_SECOND = 6 * 10**10  # Python's datetimes reach a little further than this, to either side of 1970
-
-
-def _seconds(nanoseconds: Exact) -> int:
-    return max(-_LAST_SECOND, min(nanoseconds // SECOND, _LAST_SECOND))
-
-
-def reading_at(instant: Exact, zone: tzinfo) -> Exact:
-    offset: Any = datetime.fromtimestamp(_seconds(instant), zone).utcoffset()
-    return instant + offset // _ONE_SECOND * SECOND
-
-
-def first_instant(reading: Exact, zone: tzinfo) -> Exact:
-    """When the clocks first showed this reading or, if they skipped it, when they jumped."""
-    shown = _EPOCH + _seconds(reading) * _ONE_SECOND
-    offsets: Any = zone.utcoffset(shown), zone.utcoffset(shown.replace(fold=1))
-    before, after = offsets[0] // _ONE_SECOND, offsets[1] // _ONE_SECOND
-    if before >= after:
-        return reading - before * SECOND
-    instants = range((reading // SECOND - after) * SECOND, (reading // SECOND - before + 1) * SECOND, SECOND)
-    return instants[bisect.bisect_left(instants, reading, key=lambda instant: reading_at(instant, zone))]
 
 
 @dataclass(frozen=True)

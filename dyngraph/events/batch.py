@@ -1,17 +1,21 @@
 """Events in columns, checked once on the way in."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
+
+from dyngraph.events.zones import first_instants
 
 ADD, REMOVE = 1, -1
 OP_SPELLINGS = {"+": ADD, "1": ADD, "+1": ADD, "-": REMOVE, "-1": REMOVE}
 
+OP_WORDS = dict.fromkeys(("add", "added", "insert"), ADD) | dict.fromkeys(
+    ("remove", "removed", "delete", "deleted", "del"), REMOVE
+)
 _NO_EVENTS = pa.schema(dict.fromkeys("uvt", pa.int64()) | {"op": pa.int8()}).empty_table()
 
 
@@ -22,23 +26,17 @@ class Times:
     ticks: NDArray[Any]
     dates: bool = False
     zone: str | None = None  # of dates that have one: a name such as "Europe/Paris", or an offset such as "-05:00"
+    unit: str | None = None  # what numbers count, if their source says
 
     def in_zone(self, zone: str) -> "Times":
         """Dates with no zone are taken as its clocks' readings. One that those showed twice is the earlier."""
         if not self.dates or self.zone is not None:
             return Times(self.ticks, self.dates, zone if self.dates else None)
-        moments = pc.assume_timezone(self.to_arrow(), zone, ambiguous="earliest", nonexistent="latest")
-        return Times(moments.view(pa.int64()).to_numpy(), True, zone)
+        return Times(first_instants(self.ticks, zone), True, zone)
 
     def to_arrow(self) -> pa.Array:
         column = pa.array(self.ticks)
         return column.view(pa.timestamp("ns", self.zone)) if self.dates else column
-
-
-def spelled_ops(cells: pa.Array) -> NDArray[np.int8]:
-    """The op that each cell spells, or 0."""
-    spelling = pc.index_in(cells.cast(pa.large_string()), pa.array(list(OP_SPELLINGS), pa.large_string()))
-    return np.array([*OP_SPELLINGS.values(), 0], np.int8)[spelling.fill_null(-1).to_numpy()]
 
 
 @dataclass(frozen=True)
@@ -49,9 +47,14 @@ class Batch:
     v: pa.Array
     times: Times | None
     ops: NDArray[np.int8]
+    from_intervals: bool = False  # each edge then has its own end, which a ttl would cut short
 
     def __len__(self) -> int:
         return len(self.ops)
+
+    def __getitem__(self, rows: slice) -> "Batch":
+        times = self.times and replace(self.times, ticks=self.times.ticks[rows])
+        return Batch(self.u[rows], self.v[rows], times, self.ops[rows], self.from_intervals)
 
     def to_arrow(self) -> pa.Table:
         times = {} if self.times is None else {"t": self.times.to_arrow()}

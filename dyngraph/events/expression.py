@@ -13,7 +13,7 @@ from dyngraph.errors import InputError
 from dyngraph.events.batch import Times
 from dyngraph.events.graphs import canonical_edges, edge_list
 from dyngraph.events.steps import StepEvents
-from dyngraph.events.tables import as_columns, id_columns
+from dyngraph.events.tables import as_columns, batch_of
 
 Matrix = NDArray[np.float64]
 
@@ -114,7 +114,7 @@ def _ids_and_values(expression: Any) -> tuple[Any, Matrix]:
 
 def mean_by_id(ids: Any, values: Matrix) -> tuple[pa.Array, Matrix]:
     """The distinct ids, sorted, and the mean of each one's rows, skipping NaN."""
-    ids = id_columns(ids, ids)[0]
+    ids = batch_of(ids, ids).u
     genes = pc.unique(ids).sort()
     gene_of_row = pc.index_in(ids, genes).to_numpy()
     order = np.lexsort([*values.T, gene_of_row])  # sums then round alike, whatever the order of the rows

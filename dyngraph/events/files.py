@@ -1,7 +1,7 @@
-"""Events from files."""
+"""Events from files, and from tables that need the same options."""
 
+import functools
 import glob
-import logging
 import os
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -12,34 +12,48 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from dyngraph.errors import InputError
-from dyngraph.events.batch import Batch, EventStream, Times
-from dyngraph.events.cells import read_batches, refuse_dates_as_numbers
-from dyngraph.events.columns import ColumnSpec, Roles, find_roles
+from dyngraph.errors import InputError, option
+from dyngraph.events.batch import EventStream
+from dyngraph.events.columns import ColumnSpec
 from dyngraph.events.durations import Duration, DurationLike, seconds_in
+from dyngraph.events.format import EventFormat
+from dyngraph.events.graph_files import open_events
+from dyngraph.events.parse import Parsed
+from dyngraph.events.reading import Opener, Reading
 from dyngraph.events.spool import Spool
 from dyngraph.events.steps import StepEvents, graph_events
-from dyngraph.io import Block, PathLike, Table, open_table
-from dyngraph.io.table import COMMENTS, EmptyFile
+from dyngraph.events.tables import as_columns, open_columns
+from dyngraph.io import Block, Source
 
 
 class FileEvents(EventStream):
-    """What ``read_events`` returns. ``notes`` say what was skipped, assumed or sorted in the files at ``paths``."""
+    """What ``read_events`` returns. ``notes`` say what was skipped, assumed or sorted in the files at ``paths``.
 
-    def __init__(self, batches: Iterable[Batch], n_events: int, paths: list[str], notes: list[str]) -> None:
-        super().__init__(batches, n_events)
-        self.paths, self.notes = paths, notes
-        self.is_steps = isinstance(batches, StepEvents)
+    Examples
+    --------
+    >>> read_events({"Src": [1], "Dst": [2], "Sent At": ["13/01/2024"], "Size": [5]}).notes
+    ["the table: took u from 'Src', v from 'Dst', t from 'Sent At'; left 'Size' unused", 'Read the times as %d/%m/%Y']
+    """
+
+    def __init__(self, events: EventStream, paths: list[str], notes: list[str], format: EventFormat) -> None:
+        super().__init__(events, len(events))
+        self.paths, self.notes, self.format = paths, notes, format
+        self.is_steps = isinstance(events, StepEvents)
 
 
 def read_events(
-    path: PathLike | Sequence[PathLike],
+    path: Any,
     columns: ColumnSpec | None = None,
     *,
     time_format: str | None = None,
     time_unit: str | None = None,
+    timezone: str | None = None,
+    bipartite: bool | None = None,
+    split: str | None = None,
+    text_ids: bool = False,
     lateness: DurationLike | None = None,
-    comments: str = COMMENTS,
+    comments: str | None = None,
+    needs_times: bool = False,
     progress: Callable[[int], object] | None = None,
 ) -> FileEvents:
     """Read and check a file of events, and give them in time order. Events with equal times keep their order.
@@ -47,82 +61,84 @@ def read_events(
     Parameters
     ----------
     path
-        Delimited text (compressed or not), Parquet, Arrow, JSON Lines or a spreadsheet; ``-`` for standard input.
+        A file of any format in docs/event-files.md, ``-`` for standard input, or a table such as a DataFrame.
         Of several files (a list, or a pattern such as ``days/*.edges``), those with no times are steps 0, 1, 2, ...
     columns
-        Roles by position (``"t,u,v"``, ``"u,v,_,t"``), names in the order u, v, t, op, or ``{role: name}``.
-        By default they are found from the header or, where that leaves no doubt, from the values.
+        Roles by position (``"t,u,v"``, ``"u,v,_,t"``, ``"u,v,t,end"``), names in the order u, v, t, op, or
+        ``{role: name}``. By default they are found from the header or, where that leaves no doubt, from the values.
     time_format
         A ``strptime`` format, for dates in an unusual form or with day and month in doubt.
     time_unit
-        What plain-number times count. It settles those that could be dates, and serves a ``lateness`` with a unit.
+        What plain-number times and durations count. It settles those that could be dates.
+    timezone
+        The zone of dates that name none, and the one in which all are given, such as ``"Europe/Paris"``.
+    bipartite
+        Whether the two columns are two kinds of node, such as users and items. Their ids then begin with ``u:`` and
+        ``v:``. By default the file or its header says.
+    split
+        The characters between several ids in one cell. Each of those then has an event of its own.
+    text_ids
+        Take every id as text, just as it is typed.
     lateness
         How far an event may lag behind the latest before it. By default any for a file, and none for standard input.
     comments
-        The characters that begin a comment line.
+        The characters that begin a comment line. By default ``#`` and ``%``, unless the line could be an event.
+    needs_times
+        Refuse a file in which no column is a time.
     progress
         Called with the number of rows in each block read.
 
-    Notes
-    -----
-    Ids are integers if every one in the file is plainly an integer, and otherwise strings, as typed.
-    A sorted file is held in constant memory; beyond 32 MB, its events wait in a temporary file.
+    Raises
+    ------
+    InputError
+        For a bad row, with its file and line; or if the file could mean two things, with the option for each.
+
+    Examples
+    --------
+    >>> events = read_events({"from": [1, 1], "to": [2, 2], "onset": [0, 3], "terminus": [5, 9]})
+    >>> events.to_arrow().to_pydict()
+    {'u': [1, 1], 'v': [2, 2], 't': [0, 9], 'op': [1, -1]}
     """
-    given = os.fspath(path) if isinstance(path, str | os.PathLike) else None
-    paths, notes = [*map(os.fspath, path)] if given is None else expand(given), []  # type: ignore[arg-type]
-    if not paths:
+    options = {
+        "time_unit": time_unit,
+        "timezone": timezone,
+        "bipartite": bipartite,
+        "split": split,
+        "comments": comments,
+    }
+    given = EventFormat.given(columns, time_format=time_format, text_ids=text_ids, **options)
+    pattern = os.fspath(path) if isinstance(path, str | os.PathLike) else None
+    if (table := as_columns(path)) is not None:
+        paths, openers = [], [functools.partial(open_columns, table, given)]
+    elif paths := [*map(os.fspath, path)] if pattern is None else expand(pattern):
+        openers = [functools.partial(open_events, Source(name), given) for name in paths]
+    else:
         raise InputError("the list of files is empty")
     check_order = _OrderCheck(lateness, time_unit) if lateness is not None or paths == ["-"] else None
-    spools: list[Spool] = []
-    kinds: set[str] = set()
-    for name in paths:
-        spools.append(Spool())
-        try:
-            table = open_table(name, comments=comments)
-        except EmptyFile:
-            if len(paths) == 1:
-                raise
-            continue  # a step with no edges
-        roles = _roles_in(table, columns, len(paths) > 1, time_format is None and time_unit is None)
-        for block, batch in read_batches(table, roles, time_format):
-            _check_kind(block, batch, kinds)
-            if check_order and batch.times is not None:
-                check_order(block, batch.times)
-            spools[0 if "t" in roles else -1].add(batch)
-            if progress:
-                progress(len(batch))
-        notes += table.notes + (_how_read(table, roles) if columns is None and name == paths[0] else [])
 
-    stream: Iterable[Batch] = spools[0]
-    n_events = spools[0].n_events
-    if paths != [given] and kinds == {"no times"}:
-        stream = steps = graph_events(_step_tables(spools))
-        n_events = len(steps)
+    def on_block(block: Block, parsed: Parsed) -> None:
+        if check_order:
+            check_order(block, parsed)
+        if progress:
+            progress(len(block))
+
+    is_series = bool(paths) and paths != [pattern]
+    reading = Reading(needs_times, in_memory=not paths, on_block=on_block)
+    return read_all(reading, openers, paths, is_series)
+
+
+def read_all(reading: Reading, openers: Sequence[Opener], paths: list[str], is_series: bool) -> FileEvents:
+    events, notes = reading.read(openers).stream(), reading.notes
+    if is_series and not reading.has_times:
+        events = graph_events(_step_tables(reading.spools))
         notes.append(f"Took {len(paths)} files as steps 0 to {len(paths) - 1}, from {paths[0]} to {paths[-1]}")
-    elif not spools[0].is_sorted:
-        name = "standard input" if given == "-" else given or str(Path(paths[0]).parent)
+    elif not (reading.spools[0].is_sorted or reading.format.has_intervals):
+        name = "The table" if not paths else str(Path(paths[0]).parent) if len(paths) > 1 else Source(paths[0]).name
         notes.append(f"{name} is not in time order; its events were sorted")
-    for note in notes:
-        logging.getLogger("dyngraph").info(note)
-    return FileEvents(stream, n_events, paths, notes)
-
-
-def _roles_in(table: Table, columns: ColumnSpec | None, is_one_of_many: bool, may_be_dates: bool) -> Roles:
-    roles = find_roles(table, columns)
-    if is_one_of_many and columns is None and table.header is None and "t" in roles:
-        raise InputError(
-            f"{table.name} begins {table.head[0]}; add --columns u,v if each file is the graph at one step, "
-            "or --columns u,v,t (or as fits) if the files are parts of one stream"
-        )
-    if "t" in roles and may_be_dates:
-        refuse_dates_as_numbers(table, roles["t"])
-    return roles
-
-
-def _check_kind(block: Block, batch: Batch, kinds: set[str]) -> None:
-    kinds.add("no times" if batch.times is None else "dates" if batch.times.dates else "numbers as times")
-    if len(kinds) > 1:
-        raise block.error(0, f"the rows so far do not agree: some have {' and some '.join(sorted(kinds))}")
+    if "%" in next(iter(reading.format.readings), ""):
+        notes.append(f"Read the times as {reading.format.readings[0]}")
+    reading.say()
+    return FileEvents(events, paths, notes, reading.format)
 
 
 def expand(pattern: str) -> list[str]:
@@ -144,22 +160,15 @@ def _step_tables(spools: list[Spool]) -> list[pa.Table]:
     return tables
 
 
-def _how_read(table: Table, roles: Roles) -> list[str]:
-    by_place = {at: role for role, at in roles.items()}
-    if table.header is not None:
-        taken = ", ".join(f"{role} from {table.header[at]!r}" for role, at in roles.items() if table.header[at] != role)
-        untimed = "; no column is a time" if "t" not in roles and table.width > 2 else ""
-        return [f"{table.name}: took {taken or 'u and v'}{untimed}"] if taken or untimed else []
-    return [f"{table.name}: took the columns as {','.join(by_place.get(at, '_') for at in range(max(by_place) + 1))}"]
-
-
 class _OrderCheck:
     def __init__(self, lateness: DurationLike | None, time_unit: str | None) -> None:
         self._given, self._unit = lateness, None if time_unit is None else seconds_in(time_unit)
         self._lateness = Duration.parse_optional(lateness, "lateness")
         self._latest: Any = None
 
-    def __call__(self, block: Block, times: Times) -> None:
+    def __call__(self, block: Block, parsed: Parsed) -> None:
+        if (times := parsed.batch().times) is None or not len(times.ticks):
+            return
         latest = np.maximum.accumulate(times.ticks)
         if self._latest is not None:
             latest = np.maximum(latest, self._latest)
@@ -167,7 +176,12 @@ class _OrderCheck:
         allowed = self._lateness.in_ticks("lateness", times.dates, self._unit) if self._lateness else 0
         late = latest - times.ticks > (int(allowed) if allowed == int(allowed) else float(allowed))
         if late.any():
-            row = int(late.argmax())
-            time, before = replace(times, ticks=np.array([times.ticks[row], latest[row]])).to_arrow().cast(pa.string())
-            way_out = f"that is more than the --lateness of {self._given}" if self._lateness else "add --lateness"
+            at = int(late.argmax())
+            time, before = replace(times, ticks=np.array([times.ticks[at], latest[at]])).to_arrow().cast(pa.string())
+            way_out = (
+                f"that is more than {option('lateness', self._given)}"
+                if self._lateness
+                else f"add {option('lateness')}"
+            )
+            row = parsed.row(np.flatnonzero(parsed.verdicts.ok)[at])
             raise block.error(row, f"the time {time} comes after {before}; {way_out}, or pass a file, which is sorted")

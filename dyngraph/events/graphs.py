@@ -1,6 +1,6 @@
-"""A static graph from a file."""
+"""A static graph from whatever holds one: a file, a table, pairs, a snapshot or a networkx graph."""
 
-import logging
+import functools
 import os
 from collections.abc import Sequence, Set
 from typing import Any
@@ -11,56 +11,78 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from dyngraph.errors import InputError
-from dyngraph.events.batch import Batch
-from dyngraph.events.cells import node_ids
-from dyngraph.events.columns import ColumnSpec, edge_columns, find_roles
-from dyngraph.events.tables import as_columns, batch_of, batch_of_rows, is_collection, is_row
+from dyngraph.events.batch import ADD, Batch
+from dyngraph.events.columns import ColumnSpec
+from dyngraph.events.format import EventFormat, settle
+from dyngraph.events.graph_files import open_events
+from dyngraph.events.reading import Reading
+from dyngraph.events.tables import as_columns, batch_of, batch_of_rows, is_collection, open_columns
 from dyngraph.graph.frozen import FrozenGraph
-from dyngraph.io import Block, PathLike, open_table, to_numbers
+from dyngraph.io import PathLike, Source
 from dyngraph.threads import interruptibly
 
 
-def read_edges(path: PathLike, columns: ColumnSpec | None = None, *, weight: str | None = None) -> pa.Table:
-    """An edge table with ``u`` and ``v``, from the columns named as ends, or given, or else the first two.
+def read_edges(
+    path: PathLike | Source,
+    columns: ColumnSpec | None = None,
+    *,
+    weight: str | None = None,
+    notes: list[str] | None = None,
+    **options: Any,
+) -> pa.Table:
+    """The edges in a file, as a table with ``u`` and ``v``. Where it has removals, they are those left at its end.
 
-    ``weight`` is the name of a column, or its number from 1. It keeps that name in the table.
+    Parameters
+    ----------
+    path, columns, **options
+        As for ``read_events``. Where nothing says otherwise, the first two columns are the nodes.
+    weight
+        The name of a column, or its number from 1. It keeps that name in the table.
+    notes
+        A list to which to add what was skipped or assumed. By default that is logged.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = pathlib.Path(folder, "contacts.txt").write_text("1600000000 7 8\\n1600000020 8 9")
+    ...     read_edges(f"{folder}/contacts.txt").to_pydict()
+    {'u': [7, 8], 'v': [8, 9]}
     """
-    table = open_table(path)
-    if columns is None:
-        wanted = list(edge_columns(table))
-    else:
-        roles = find_roles(table, columns)
-        wanted = [roles["u"], roles["v"]]
-    if weight is not None:
-        wanted.append(int(weight) - 1 if weight.isdigit() and int(weight) else table.column_named(weight))
-        if wanted[2] in wanted[:2]:
-            raise InputError(f"column {weight} of {table.name} holds node ids, so it cannot be the weight")
-    block = table.read(wanted)
-    edges = dict(zip("uv", node_ids(Block(block.columns, block.place)), strict=True))
-    if weight is not None:
-        edges[weight] = pa.array(to_numbers(block, [2], "the weight")[:, 0])
-        block.require(
-            pa.array(edges[weight].to_numpy() >= 0), block.text(2), "the weight is {}, but must not be negative"
-        )
-    for note in table.notes:
-        logging.getLogger("dyngraph").info(note)
-    return pa.table(edges)
+    source = path if isinstance(path, Source) else Source(path)
+    reading = Reading(is_static=True, weight=weight, in_memory=True)
+    reading.read([functools.partial(open_events, source, EventFormat.given(columns, **options))])
+    if not reading.spools[0].n_events:
+        raise InputError(f"{source.name} has no rows of data")
+    reading.say() if notes is None else notes.extend(reading.notes)
+    edges, weights = reading.spools[0].whole(None if weight is None else "weight")
+    table = pa.table({"u": edges.u, "v": edges.v} | ({} if weight is None else {weight: weights}))
+    return table if (edges.ops == ADD).all() else table.take(_left_at_end(edges))
+
+
+def _left_at_end(events: Batch) -> NDArray[np.int64]:
+    """The rows that are the last of their pair, and add it."""
+    order = np.arange(len(events)) if events.times is None else events.times.ticks.argsort(kind="stable")
+    codes = edge_codes(events, canonical_edges([events])[0])[order]
+    last = order[::-1][np.unique(codes[::-1], return_index=True)[1]]
+    return np.sort(last[events.ops[last] == ADD])
 
 
 def edge_list(graph: Any) -> Batch:
-    """The edges of a snapshot, a networkx graph, a table (``u`` and ``v``, or its first two columns) or some pairs."""
+    """The edges of a snapshot, a networkx graph, a table (with its nodes' columns found as in a file) or some pairs."""
     if callable(getattr(graph, "edges", None)):
         graph = graph.edges()
     columns = None if isinstance(graph, Set) else as_columns(graph)  # networkx's edge view is a set and a mapping
     if columns is None:
         if not is_collection(graph):
             raise InputError(f"{graph!r:.80} is not a graph; give a networkx graph, an edge table or (u, v) pairs")
-        rows = list(graph)
-        return batch_of_rows([row[:2] if is_row(row) else row for row in rows])
-    if len(columns) < 2:
-        raise InputError(f"an edge table needs two columns of node ids, but this has only {list(columns)}")
-    u, v = ("u", "v") if {"u", "v"} <= set(columns) else list(columns)[:2]
-    return batch_of(columns[u], columns[v])
+        rows: list[Any] = list(graph)
+        rows = [row[:2] if isinstance(row, tuple | list | np.ndarray) else row for row in rows]
+        return batch_of_rows(rows)
+    if {"u", "v"} <= set(columns):
+        return batch_of(columns["u"], columns["v"])
+    places = settle(*open_columns(columns, EventFormat(bipartite=False)), is_static=True).places or {}
+    return batch_of(*(list(columns.values())[places[end]] for end in "uv"))
 
 
 def canonical_edges(edge_lists: Sequence[Batch]) -> tuple[pa.Array, list[NDArray[np.int64]]]:

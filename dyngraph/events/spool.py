@@ -4,45 +4,62 @@ Only the whole file tells whether its ids are integers and whether it is sorted.
 also means that a bad row is refused before any event is applied. What does not fit in memory waits on disk.
 """
 
+import math
 import mmap
 import os
 import tempfile
 import weakref
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import replace
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
-from dyngraph.events.batch import Batch
-from dyngraph.events.tables import times_of
+from dyngraph.arrow_arrays import in_one_piece
+from dyngraph.errors import InputError
+from dyngraph.events.batch import Batch, Times
+from dyngraph.events.time_cells import EXACT_IN_FLOAT
 
 MEMORY_BYTES = 32 << 20
 
 
+def _ticks(table: pa.Table | pa.RecordBatch) -> NDArray[Any]:
+    return in_one_piece(table["t"]).to_numpy()
+
+
 class Spool:
-    def __init__(self) -> None:
-        self.n_events = 0
-        self.is_sorted = True
+    """``zone`` is that of the first dates that had one, unless it is set."""
+
+    def __init__(self, in_memory: bool = False) -> None:
+        self.n_events, self.is_sorted, self.zone = 0, True, cast(str | None, None)
         self._pieces: list[pa.Table | tuple[int, int]] = []  # in memory, or an offset and a length on disk
         self._earliest: list[Any] = []  # the least time in each piece
         self._latest: Any = None
+        self._times: Times | None = None  # with no ticks: what kind they are
         self._types: dict[str, pa.DataType] = {}  # the widest so far
-        self._n_bytes = 0
+        self._has_large_integers = False
+        self._n_bytes = -math.inf if in_memory else 0
         self._file: Any = None
 
-    def add(self, batch: Batch) -> None:
-        table = batch.to_arrow()
-        for field in table.schema:
-            if self._types.get(field.name, pa.int64()) == pa.int64():
-                self._types[field.name] = field.type
+    def add(self, batch: Batch, extras: dict[str, pa.Array]) -> None:
+        columns = {"u": batch.u, "v": batch.v, "op": batch.ops, **extras}
         if batch.times is not None:
-            ticks = batch.times.ticks
+            columns["t"] = ticks = batch.times.ticks
             self.is_sorted &= bool(
                 (ticks[1:] >= ticks[:-1]).all() and (self._latest is None or ticks[0] >= self._latest)
             )
             self._earliest.append(ticks[0] if self.is_sorted else ticks.min())
-            self._latest = ticks[-1]
+            self._latest, self.zone = ticks[-1], self.zone or batch.times.zone
+            self._times = replace(batch.times, ticks=np.zeros(0))
+            self._has_large_integers |= ticks.dtype == np.int64 and ticks[-1] > EXACT_IN_FLOAT
+        table = pa.table(columns)
+        for field in table.schema:
+            if self._types.get(field.name, pa.int64()) == pa.int64():
+                self._types[field.name] = field.type
+        if self._has_large_integers and self._types["t"] != pa.int64():
+            raise InputError("a time has a fraction, beside others that are too large for one; use whole numbers")
         self.n_events += len(batch)
         self._n_bytes += table.nbytes
         self._pieces.append(table if self._n_bytes <= MEMORY_BYTES else self._store(table))
@@ -75,8 +92,8 @@ class Spool:
             n_held += len(table)
             if n_held >= 2 * n_at_last_sort or at == len(floors):  # so that sorting again and again stays n log n
                 table = pa.concat_tables(held).combine_chunks()
-                table = table.take(times_of(table["t"]).ticks.argsort(kind="stable"))
-                n_ready = times_of(table["t"]).ticks.searchsorted(floors[at], "right") if at < len(floors) else n_held
+                table = table.take(_ticks(table).argsort(kind="stable"))
+                n_ready = _ticks(table).searchsorted(floors[at], "right") if at < len(floors) else n_held
                 yield table[:n_ready]
                 held = [table[n_ready:]]
                 n_held = n_at_last_sort = n_held - n_ready
@@ -85,5 +102,13 @@ class Spool:
         for table in self._tables() if self.is_sorted else self._sorted_tables():
             for piece in table.to_batches(1 << 17):
                 if len(piece):
-                    times = times_of(piece["t"]) if "t" in self._types else None
-                    yield Batch(piece["u"], piece["v"], times, piece["op"].to_numpy())
+                    yield self._batch(piece)
+
+    def _batch(self, table: pa.Table | pa.RecordBatch) -> Batch:
+        times = self._times and replace(self._times, ticks=_ticks(table), zone=self.zone)
+        return Batch(in_one_piece(table["u"]), in_one_piece(table["v"]), times, in_one_piece(table["op"]).to_numpy())
+
+    def whole(self, extra: str | None = None) -> tuple[Batch, Any]:
+        """All events in the order in which they came, and one of the extra columns."""
+        table = pa.concat_tables(self._tables())
+        return self._batch(table), extra and in_one_piece(table[extra])

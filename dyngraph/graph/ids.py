@@ -19,6 +19,7 @@ NodeId: TypeAlias = int | str
 
 _INTEGER_TYPES = frozenset({int, *(np.dtype(code).type for code in np.typecodes["AllInteger"])})
 _LEAST, _MOST, _SURELY_SHORT = -(2**63), 2**63 - 1, kernels.MAX_LENGTH // 4
+MAX_ID_BYTES = kernels.MAX_LENGTH
 _NO_TEXT = np.zeros(0, np.uint8)
 ID_RULE = "node ids must be all integers (of 64 bits) or all strings"
 

@@ -3,9 +3,10 @@
 from dyngraph.io.archive import Archive
 from dyngraph.io.block import Block
 from dyngraph.io.numbers import MISSING, is_number, to_numbers
+from dyngraph.io.opening import open_table
 from dyngraph.io.output import CHECKPOINT, RUN_FILE, OutputFolder, whole_file
 from dyngraph.io.source import PathLike, Source
-from dyngraph.io.table import Table, open_table, plain_name
+from dyngraph.io.table import Table, plain_name
 from dyngraph.io.writers import TableWriter, print_table, write_table
 
 __all__ = [

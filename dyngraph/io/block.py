@@ -1,19 +1,14 @@
 """Some rows of a table, which can say where in their file each one stood."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
+import msgspec
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dyngraph.arrow_arrays import text_buffers
 from dyngraph.errors import InputError
-
-
-def has_empty(cells: pa.Array) -> bool:
-    """Of large strings."""
-    offsets, _ = text_buffers(cells)
-    return bool((offsets[1:] == offsets[:-1]).any())
 
 
 @dataclass(frozen=True)
@@ -23,6 +18,11 @@ class Block:
     columns: list[pa.Array]
     place: Callable[[int], str]  # of a row, as in "ppi.tsv, line 212"
     from_text: bool = True
+    faults: Mapping[int, str] = field(
+        default_factory=dict
+    )  # why some rows could not be cut into cells; theirs are empty
+    marked: Sequence[int] = ()  # the rows that begin with a comment's mark, but have the table's width
+    original: Callable[[int], str] | None = None  # the text of a row, if it had one
 
     def __len__(self) -> int:
         return len(self.columns[0])
@@ -44,3 +44,11 @@ class Block:
             if self.from_text and values.type == pa.large_string()
             else values.cast(pa.large_string()).fill_null("")
         )
+
+    def row_text(self, row: int, names: Sequence[str]) -> str:
+        """A row as it was written or, if it was never text, as a JSON object with these keys."""
+        if self.original:
+            return self.original(row)
+        cells: list[Any] = [column[row : row + 1] for column in self.columns]
+        plain = [(cell.cast(pa.string()) if pa.types.is_temporal(cell.type) else cell)[0].as_py() for cell in cells]
+        return msgspec.json.encode(dict(zip(names, plain, strict=True))).decode()

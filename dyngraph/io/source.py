@@ -2,33 +2,48 @@
 
 import codecs
 import contextlib
+import functools
+import io
 import itertools
+import lzma
 import os
+import re
+import shutil
 import sys
+import tempfile
+import weakref
 import zipfile
 import zlib
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
-from typing import IO, TypeAlias
+from typing import IO, Any, TypeAlias
 
 import pyarrow as pa
 
 from dyngraph.errors import InputError
+from dyngraph.io.rows import last_row_end
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
 CHUNK_BYTES = 1 << 20
 MAX_LINE_BYTES = 16 << 20
-_CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
+_CODECS = re.compile(
+    rb"(?P<gzip>\x1f\x8b)|(?P<bz2>BZh\d(?:1AY|\x17rE))|(?P<zstd>\x28\xb5\x2f\xfd)|(?P<lz4>\x04\x22M\x18)|(?P<xz>\xfd7zXZ)"
+)
+_SHEET_PARTS = {"[Content_Types].xml", "mimetype"}  # a zip archive with one of these is a spreadsheet
 
 
 class Source:
-    """A path, ``-`` for standard input, or ``archive.zip/member``. An archive with one file stands for that file."""
+    """A path, ``-`` for standard input, or ``archive.zip/member``. An archive with one file stands for that file.
 
-    def __init__(self, path: PathLike) -> None:
-        self.name = os.fspath(path)
+    It can be read many times: what comes through a pipe is kept in a temporary file. Of a plain text file, only the
+    first ``n_bytes`` count, if that is given.
+    """
+
+    def __init__(self, path: PathLike, n_bytes: int | None = None) -> None:
+        self.name, self._n_bytes = os.fspath(path), n_bytes
         given = Path(path).expanduser()
-        archives = [parent for parent in given.parents if parent.suffix.lower() == ".zip" and parent.is_file()]
+        archives = [parent for parent in given.parents if parent.is_file() and zipfile.is_zipfile(parent)]
         self.path = archives[0] if archives else given
         self._member = given.relative_to(self.path).as_posix() if archives else None
         if self.is_stdin:
@@ -37,18 +52,31 @@ class Source:
             raise InputError(f"{self.name} is a folder, not a file")
         elif not self.path.exists():
             raise InputError(f"{self.name}: no such file")
-        elif self.path.suffix.lower() == ".zip":
-            self._member = self._choose_member()
-        inner = Path(self._member or self.path.name.lower())
-        self.suffix = (inner.with_suffix("") if inner.suffix in _CODECS else inner).suffix.lower()
 
     @property
     def is_stdin(self) -> bool:
         return str(self.path) == "-"
 
-    def _choose_member(self) -> str:
-        with self.naming_errors(), zipfile.ZipFile(self.path) as archive:
-            files = [PurePosixPath(entry.filename) for entry in archive.infolist() if not entry.is_dir()]
+    @functools.cached_property
+    def stored(self) -> Path:
+        """The file that holds its bytes."""
+        if self.path.is_file() and not self.is_stdin:
+            return self.path
+        descriptor, copy = tempfile.mkstemp()
+        weakref.finalize(self, os.remove, copy)
+        pipe: Any = contextlib.nullcontext(sys.stdin.buffer) if self.is_stdin else self.path.open("rb")
+        with os.fdopen(descriptor, "wb") as file, pipe as stream:
+            shutil.copyfileobj(stream, file, CHUNK_BYTES)
+        return Path(copy)
+
+    @functools.cached_property
+    def start(self) -> bytes:
+        """The first bytes, once unpacked."""
+        with self.open() as stream:
+            return stream.read(4096)
+
+    def _choose_member(self, archive: zipfile.ZipFile) -> str:
+        files = [PurePosixPath(entry.filename) for entry in archive.infolist() if not entry.is_dir()]
         names = [str(file) for file in files if not file.name.startswith(".")]  # macOS adds hidden twins
         if self._member in names or (self._member is None and len(names) == 1):
             return self._member or names[0]
@@ -60,20 +88,21 @@ class Source:
     def naming_errors(self) -> Iterator[None]:
         try:
             yield
-        except (OSError, EOFError, zlib.error, zipfile.BadZipFile, pa.ArrowException) as error:
+        except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException) as error:
             raise InputError(f"{self.name} cannot be read: {error}") from None
 
     @contextlib.contextmanager
-    def open(self) -> Iterator[IO[bytes]]:
+    def open(self, seekable: bool = False) -> Iterator[IO[bytes]]:
         with self.naming_errors(), contextlib.ExitStack() as stack:
-            if self.is_stdin:
-                yield sys.stdin.buffer
-            elif self._member:
-                yield stack.enter_context(stack.enter_context(zipfile.ZipFile(self.path)).open(self._member))
-            else:
-                file = stack.enter_context(self.path.open("rb"))
-                codec = _CODECS.get(self.path.suffix.lower())
-                yield pa.CompressedInputStream(file, codec) if codec else file
+            stream: Any = stack.enter_context(self.stored.open("rb"))
+            if stream.peek(4).startswith(b"PK\3\4"):
+                archive = stack.enter_context(zipfile.ZipFile(self.stored))
+                if _SHEET_PARTS.isdisjoint(archive.namelist()):
+                    stream = stack.enter_context(archive.open(self._choose_member(archive)))
+            if codec := _CODECS.match(stream.peek(8)):
+                by_arrow = functools.partial(pa.CompressedInputStream, compression=codec.lastgroup)
+                stream = stack.enter_context((lzma.open if codec.lastgroup == "xz" else by_arrow)(stream))
+            yield io.BytesIO(stream.read()) if seekable and codec else stream
 
     def chunks(self, growing: bool = False) -> Iterator[bytes]:
         """The text in UTF-8, about a megabyte of whole lines at a time."""
@@ -81,7 +110,7 @@ class Source:
         for data in self._decoded():
             if b'"' in rest or rest.endswith(b"\r"):
                 rest, data = b"", rest + data
-            if cut := _last_row_end(data):
+            if cut := last_row_end(data):
                 yield b"".join((rest, memoryview(data)[:cut]))
                 rest = b""
             if len(rest := rest + data[cut:]) > MAX_LINE_BYTES:
@@ -89,12 +118,23 @@ class Source:
         if rest and not growing:
             yield rest
 
+    def _pieces(self, stream: IO[bytes]) -> Iterator[bytes]:
+        left = sys.maxsize if self._n_bytes is None else self._n_bytes
+        while left and (piece := stream.read(min(CHUNK_BYTES, left))):
+            left -= len(piece)
+            yield piece
+
     def _decoded(self) -> Iterator[bytes]:
         with self.open() as stream:
-            pieces = iter(lambda: stream.read(CHUNK_BYTES), b"")
-            first = next(pieces, b"")
-            encoding = "utf_8" if first.isascii() and b"\0" not in first else self._encoding(first)
-            if encoding == "utf_8":
+            pieces = self._pieces(stream)
+            # ASCII is the same in every encoding but UTF-16, so the first piece that has more decides.
+            for first in pieces:
+                if not first.isascii() or b"\0" in first[:100]:
+                    break
+                yield first
+            else:
+                return
+            if (encoding := self._encoding(first)) == "utf_8":
                 yield from itertools.chain([first.removeprefix(codecs.BOM_UTF8)], pieces)
                 return
             try:
@@ -106,22 +146,10 @@ class Source:
         import charset_normalizer
 
         # Only what spreadsheets save in. A free guess among all code pages would garble ids.
-        whole_lines = start if len(start) < CHUNK_BYTES or b"\0" in start else start[: _last_row_end(start)]
+        whole_lines = start if len(start) < CHUNK_BYTES or b"\0" in start else start[: start.rfind(b"\n") + 1 or None]
         guesses = charset_normalizer.from_bytes(whole_lines, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1)
         found = {name for guess in guesses if "\0" not in str(guess) for name in guess.could_be_from_charset}
         for encoding in ("utf_8", "cp1252", "utf_16"):
             if encoding in found:
                 return encoding
-        raise InputError(f"{self.name} is not text; if it is compressed, Parquet or Excel, give it the usual ending")
-
-
-def _last_row_end(data: bytes) -> int:
-    """Where to cut: after a line end that is not half of a CRLF, nor inside a quoted cell."""
-    end = cut = data.rfind(b"\n") + 1 or data.rfind(b"\r", 0, -1) + 1
-    n_quotes = data.count(b'"', 0, cut) if b'"' in data else 0
-    for _ in range(100):  # beyond that, the odd quote is a stray one
-        if n_quotes % 2 == 0:
-            return cut or end
-        cut, before = data.rfind(b"\n", 0, max(cut - 1, 0)) + 1, cut
-        n_quotes -= data.count(b'"', cut, before)
-    return end
+        raise InputError(f"{self.name} is not text, nor Parquet, Arrow or a spreadsheet")

@@ -10,7 +10,6 @@ import pyarrow as pa
 from dyngraph.errors import InputError
 from dyngraph.io.block import Block
 from dyngraph.io.numbers import MISSING, is_number
-from dyngraph.io.source import PathLike, Source
 
 Result = TypeVar("Result")
 
@@ -40,15 +39,19 @@ class Table(ABC):
         What was skipped or assumed, for the user to see.
     """
 
+    head: list[list[str]]
+
     def __init__(self, name: str) -> None:
         self.name = name
-        self.head: list[list[str]] = []
         self.header: list[str] | None = None
         self.notes: list[str] = []
         self.width = 0
 
-    def take_header(self, is_header: Callable[[list[str]], object]) -> bool:
-        """Set aside the first row that ``is_header``, if it is near the top. Returns whether there is a header."""
+    def take_header(self, is_header: Callable[[list[str]], object], *, may_be_short: bool = False) -> bool:
+        """Set aside the first row that ``is_header``, if it is near the top. Returns whether there is a header.
+
+        One that ``may_be_short`` need not name the last columns.
+        """
         return self.header is not None
 
     def preamble(self) -> list[list[str]]:
@@ -64,9 +67,14 @@ class Table(ABC):
         header = self.header or []
         found = header.index(name) if name in header else self.find(plain_name(name))
         if found is None:
-            first_row = self.header or self.head[0]
-            raise InputError(f"{self.name} has no column {name!r}; its first row is {first_row}"[:600])
+            raise InputError(f"{self.name} has no column {name!r}; {self.top_row()}")
         return found
+
+    def top_row(self) -> str:
+        """For messages about the columns."""
+        cells = self.header or next(iter(self.head), [])
+        shown = f"{[cell[:40] for cell in cells[:20]]}" + f" and {len(cells) - 20:,} more" * (len(cells) > 20)
+        return f"its {'header' if self.header else 'first row'} is {shown}"
 
     def numeric_columns(self) -> list[int]:
         """Those whose first cells, missing ones aside, are mostly numbers."""
@@ -76,7 +84,6 @@ class Table(ABC):
     def sample(self, column: int) -> list[str]:
         return [row[column] if column < len(row) else "" for row in self.head]
 
-    @abstractmethod
     def map(
         self,
         convert: Callable[[Block], Result],
@@ -85,15 +92,38 @@ class Table(ABC):
         ragged: bool = False,
         ids: Sequence[int] = (),
         counts: Sequence[int] = (),
+        lenient: bool = False,
     ) -> Iterator[Result]:
         """Convert each block of rows, in order and in constant memory. ``convert`` may run in other threads.
 
         With ``ragged``, rows may have any number of cells, and missing ones are empty. Columns of text among ``counts``
         may come as integers, and those among ``ids`` in a block where each would be written back as it was typed.
+        A row that cannot be cut into cells is an error, unless the caller is ``lenient`` and heeds ``Block.faults``.
         """
+        if max(columns) >= self.width and not ragged:
+            raise InputError(
+                f"{self.name} has {self.width} columns, but {max(columns) + 1} are needed; {self.top_row()}"
+            )
+
+        def checked(block: Block) -> Result:
+            for row in block.faults:
+                raise block.error(row, block.faults[row])
+            return convert(block)
+
+        return self._map(convert if lenient else checked, columns, ragged, ids, counts)
+
+    @abstractmethod
+    def _map(
+        self,
+        convert: Callable[[Block], Result],
+        columns: Sequence[int],
+        ragged: bool,
+        ids: Sequence[int],
+        counts: Sequence[int],
+    ) -> Iterator[Result]: ...
 
     def read(self, columns: Sequence[int] | None = None, *, ragged: bool = False) -> Block:
-        """All rows at once."""
+        """All rows at once, as text."""
         blocks = list(self.map(lambda block: block, range(self.width) if columns is None else columns, ragged=ragged))
         if not blocks:
             raise InputError(f"{self.name} has no rows of data")
@@ -107,26 +137,3 @@ class Table(ABC):
 
         n_columns = len(blocks[0].columns)
         return Block([pa.concat_arrays([block.text(i) for block in blocks]) for i in range(n_columns)], place)
-
-
-def open_table(path: PathLike, *, comments: str = COMMENTS, growing: bool = False) -> Table:
-    """Open delimited text, a spreadsheet, Parquet, Arrow or JSON Lines.
-
-    ``comments`` are the marks that begin one. In a ``growing`` file, a last line with no end is still being written.
-    """
-    from dyngraph.io import typed
-
-    source = Source(path)
-    if source.suffix in typed.READERS:
-        return typed.TypedTable(source, typed.READERS[source.suffix](source))
-    chunks = typed.sheet_as_text(source) if source.suffix in typed.SHEETS else source.chunks(growing)
-    return table_of_text(source, chunks, comments)
-
-
-def table_of_text(source: Source, chunks: Iterator[bytes], comments: str = COMMENTS) -> Table:
-    from dyngraph.io import text, typed
-
-    first = next(chunks, b"")
-    if re.match(rb'\s*\{\s*"', first):
-        return typed.TypedTable(source, typed.json_lines(source, first, chunks))
-    return text.TextTable(source.name, first, chunks, tuple(comments))

@@ -1,30 +1,23 @@
-"""Delimited text. ``Dialect.rows`` defines how it is read; Arrow reads the chunks that are plain enough to agree."""
+"""A table in delimited text: its title, its header and its rows."""
 
 import itertools
+import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-from pyarrow import csv
 
-from dyngraph.arrow_arrays import in_one_piece, text_buffers
 from dyngraph.errors import InputError
-from dyngraph.io.block import Block, has_empty
-from dyngraph.io.dialect import FORMULA, SEPARATORS, SPACES, Dialect, lines_of, sniff
+from dyngraph.io.block import Block
 from dyngraph.io.numbers import is_number
+from dyngraph.io.rows import MAX_COLUMNS, SPACES, Dialect, Row, count_lines, is_comment, separator_of
 from dyngraph.io.table import HEAD_ROWS, EmptyFile, Result, Table
 from dyngraph.threads import in_threads
 
 MAX_TITLE_ROWS = 20
-
-
-def _count_lines(chunk: bytes) -> int:
-    codes = np.frombuffer(chunk, np.uint8)
-    count = np.count_nonzero(codes == 10)
-    if b"\r" in chunk:
-        count += np.count_nonzero((codes[:-1] == 13) & (codes[1:] != 10)) + chunk.endswith(b"\r")
-    return int(count) + (not chunk.endswith((b"\n", b"\r")))
+_LINE = re.compile(rb"([^\r\n]*)(?:\r\n?|\n|\Z)")
 
 
 def _integers_are_plain(chunk: bytes, separator: str) -> bool:
@@ -38,68 +31,45 @@ def _integers_are_plain(chunk: bytes, separator: str) -> bool:
     return bool(((first[odd] == ord("0")) & ((after < ord("0")) | (after == ord(separator)))).all())
 
 
-def _may_be_padded(cells: pa.Array) -> bool:
-    offsets, codes = text_buffers(cells)
-    return len(codes) > 0 and any((codes.take(at, mode="clip") <= ord(" ")).any() for at in (offsets, offsets - 1))
-
-
-def plain_cells(
-    dialect: Dialect, width: int, chunk: bytes, columns: Sequence[int], whole: Sequence[int] = ()
-) -> list[pa.Array] | None:
-    """Some columns, those in ``whole`` as integers if they are; or None if the chunk needs ``Dialect.rows``."""
-    separator, quoted = dialect.separator, b'"' in chunk
-    marks = [mark.encode() for mark in dialect.comments if mark.encode() in chunk]
-    if any(chunk.startswith(mark) or any(lead + mark in chunk for lead in (b"\n", b"\r", b" ")) for mark in marks):
-        return None
-    if b"\t" in chunk if separator == SPACES else quoted and f'{separator} "'.encode() in chunk:
-        return None
-    names = [str(column) for column in range(width)]
-    try:
-        table = csv.read_csv(
-            pa.py_buffer(chunk),
-            csv.ReadOptions(column_names=names, use_threads=False, block_size=len(chunk) + 1),
-            csv.ParseOptions(delimiter=separator, quote_char=quoted and '"'),
-            csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.large_string()) | {str(at): pa.int64() for at in whole},
-                null_values=[],
-                include_columns=[str(column) for column in columns],
-                check_utf8=not (is_ascii := chunk.isascii()),
-            ),
-        )
-    except (pa.ArrowInvalid, KeyError):
-        return plain_cells(dialect, width, chunk, columns) if whole else None
-    if quoted and len(table) != _count_lines(chunk):
-        return None
-    cells = list(map(in_one_piece, table.columns))
-    has_blanks = any(blank.encode() in chunk for blank in " \t" if blank != separator)
-    for at in (at for at, column in enumerate(columns) if column not in whole):
-        if not is_ascii or (has_blanks and _may_be_padded(cells[at])):
-            cells[at] = pc.utf8_trim_whitespace(cells[at])
-        if b"'" in chunk:
-            cells[at] = pc.replace_substring_regex(cells[at], f"^'({FORMULA})", r"\1")
-        if (separator == SPACES or at == 0) and has_empty(cells[at]):  # an empty row, or a run of spaces
-            return None
-    return cells
-
-
 class TextTable(Table):
-    def __init__(self, name: str, first: bytes, chunks: Iterator[bytes], comments: tuple[str, ...]) -> None:
+    """``n_lines_above`` are those of the title and the header. With ``keeps_marked``, see ``Block.marked``."""
+
+    def __init__(self, name: str, first: bytes, chunks: Iterator[bytes], comments: str) -> None:
         super().__init__(name)
-        self._first, self._chunks = first, chunks
-        self.dialect, self.width = sniff(name, first, comments)
-        while next(self.dialect.rows(self._first, 1), None) is None:  # more comments than fit a chunk
+        self._first, self._chunks, self.keeps_marked = first, chunks, False
+        while not (filled := self._read_top(comments)):  # more comments than fit a chunk
             if not (more := next(chunks, b"")):
                 raise EmptyFile(f"{name} has no rows: it is empty, or all comments")
             self._first += more
-            self.dialect, self.width = sniff(name, self._first, comments)
-        rows = list(itertools.islice(self.dialect.rows(self._first, 1), HEAD_ROWS))
-        self._lines, self.head = [line for line, _ in rows], [cells for _, cells in rows]
+        self.dialect = Dialect(separator_of(filled), comments)
+        rows = list(self.dialect.rows(self._top))
+        top, self._faulty = [row for row in rows if not row.fault], [row for row in rows if row.fault]
+        self._comments, self._rows = ([row for row in top if row.is_comment == kind] for kind in (True, False))
+        self.head = [row.cells for row in self._rows]
+        widths = Counter(map(len, self.head[min(len(self.head) // 3, 10) : 60]))
+        self.width = max(
+            widths, key=lambda width: (width > 1 and widths[width] * 4 > widths[1], widths[width], width), default=1
+        )
+        if self.width > MAX_COLUMNS:
+            raise InputError(f"{name} has a row of {self.width:,} cells, and the limit is {MAX_COLUMNS:,}")
+        self.n_lines_above = 0
         self._titles: list[list[str]] = []
         self._skip_title(
             next((i for i, cells in enumerate(self.head[:MAX_TITLE_ROWS]) if not self._is_title(cells)), 0)
         )
-        self.data_line = self._lines[0]
-        self.commented_rows: list[tuple[int, list[str]]] = []  # comments that have the shape of a row
+
+    def _read_top(self, comments: str) -> list[bytes]:
+        """Set aside the lines that make the head. Returns those that are neither blank nor comments."""
+        self._top: list[bytes] = []
+        self._offsets, filled = [0], []
+        for found in _LINE.finditer(self._first):
+            self._top.append(line := found[1])
+            self._offsets.append(found.end())
+            if line.strip() and not is_comment(line, comments):
+                filled.append(line)
+                if len(filled) == HEAD_ROWS:
+                    break
+        return filled
 
     def _is_title(self, cells: list[str]) -> bool:
         filled = [cell for cell in cells if cell]
@@ -109,93 +79,81 @@ class TextTable(Table):
         return not all(is_number(cell) or cell in elsewhere for cell in filled)  # that would be a damaged row
 
     def _skip_title(self, n_rows: int) -> None:
-        for line, cells in zip(self._lines[:n_rows], self.head, strict=False):
-            self.notes.append(f"{self.name}, line {line}: skipped {' '.join(cells).strip()!r:.60} as a title")
-            self._titles.append(cells)
-        del self._lines[:n_rows], self.head[:n_rows]
+        for row in self._rows[:n_rows]:
+            self.notes.append(
+                f"{self.name}, line {row.start + 1}: skipped {' '.join(row.cells).strip()!r:.60} as a title"
+            )
+            self._titles.append(row.cells)
+            self.n_lines_above = row.stop
+        del self._rows[:n_rows], self.head[:n_rows]
 
-    def take_header(self, is_header: Callable[[list[str]], object]) -> bool:
+    def take_header(self, is_header: Callable[[list[str]], object], *, may_be_short: bool = False) -> bool:
         if self.header is not None:
             return True
         for i, cells in enumerate(self.head[:3]):
             if is_header(cells):
                 self._skip_title(i)
-                self.header, self.data_line = self.head.pop(0), self._lines.pop(0) + 1
-                self.data_line += sum(cell.count("\n") for cell in cells)
+                self.header, self.n_lines_above = self.head.pop(0), self._rows.pop(0).stop
                 return True
             if any(map(is_number, cells)):
                 break
-        if self._titles and len(self._titles[-1]) == self.width - 1 > 1 and is_header(["", *self._titles[-1]]):
-            self.header = ["", *self._titles[-1]]  # R gives the column of row names no name
+        if self._titles and (names := self._padded(self._titles[-1], may_be_short)) and is_header(names):
+            self.header = names
             self.notes.pop()
             return True
-        for cells in reversed(self.preamble()):
-            names = " ".join(cells).split() if self.dialect.separator == SPACES else cells
-            names = [name.lstrip("".join(self.dialect.comments)).strip() for name in names]
+        for row in reversed(self._preamble()):
+            names = " ".join(row.cells).split() if self.dialect.separator == SPACES else row.cells
+            names = [name.lstrip(self.dialect.comments).strip() for name in names]
             names = names[1:] if len(names) > self.width and not names[0] else names
             if len(names) == self.width and is_header(names):
-                self.header = names
+                self.header, self.n_lines_above = names, max(row.stop, self.n_lines_above)
                 return True
         return False
 
+    def _padded(self, names: list[str], may_be_short: bool) -> list[str] | None:
+        """A header with too few names. R gives none to its column of row names, which are distinct, and often rise."""
+        n_missing, first = self.width - len(names), self.sample(0)
+        are_row_names = all(map(str.isdigit, first)) and all(int(a) < int(b) for a, b in itertools.pairwise(first))
+        if n_missing == 1 and len(names) > 1 and (are_row_names or not may_be_short):
+            return ["", *names]
+        return names + [""] * n_missing if may_be_short and n_missing > 0 else None
+
+    def _preamble(self) -> list[Row]:
+        return [row for row in self._comments if not self._rows or row.start < self._rows[0].start]
+
     def preamble(self) -> list[list[str]]:
-        return [cells for _, cells in self.dialect.comment_rows(self._first[: self._offset_of(self.data_line)], 1)]
+        return [row.cells for row in self._preamble()]
 
-    def _offset_of(self, line: int) -> int:
-        return sum(map(len, itertools.islice(lines_of(self._first), line - 1)))
-
-    def map(
+    def _map(
         self,
         convert: Callable[[Block], Result],
         columns: Sequence[int],
-        *,
-        ragged: bool = False,
-        ids: Sequence[int] = (),
-        counts: Sequence[int] = (),
+        ragged: bool,
+        ids: Sequence[int],
+        counts: Sequence[int],
     ) -> Iterator[Result]:
-        if max(columns) >= self.width and not ragged:
-            first_row = self.head[0] if self.head else self.header
-            raise InputError(
-                f"{self.name} has {self.width} columns, but {max(columns) + 1} are needed; it begins {first_row}"
-            )
-        start, line = self._offset_of(self.data_line), self.data_line
-        self._note_comments(self._first[:start], 1)
-
+        header = self.header if self.header and len(self.header) >= self.width else None
+        dialect = replace(self.dialect, width=None if ragged else self.width, header=header)
         whole = [at for at in (*ids, *counts) if all(cell.isdigit() for cell in self.sample(at)[:20])]
 
+        # Starting below the comments leaves the first chunk plain enough for Arrow.
+        marked = [row for row in self._preamble() if self.keeps_marked and dialect.may_be_data(row)]
+        starts = (row.start for row in marked + self._rows[:1] + self._faulty if row.start >= self.n_lines_above)
+        n_above = min(starts, default=self.n_lines_above)
+
         def numbered_chunks(line: int) -> Iterator[tuple[bytes, int]]:
-            for chunk in itertools.chain([self._first[start:]], self._chunks):
+            for chunk in itertools.chain([self._first[self._offsets[n_above] :]], self._chunks):
                 yield chunk, line
-                line += _count_lines(chunk) if chunk else 0
+                line += count_lines(chunk)
 
         def work(task: tuple[bytes, int]) -> list[Result]:
-            is_plain = set(whole) <= set(counts) or _integers_are_plain(task[0], self.dialect.separator)
+            chunk, line = task
+            is_plain = set(whole) <= set(counts) or _integers_are_plain(chunk, dialect.separator)
             parsed = whole if is_plain else [at for at in whole if at in counts]
-            cells = plain_cells(self.dialect, self.width, task[0], columns, parsed)
-            block = Block(cells, self._place(*task)) if cells else self._any_block(*task, columns, ragged)
+            block, _ = dialect.cut(
+                chunk, columns, lambda at: f"{self.name}, line {line + at}", parsed, self.keeps_marked
+            )
             return [convert(block)] if len(block) else []
 
-        return itertools.chain.from_iterable(in_threads(work, numbered_chunks(line), min(pa.cpu_count(), 4)))
-
-    def _note_comments(self, chunk: bytes, line: int) -> None:
-        rows = self.dialect.comment_rows(chunk, line)
-        shaped = (row for row in rows if len(row[1]) == self.width and row[1][0][1:2].isalnum())
-        self.commented_rows += itertools.islice(shaped, max(10 - len(self.commented_rows), 0))
-
-    def _place(self, chunk: bytes, line: int) -> Callable[[int], str]:
-        return lambda row: f"{self.name}, line {next(itertools.islice(self.dialect.rows(chunk, line), row, None))[0]}"
-
-    def _any_block(self, chunk: bytes, line: int, columns: Sequence[int], ragged: bool) -> Block:
-        self._note_comments(chunk, line)
-        rows, needed = [], max(columns) + 1
-        for number, cells in self.dialect.rows(chunk, line):
-            # Editors drop the separators of trailing empty cells. Between spaces there are no empty cells.
-            fewest = self.width if self.dialect.separator == SPACES else needed
-            if not ragged and (len(cells) < fewest or any(cells[self.width :])):
-                separator = self.dialect.separator
-                raise InputError(
-                    f"{self.name}, line {number}: expected {self.width} {SEPARATORS[separator]}-separated columns "
-                    f"like the other rows, but found {len(cells)}: {separator.join(cells)!r:.100}"
-                )
-            rows.append(cells + [""] * (needed - len(cells)))
-        return Block([pa.array([row[i] for row in rows], pa.large_string()) for i in columns], self._place(chunk, line))
+        tasks = numbered_chunks(n_above + 1)
+        return itertools.chain.from_iterable(in_threads(work, tasks, min(pa.cpu_count(), 4)))

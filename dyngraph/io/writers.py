@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from dyngraph.errors import InputError
-from dyngraph.io.dialect import FORMULA
+from dyngraph.io.rows import FORMULA
 from dyngraph.io.source import PathLike
 
 _SEPARATORS = {".tsv": "\t", ".txt": "\t", ".csv": ","}

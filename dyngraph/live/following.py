@@ -1,22 +1,32 @@
 """Move a source's events into a live run: in small batches, no faster than it takes them, and through any outage."""
 
 import logging
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import Protocol
 
-from dyngraph.live.sources import Source
-
-if TYPE_CHECKING:
-    from dyngraph.live.run import LiveRun
+from dyngraph.live.sources import Delivery, Source
 
 HELD_BEFORE_PAUSING = 200_000
 _LOOK_SECONDS = 0.2
 _RETRY_SECONDS = 0.5
 
 
-def follow(live: "LiveRun", source: Source, batch_size: int, batch_delay: float) -> None:
+class Receiver(Protocol):
+    """What following needs of a live run."""
+
+    stopping: threading.Event
+
+    @property
+    def stats(self) -> dict[str, int]: ...
+    def partitions_ahead(self) -> Collection[int]: ...
+    def deliver(self, delivery: Delivery) -> None: ...
+    def keep_time(self, is_at_end: bool = False) -> None: ...
+
+
+def follow(live: Receiver, source: Source, batch_size: int, batch_delay: float) -> None:
     next_look, reported = 0.0, None
     while not (live.stopping.is_set() or source.has_ended):
         started = time.monotonic()
@@ -40,7 +50,7 @@ def follow(live: "LiveRun", source: Source, batch_size: int, batch_delay: float)
         _insist(live, partial(live.keep_time, is_at_end=True))
 
 
-def _insist(live: "LiveRun", step: Callable[[], None]) -> None:
+def _insist(live: Receiver, step: Callable[[], None]) -> None:
     """Nothing more is read until the disk takes this."""
     has_failed = False
     while True:

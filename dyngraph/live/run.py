@@ -20,21 +20,20 @@ from dyngraph.communities.tracker import Tracker
 from dyngraph.errors import InputError
 from dyngraph.events.columns import ColumnSpec
 from dyngraph.events.durations import Duration, DurationLike
-from dyngraph.io import PathLike
-from dyngraph.live import arrow
-from dyngraph.live.decoding import Cells, decode, split_payload
+from dyngraph.events.format import EventFormat
+from dyngraph.events.messages import Cells, MessageReader
+from dyngraph.io import Block, PathLike
 from dyngraph.live.following import follow
-from dyngraph.live.layout import Layout
 from dyngraph.live.ordering.idle import IdleTimeout
 from dyngraph.live.ordering.screening import Screen
-from dyngraph.live.ordering.watermarks import Arrival, Entry, Progress, Watermarks, dead_letter
+from dyngraph.live.ordering.watermarks import Entry, Progress, Watermarks, columns_of, dead_letter
 from dyngraph.live.sources import Delivery, Posts, Source
+from dyngraph.live.sources.posts import posted_cells
 from dyngraph.live.state.engine import Engine
 from dyngraph.live.state.journal import Journal, Reply
 
 Result = TypeVar("Result")
 
-MAX_POSTED_EVENTS = 500_000
 KEY_SECONDS = 24 * 3600
 _BACKLOG = 2  # entries that are on disk, but not yet applied
 
@@ -68,10 +67,8 @@ class LiveRun:
         With "wall", time passes while the stream is quiet, and an event with no time takes that of its arrival.
     patience
         How long a partition must be silent, and read to its end, to count as quiet.
-    columns, time_format
-        As for ``read_events``.
-    text_ids
-        Take all ids as text, even if the first are integers.
+    columns, time_format, bipartite, split, text_ids, comments
+        As for ``read_events``. The unit and the zone of times are the tracker's.
     periphery, edges
         Whether the results list these. By default they do, or as the folder was begun.
 
@@ -99,13 +96,19 @@ class LiveRun:
         checkpoint_every: DurationLike = "1min",
         columns: ColumnSpec | None = None,
         time_format: str | None = None,
+        bipartite: bool | None = None,
+        split: str | None = None,
         text_ids: bool = False,
+        comments: str | None = None,
         periphery: bool | None = None,
         edges: bool | None = None,
     ) -> None:
         if clock not in ("event", "wall"):
             raise InputError(f"clock is {clock!r}, but must be 'event' or 'wall'")
-        self.folder, self._layout = Path(folder), Layout.given(columns, time_format)
+        self.folder = Path(folder)
+        given = EventFormat.given(
+            columns, time_format=time_format, text_ids=text_ids, bipartite=bipartite, split=split, comments=comments
+        )
         limits = Duration.parse_optional(lateness, "lateness"), Duration.parse_optional(max_future, "max-future")
         seconds = float(Duration.parse(patience, "patience").length)
         interval = float(Duration.parse(checkpoint_every, "checkpoint-every").length)
@@ -120,8 +123,9 @@ class LiveRun:
             self._journal.close()
             raise
         self.feed, self.settings = self._engine.feed, self._engine.tracker.settings
+        self._given = replace(given, time_unit=self.settings["time_unit"], timezone=self.settings["timezone"])
         self.method = self._engine.tracker.method
-        rules = TimeRules(*(self.settings[name] for name in ("ttl", "window", "origin", "time_unit")))
+        rules = TimeRules(*(self.settings[name] for name in ("ttl", "window", "origin", "time_unit", "timezone")))
         screen = Screen(rules, *limits, needs_times=rules.need_times and clock == "event")
         self._watermarks, self._idle_timeout = (
             Watermarks(screen, clock == "wall"),
@@ -154,14 +158,15 @@ class LiveRun:
             body = events.encode() if isinstance(events, str) else events
         else:
             body = as_stream(pa.table(events)).to_pybytes()
-        arrival, checksum = _posted(body, self._layout), zlib.crc32(body) if key is not None else 0
+        cells = posted_cells(body, self._given, self._progress_in(self.source).format)
+        checksum = zlib.crc32(body) if key is not None else 0
         with self._lock:
             now = time.time()
             if key is not None and (earlier := self._journal.reply_to(key, now)):
                 if earlier.checksum != checksum:
                     raise KeyReused(f"the key {key!r} came before with other events; each batch needs its own")
                 return Receipt(**earlier.content)._replace(repeated=True)
-            entry, numbers = self._admit(self._progress_in(self.source), arrival, now)
+            entry, numbers = self._admit(self._progress_in(self.source), cells, None, now)
             whys = ({name: letter[name] for name in ("cause", "reason")} for letter in entry.letters)
             set_aside = [{"index": number} | why for number, why in zip(numbers, whys, strict=True)]
             receipt = Receipt(0 if entry.events is None else len(entry.events), set_aside)
@@ -177,38 +182,50 @@ class LiveRun:
         delay = float(Duration.parse(batch_delay, "batch-delay").length)
         self.source = source or Posts()
         try:
-            self.source.open(self._progress.positions.get(self.source.name), self._layout, self.settings["time_unit"])
+            self.source.open(self._progress.positions.get(self.source.name), self._given, self.settings["time_unit"])
             follow(self, self.source, batch_size, delay)
         finally:
             self.source.close()
 
     def deliver(self, delivery: Delivery) -> None:
         """Take what a source read, and its new position with it."""
-        arrival = _arrival(delivery.messages, delivery.layout, delivery.place, delivery.partitions)
+        cells = self._cells_in(delivery)
         with self._lock:
             progress, now = self._progress_in(self.source), time.time()
             progress = replace(progress, positions=progress.positions | {self.source.name: delivery.position})
-            entry, _ = self._admit(progress, arrival, now)
-            losses = [dead_letter("lost", reason, self.source.name, text, now) for reason, text in delivery.losses]
-            counts = entry.progress.counts | {"lost": entry.progress.counts["lost"] + len(losses)}
-            self._commit(
-                replace(entry, letters=losses + entry.letters, progress=replace(entry.progress, counts=counts))
-            )
+            letters = [dead_letter("lost", reason, self.source.name, text, now) for reason, text in delivery.losses]
+            letters += [dead_letter("malformed", reason, place, text, now) for place, reason, text in delivery.rejects]
+            progress = progress.with_letters(letter["cause"] for letter in letters)
+            entry, _ = self._admit(progress, cells, delivery.partitions, now)
+            self._commit(replace(entry, letters=letters + entry.letters))
         for reason, _ in delivery.losses:
             logging.getLogger("dyngraph").warning(f"{self.source.name}: {reason}")
 
-    def _progress_in(self, source: Source) -> Progress:
-        """Another source's watermarks say nothing of this one's partitions."""
-        is_same = self._progress.source == source.name
-        return self._progress if is_same else replace(self._progress, source=source.name, watermarks={})
+    def _cells_in(self, delivery: Delivery) -> Cells:
+        if (events := delivery.events) is None:
+            reader = MessageReader(delivery.layout, self._progress_in(self.source).format)
+            return reader.cells(delivery.messages, delivery.place)
+        self._watermarks.screen.rules.check_suits(events)
+        format = EventFormat(text_ids=delivery.layout.text_ids, ids_as_typed=True, time_unit=delivery.layout.time_unit)
+        table = events.to_arrow()
+        return Cells(
+            Block(list(columns_of(table).values()), delivery.place, from_text=False), table.column_names, format
+        )
 
-    def _admit(self, progress: Progress, arrival: Arrival, now: float) -> tuple[Entry, list[int]]:
+    def _progress_in(self, source: Source) -> Progress:
+        """Another source's format and watermarks say nothing of this one."""
+        is_same = self._progress.source == source.name
+        return (
+            self._progress
+            if is_same
+            else replace(self._progress, source=source.name, format=EventFormat(), watermarks={})
+        )
+
+    def _admit(self, progress: Progress, cells: Cells, sources: Any, now: float) -> tuple[Entry, list[int]]:
         if (overflow := self._engine.overflow) is not None:
             progress = progress.at_least(overflow)
-        self._idle_timeout.heard(
-            [0] if arrival.partitions is None else np.flatnonzero(np.bincount(arrival.partitions)).tolist()
-        )
-        return self._watermarks.admit(progress, arrival, self.source.partitions, now)
+        self._idle_timeout.heard([0] if sources is None else np.flatnonzero(np.bincount(sources)).tolist())
+        return self._watermarks.admit(progress, cells, sources, self.source.partitions, now)
 
     def keep_time(self, is_at_end: bool = False) -> None:
         """Stop waiting for quiet partitions, or at a source's end for all; and write whatever is due."""
@@ -301,22 +318,3 @@ class LiveRun:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-
-def _arrival(messages: list[bytes], layout: Layout, place: Callable[[int], str], partitions: Any = None) -> Arrival:
-    cells = decode(messages, layout) if messages else Cells({}, np.zeros(0, np.int64))
-    if layout.has_text_ids is not None:
-        cells.has_text_ids = layout.has_text_ids
-    return Arrival(
-        cells, layout.time_format, place, lambda at: messages[at].decode(errors="backslashreplace"), partitions
-    )
-
-
-def _posted(body: bytes, layout: Layout) -> Arrival:
-    place = "a post, index {}".format
-    if arrow.is_arrow(body):
-        cells = arrow.cells_of(arrow.read_arrow(body, MAX_POSTED_EVENTS), layout)
-        return Arrival(cells, layout.time_format, place, cells.as_json)
-    if max(body.count(b"\n", 0, -1), body.count(b"\r", 0, -2), body.count(b"},")) >= MAX_POSTED_EVENTS:
-        raise arrow.TooLarge(f"the body has over {MAX_POSTED_EVENTS:,} lines, which is the limit; send smaller batches")
-    return _arrival(split_payload(body), layout, place)

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 
 from dyngraph.cluster import spread
-from dyngraph.errors import InputError, option
+from dyngraph.errors import InputError, option, spelling_flags
 from dyngraph.events.files import in_natural_order
 from dyngraph.io import OutputFolder, write_table
 from dyngraph.runs.tracking import Plan, Progress
@@ -47,7 +47,8 @@ def _track(plan: Plan, files: list[str], name: str, scratch: Path) -> tuple[Path
         raise InputError("a worker cannot see the events or the output folder; both must be on a shared file system")
     attempt = Path(tempfile.mkdtemp(dir=scratch), "run")  # its own, since a worker given up for dead may still write
     try:
-        counts, last = plan.carry_out(files, name, attempt)
+        with spelling_flags():  # a worker is another process
+            counts, last = plan.carry_out(files, name, attempt)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
     return attempt, counts | {"edges": last.n_edges, "communities": len(last.communities)}

@@ -1,15 +1,18 @@
 """One run, from files of events to a folder of tables."""
 
-from collections.abc import Callable, Iterator
+import logging
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from dyngraph.communities.methods import tracker_class
 from dyngraph.communities.snapshot import Snapshot
-from dyngraph.errors import InputError
-from dyngraph.events.batch import Batch, EventStream
+from dyngraph.errors import InputError, option
+from dyngraph.events.batch import ADD, Batch
 from dyngraph.events.files import read_events
 from dyngraph.io import OutputFolder
 from dyngraph.runs.writing import write_run
@@ -44,27 +47,43 @@ class Plan:
         self, events: str | list[str], name: str, out: Path, progress: Progress = _no_progress
     ) -> tuple[dict[str, int], Snapshot]:
         """Returns the counts, with ``unseen_edges`` if the ttl is shorter than the window, and the last window."""
-        tracker = self.new_tracker()  # before the long read, since it checks the options
+        self.new_tracker()  # before the long read, since it checks the options
         with progress("Reading") as advance:
-            stream = read_events(events, **self.reading, time_unit=self.tracker["time_unit"], progress=advance)
+            options = {name: self.tracker[name] for name in ("time_unit", "timezone")}
+            needs_times = self.tracker["ttl"] is not None or self.tracker["window"] is not None
+            stream = read_events(events, **self.reading, **options, needs_times=needs_times, progress=advance)
         if len(stream) == 0:
             raise InputError(f"{name} has no events")
-        if stream.is_steps and self.tracker["window"] is None:
-            tracker = self.new_tracker(window=1)
+        batches: Iterable[Batch] = stream
+        declared: dict[str, Any] = (
+            {} if stream.format.time_unit in (None, "mo", "y") else {"time_unit": stream.format.time_unit}
+        )
+        if self.tracker["window"] is None and stream.is_steps:
+            declared["window"] = 1
+        elif self.tracker["window"] is None and stream.format.has_intervals:
+            batches = map(_until_last_birth, stream)
+        tracker = self.new_tracker(**declared)
         with (
-            OutputFolder(out, "dyngraph run", stream.paths, self.settings(name)) as folder,
+            OutputFolder(out, "dyngraph run", stream.paths, self.settings(name) | declared) as folder,
             progress("Tracking", len(stream)) as advance,
         ):
-            n_windows, last = write_run(tracker.run(_counted(stream, advance)), folder, self.format, self.periphery)
+            n_windows, last = write_run(tracker.run(_counted(batches, advance)), folder, self.format, self.periphery)
             assert last is not None
             if self.graphml:
                 last.write_graphml(folder / "last.graphml")
             folder.record |= {"counts": tracker.counts._asdict(), "notes": stream.notes}
-        counts, n_unseen = {"windows": n_windows, **tracker.counts._asdict()}, tracker._count_unseen_edges()
+        counts = {"windows": n_windows, **tracker.counts._asdict()}
+        n_unseen = tracker._count_unseen_edges(stream.format.has_intervals)
         return counts | ({} if n_unseen is None else {"unseen_edges": n_unseen}), last
 
 
-def _counted(stream: EventStream, advance: Advance) -> Iterator[Batch]:
+def _until_last_birth(events: Batch) -> Batch:
+    """The one window of intervals closes at the last start, since after the last end the graph is empty."""
+    logging.getLogger("dyngraph").info(f"With no {option('window')}, this is the graph at the last interval's start")
+    return events[: np.flatnonzero(events.ops == ADD)[-1] + 1]
+
+
+def _counted(stream: Iterable[Batch], advance: Advance) -> Iterator[Batch]:
     for batch in stream:
         yield batch
         advance(len(batch))

@@ -11,7 +11,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 import dyngraph as dg
-from dyngraph.io import Block, PathLike, Table, open_table, plain_name, to_numbers
+from dyngraph.errors import option
+from dyngraph.io import Block, PathLike, Source, Table, open_table, plain_name, to_numbers
 from essential.data.aliases import names_in
 from essential.data.ids import Names, key
 from essential.data.organisms import rows_of_organism, species_of
@@ -66,7 +67,7 @@ class _Rows:
 
 
 def read_network(path: PathLike, *, organism: str | None = None, min_score: float | None = None) -> Network:
-    table = open_table(path)
+    table = open_table(source := Source(path))
     if table.take_header(_has("experimentalsystemtype")) and table.find("experimentalsystemtype") is not None:
         rows = _biogrid(table)
     elif (
@@ -79,10 +80,12 @@ def read_network(path: PathLike, *, organism: str | None = None, min_score: floa
     elif table.take_header(_has("combinedscore")) and table.find("combinedscore") is not None:
         rows, min_score = _string(table, STRING_MEDIUM_CONFIDENCE if min_score is None else min_score), None
     else:
-        a, b = _ends(table.read(dg.edge_columns(table)))
-        rows = _Rows(a, b)
+        table.notes.clear()
+        rows = _edge_list(source, table.notes)
     if min_score is not None:
-        raise dg.InputError(f"--min-score is for STRING's files, but {table.name} has no combined_score column")
+        raise dg.InputError(
+            f"{option('min_score')} is for STRING's files, but {table.name} has no combined_score column"
+        )
 
     if rows.organisms:
         first, second = (np.array([species_of(name) for name in names]) for names in rows.organisms)
@@ -102,6 +105,15 @@ def read_network(path: PathLike, *, organism: str | None = None, min_score: floa
     network.aliases = [names for names in dict.fromkeys(a + b) if len(names.official) > 1 or names.synonyms]
     network.notes[:0] = notes
     return network
+
+
+def _edge_list(source: Source, notes: list[str]) -> _Rows:
+    try:
+        edges = dg.read_edges(source, notes=notes, bipartite=False)
+    except dg.InputError as error:  # its advice names options that are not ours
+        raise dg.InputError(error.problem) from None
+    a, b = ([Names((str(name),)) for name in column.to_pylist()] for column in edges.columns)
+    return _Rows(a, b)
 
 
 def _has(name: str) -> Callable[[list[str]], bool]:

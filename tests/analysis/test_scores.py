@@ -81,7 +81,7 @@ def test_files_of_groups(text, write):
 
 def test_a_file_of_groups_in_doubt(write):
     path = write("groups.txt", "1 2\n3 4\n")
-    with pytest.raises(dg.InputError, match="--layout"):
+    with pytest.raises(dg.InputError, match="layout='pairs'"):
         dg.read_groups(path)
     assert [dg.read_groups(path, layout) for layout in ("pairs", "lists")] == [
         {"2": {"1"}, "4": {"3"}},

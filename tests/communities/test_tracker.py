@@ -273,7 +273,7 @@ GOOD = (7, 8, 25)  # would close a window, were its batch accepted
         ([GOOD, (None, 5, 26)], "missing node id"),
         ([GOOD, (4, 5, 26, 0)], "op"),
         ([(4, 5, 26, "add")], "op 'add'"),
-        ({"u": [4], "t": [25]}, "no column 'v'"),
+        ({"u": [4], "t": [25]}, "missing a column"),
         ({"u": [4, 5], "v": [6], "t": [25]}, "equally long"),
         ([GOOD, (4, 5, 26, 1, 1)], "not an event"),
         ((4, 5, 25), "not an event"),

@@ -101,7 +101,7 @@ def test_what_we_write_we_read_back(tmp_path, name):
 
 
 @pytest.mark.usefixtures("any_chunk_size")
-@pytest.mark.parametrize("odd", ["007", "+7", "-0", "0x7", "7.0", "99999999999999999999", "seven"])
+@pytest.mark.parametrize("odd", ["007", "+7", "-0", "0x7", "7.5", "99999999999999999999", "seven"])
 def test_one_odd_id_anywhere_makes_all_ids_text(write, odd):
     text = "u v t\n" + "0 -12 1\n" * 30
     assert rows(write("events.txt", text))[0] == (0, -12, 1)
@@ -152,23 +152,23 @@ def test_columns_by_position_or_name(write, columns):
         ("ann,bo\nbo,cy,1\ncy,ann,2\ncy,di,3\n", "line 1: expected 3"),
         ("ed,flo,NA\nbo,cy,1\ncy,bo,2\n", "line 1: the time is 'NA'"),
         ("ann,bo,soon\nbo,cy,1\ncy,ann,2\n", "line 1: the time is 'soon'"),
-        ("u,v,t\n1,2,3\n4,,5\n", "line 3: a node id is missing"),
+        ("u,v,t\n1,,3\n4,,5\n", "a node id is missing in every row"),
+        ("u,v,t\n1,2,3\n4,5,\n", "line 3: the time is missing"),
         ("u,v,t\n1,2,3\n4,5,NaN\n", "line 3: the time is 'NaN'"),
         ("u,v,t\n1,2,3\n4,5,soon\n", "line 3: the time is 'soon'"),
         ("u;v;t\n1;2;1,234\n", "thousands or decimals"),
         ("u,v,t,op\n1,2,3,+\n1,2,4,x\n", "line 3: the op is 'x'"),
         ('u,v,t,note\n1,2,3,"open\n4,5,6,x\n', "line 2: a quote is not closed"),
-        ("u,v,t\n1,2,01/02/2024\n1,2,02/02/2024\n", "either way round; add --time-format '%d/%m/%Y' or"),
-        ("u,v,t\n1,2,13/04/2024\n1,2,31/04/2024\n", "line 3: the time '31/04/2024' is not a date"),
+        ("u,v,t\n1,2,01/02/2024\n1,2,02/02/2024\n", "either way round; add time_format='%d/%m/%Y' or"),
+        ("u,v,t\n1,2,13/04/2024\n1,2,31/04/2024\n", "line 3: the time is '31/04/2024', which is not a date"),
         ("u,v,date\n1,2,45294\n", "day numbers"),
         ("u,v,t\n1,2,20240201\n", "dates or counts"),
         ("u,v,date,time\n1,2,2024-01-01,10\n", "both a date and a time"),
         ("to,date\nann,2024-01-01\nbo,2024-01-02\n", "missing a column"),
-        ("1 2 5 10\n2 3 1 20\n", r"first row is \['1', '2', '5', '10'\].*--columns"),
-        ("1 2 1 1500000000\n2 1 -1 1500000001\n", "--columns"),
-        ("1\t2\t1,502,993,345\n3\t4\t1,502,993,346\n", "--columns"),
+        ("1 2 5 10\n2 3 1 20\n", r"first row is \['1', '2', '5', '10'\].*columns='u,v,_,t'"),
+        ("1 2 1 1500000000\n2 1 -1 1500000001\n", "columns='u,v,op,t' if -1 removes"),
         ("a\tb\t1\n#tag\tb\t2\n", "line 2: '#tag' may begin a comment or be a node id"),
-        (b"\x1f\x8b\x08\x00\x00\x00\x81", "not text"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\x81", "not text"),
     ],
 )
 def test_refusals_name_their_cause(write, text, cause):
@@ -200,7 +200,7 @@ def test_damaged_or_missing_files(write, tmp_path):
 
 def test_hashtags_and_spreadsheet_errors_are_not_comments(write):
     assert rows(write("a.tsv", "a\tb\t1\n#tag\tb\t2\n"), comments="")[1] == ("#tag", "b", 2)
-    assert rows(write("b.csv", "u,v,t\n#N/A,2,3\n")) == [("#N/A", "2", 3)]
+    assert rows(write("b.csv", "u,v,t\n#REF!,2,3\n")) == [("#REF!", "2", 3)]
 
 
 @pytest.mark.parametrize("jitter", [0, 30, 10**6])
@@ -230,9 +230,9 @@ def test_standard_input_may_be_only_so_late(monkeypatch):
         return rows("-", **options)
 
     assert piped(lateness="1min") == [(3, 4, 40), (1, 2, 100)]
-    with pytest.raises(dg.InputError, match="standard input, line 3: the time 40 comes after 100; add --lateness"):
+    with pytest.raises(dg.InputError, match="standard input, line 3: the time 40 comes after 100; add lateness="):
         piped()
-    with pytest.raises(dg.InputError, match="more than the --lateness of 59s"):
+    with pytest.raises(dg.InputError, match="more than lateness='59s'"):
         piped(lateness="59s")
 
 

@@ -18,6 +18,8 @@ from dyngraph.live import following
 from dyngraph.live.sinks import feed
 from dyngraph.live.state import engine
 
+pytestmark = pytest.mark.kernels
+
 TRIANGLE = [("a", "b", 1), ("b", "c", 2), ("c", "a", 3)]
 
 
@@ -92,7 +94,11 @@ BODIES = {
     "commas": 'a,b,1\nb, c, 2\n"c",a,3',
     "tabs with ops": "a\tb\t1\t+\nb\tc\t2\t1\nc\ta\t3\t+1",
     "spaces": "a b 1\nb  c 2.0\nc a 3e0",
-    "a mixture": 'a b 1\n{"u": "b", "v": "c", "t": "2", "note": [1]}\nc;a;3',
+    "a mixture": 'a b 1\n{"u": "b", "v": "c", "t": "2", "note": [1]}\nc a 3',
+    "a header": "Time;From;To\n1;a;b\n2;b;c\n3;c;a\n",
+    "a quoted line break": 'u,v,note,t\na,b,"one\nand two",1\nb,c,,2\nc,a,"x",3',
+    "other keys": "\n".join(json.dumps({"src": u, "dst": v, "ts": t}) for u, v, t in TRIANGLE),
+    "other names in arrow": TABLE.rename_columns(["Source", "Target", "Sent At"]),
     "arrow": TABLE,
     "an arrow file": as_arrow(TABLE, pa.ipc.new_file),
     "polars": pl.DataFrame(TABLE).with_columns(pl.col("t").cast(pl.UInt8)).write_ipc_stream(None).getvalue(),
@@ -108,26 +114,27 @@ def test_every_form_of_a_body_gives_the_same(body, state):
 
 
 BAD = [
-    (b"nonsense", "malformed", "expected a JSON object or u,v,t"),
+    (b"nonsense", "malformed", "expected 2 to 4 space-separated columns"),
     (b'{"u": 1, "v": 2', "malformed", "truncated"),
-    (b'{"u": 1, "t": 100}', "malformed", "missing required field `v`"),
-    (b'{"u": 1.5, "v": 2, "t": 100}', "malformed", "got `float`"),
+    (b'{"u": 1, "t": 100}', "malformed", "a node id is missing"),
+    (b'{"u": 1.5, "v": 2, "t": 100}', "malformed", "1.5"),
     (b'{"u": true, "v": 2, "t": 100}', "malformed", "got `bool`"),
-    (b'{"u": "ann", "v": 2, "t": 100}', "malformed", "--text-ids"),
+    (b'{"u": "ann", "v": 2, "t": 100}', "malformed", "text_ids=True"),
     (b'{"u": "007", "v": 2, "t": 100}', "malformed", "'007' does not fit"),
     (b'{"u": 9223372036854775808, "v": 2, "t": 100}', "malformed", "64-bit"),
+    (b'{"u": "1;3", "v": 2, "t": 100}', "malformed", "split=';'"),
     (b'{"u": 1, "v": 2}', "malformed", "time is missing"),
     (b'{"u": 1, "v": 2, "t": "2020-01-01"}', "malformed", "not a number"),
-    (b'{"u": 1, "v": 2, "t": 100, "op": 0}', "malformed", "the op is '0'"),
-    (b'{"u": 1, "v": 2, "t": 100, "op": 257}', "malformed", "the op is '257'"),
+    (b'{"u": 1, "v": 2, "t": 100, "op": 0}', "malformed", "use + or 1"),
+    (b'{"u": 1, "v": 2, "t": 100, "op": 257}', "malformed", "use + or 1"),
     (b'{"u": 1, "v": 2, "t": -1e300}', "malformed", "too far from 0"),
     (b'{"u": "\xff", "v": 2, "t": 100}', "malformed", "-8"),  # msgspec's versions differ on the case of UTF-8
     (b"\xff 2 100", "malformed", "not UTF-8"),
     (b"1 2 nan", "malformed", "not a number"),
-    (b"1 2 1e999", "malformed", "not a finite number"),
-    (b"1,,100", "malformed", "does not fit"),
+    (b"1 2 1e999", "malformed", "must be finite"),
+    (b"1 NA 100", "malformed", "a node id is missing"),
     (b"[" * 5000, "malformed", "got `array`"),
-    (b'{"u": 1, "v": 2, "t": 1700000000000}', "future", "--time-unit ms"),
+    (b'{"u": 1, "v": 2, "t": 1700000000000}', "future", "time_unit='ms'"),
     (b'{"u": 1, "v": 2, "t": 99}', "late", "99 is before 100"),
 ]
 
@@ -154,7 +161,7 @@ def test_a_refused_first_event_settles_nothing(state):
     with dg.LiveRun(state, dg.Tiles(ttl="1h")) as live:
         assert [item["cause"] for item in live.post("ann bo 1700000000000").set_aside] == ["future"]
         assert (
-            live.post("x y z\n1 2 2020-01-01T02:00+02:00\n2 3 5\n2 3 2020-01-01 00:30\n3,4,2020-01-01 00:30").accepted
+            live.post("x y z\n1 2 2020-01-01T02:00+02:00\n2 3 5\n2 3 2020-01-01 00:30\n3 4 2020-01-01T00:30").accepted
             == 2
         )
         assert (edges(live), live.ask(lambda t: t.time)) == ([(1, 2), (3, 4)], datetime(2020, 1, 1, 0, 30, tzinfo=UTC))
@@ -175,8 +182,7 @@ def test_arrow_rows_are_judged_one_by_one(state):
         (as_arrow(TABLE)[:-20], "not an Arrow stream"),
         (as_arrow(TABLE, compression="zstd"), "compressed"),
         (as_arrow(TABLE, pa.ipc.new_file, compression="lz4"), "compressed"),
-        (as_arrow(TABLE.drop_columns("v")), "needs one column 'v'"),
-        (as_arrow(TABLE.set_column(0, "u", pa.array([1.0, 2.0, 3.0]))), "of type double"),
+        (as_arrow(TABLE.drop_columns("v")), "missing a column"),
         (as_arrow(pa.table({"u": pa.nulls(500_001), "v": pa.nulls(500_001)})), "limit is 500,000"),
         (as_arrow(pa.table(dict.fromkeys("uv", pa.DictionaryArray.from_arrays([0] * 999, ["x" * 10**6])))), "256 MB"),
         (b"\n" * 500_001, "over 500,000 lines"),

@@ -147,15 +147,15 @@ def test_what_a_file_lost_is_recorded(following, write):
 @pytest.mark.parametrize(
     ("content", "problem"),
     [
-        ("a b 01/02/2020\n".replace(" ", ",") * 9, "day and month could be either way round"),
+        ("a b 01/02/2020\n".replace(" ", ",") * 9, "could be either way round"),
         ("1 2 3 4 5\n5 4 3 2 1\n" * 9, "cannot tell which columns"),
-        (gzip.compress(b"1 2 3\n"), "not plain UTF-8 text"),
+        (gzip.compress(b"1 2 3\n") + b"\n", "not plain UTF-8 text"),
     ],
     ids=str,
 )
 def test_a_file_in_doubt_is_refused(content, problem, write, tmp_path):
     with dg.LiveRun(tmp_path / "state", dg.Tiles()) as live, pytest.raises(dg.InputError, match=problem):
-        live.follow(dg.open_source(write("events.log", content)))
+        live.follow(dg.open_source(write("events.log", content), follow=True))
 
 
 def test_standard_input_is_tracked_as_it_comes(serve):

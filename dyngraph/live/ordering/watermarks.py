@@ -7,7 +7,7 @@ depends on what each partition holds, and not on how their deliveries interleave
 
 import math
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Collection, Iterable
 from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
@@ -18,10 +18,13 @@ from numpy.typing import NDArray
 
 from dyngraph.arrow_arrays import in_one_piece
 from dyngraph.communities.clock import Tick
-from dyngraph.events.batch import Times
+from dyngraph.errors import option
+from dyngraph.events.format import EventFormat
+from dyngraph.events.messages import Cells
+from dyngraph.events.parse import Parsed
+from dyngraph.events.verdicts import COMMENT
 from dyngraph.io.archive import Archive
-from dyngraph.live.decoding import Cells
-from dyngraph.live.ordering.screening import CAUSES, Kinds, Screen, Screened
+from dyngraph.live.ordering.screening import CAUSES, Kinds, Screen, shown
 
 Bound = tuple[Tick, int]  # a time and a partition
 LAST_PARTITION = 2**31 - 1
@@ -29,11 +32,12 @@ LAST_PARTITION = 2**31 - 1
 
 @dataclass(frozen=True)
 class Progress:
-    """All that the gate knows. A decision makes a new one, so one that cannot be logged leaves no trace."""
+    """All that the decisions rest on. A decision makes a new one, so one that cannot be logged leaves no trace."""
 
     kinds: Kinds | None = None
     textual: bool | None = None  # if known before the first event
     source: str = ""
+    format: EventFormat = field(default_factory=EventFormat)  # as the first events of this source settled it
     positions: dict[str, Any] = field(default_factory=dict)  # by source
     watermarks: dict[int, Tick] = field(default_factory=dict)  # by partition
     floor: Tick | None = None  # no watermark is lower
@@ -43,7 +47,15 @@ class Progress:
     @classmethod
     def of(cls, plain: dict[str, Any]) -> "Progress":
         watermarks = {int(partition): mark for partition, mark in plain["watermarks"].items()}
-        return replace(cls(**plain), kinds=plain["kinds"] and Kinds(*plain["kinds"]), watermarks=watermarks)
+        kinds, format = (
+            plain["kinds"] and Kinds(*plain["kinds"]),
+            EventFormat.from_plain(plain.get("format", {"readings": ()})),
+        )
+        return replace(cls(**plain), kinds=kinds, format=format, watermarks=watermarks)
+
+    def with_letters(self, causes: Iterable[str], n_events: int = 0) -> "Progress":
+        added = Counter(causes) + Counter(events=n_events)
+        return replace(self, counts={name: count + added[name] for name, count in self.counts.items()})
 
     def at_least(self, floor: Tick) -> "Progress":
         return replace(self, floor=floor if self.floor is None else max(self.floor, floor))
@@ -85,48 +97,51 @@ def dead_letter(cause: str, reason: str, place: str, message: str, now: float) -
 
 
 @dataclass(frozen=True)
-class Arrival:
-    """Messages, as the gate needs them. The functions take a message's number."""
-
-    cells: Cells
-    time_format: str
-    place: Callable[[int], str]
-    text: Callable[[int], str]
-    partitions: NDArray[np.int32] | None = None  # by message; None if all are from partition 0
-
-
-@dataclass(frozen=True)
 class Watermarks:
     screen: Screen
     stamps: bool  # an event with no time takes the wall clock's, rather than that of the event before
 
     def admit(
-        self, progress: Progress, arrival: Arrival, partitions: Collection[int], now: float
+        self,
+        progress: Progress,
+        cells: Cells,
+        sources: NDArray[np.int32] | None,
+        partitions: Collection[int],
+        now: float,
     ) -> tuple[Entry, list[int]]:
-        """Also returns the number of the message behind each dead letter."""
-        cells, events = arrival.cells, None
-        refused = [(number, "malformed", reason) for number, reason in cells.unreadable.items()]
-        if len(cells.origins):
-            screened = self.screen(cells, progress.kinds, progress.textual, arrival.time_format, now)
-            sources = None if arrival.partitions is None else arrival.partitions[cells.origins]
-            if screened.verdicts.ok.any():
-                progress, events = self._order(replace(progress, kinds=screened.kinds), screened, sources, now)
-            refused += [(int(cells.origins[row]), cause, why) for row, cause, why in screened.verdicts.reasons()]
+        """``sources`` has each message's partition, if there are several. Also returns each dead letter's message."""
+        block, events, refused = cells.block, None, []
+        if len(block):
+            parsed, kinds = self.screen(cells, progress.kinds, progress.textual, now)
+            if sources is not None and (len(sources) != len(block) or parsed.rows is not None):
+                sources = sources[[cells.origin(parsed.row(at)) for at in range(len(parsed.ops))]]
+            if parsed.verdicts.ok.any():
+                format = replace(parsed.format, text_ids=None, ids_as_typed=False, width=None)
+                progress = replace(progress, kinds=kinds, format=format.filled_from(progress.format))
+                progress, events = self._order(progress, parsed, sources, now)
+            for rows, cause, reason in (found for found in parsed.verdicts.refusals if found.cause != COMMENT):
+                refused += [
+                    (parsed.row(at), cause if cause in CAUSES else "malformed", str(reason(at))) for at in rows.tolist()
+                ]
         refused.sort()
-        added = Counter(cause for _, cause, _ in refused) + Counter(events=0 if events is None else len(events))
-        progress = replace(progress, counts={name: count + added[name] for name, count in progress.counts.items()})
-        letters = [dead_letter(cause, why, arrival.place(at), arrival.text(at), now) for at, cause, why in refused]
-        return _released(Entry(progress, events, letters), partitions), [number for number, *_ in refused]
+        progress = progress.with_letters((cause for _, cause, _ in refused), 0 if events is None else len(events))
+        letters = [
+            dead_letter(cause, why, block.place(row), block.row_text(row, cells.roles), now)
+            for row, cause, why in refused
+        ]
+        return _released(Entry(progress, events, letters), partitions), [cells.origin(row) for row, *_ in refused]
 
     def _order(
-        self, progress: Progress, screened: Screened, sources: NDArray[np.int32] | None, now: float
+        self, progress: Progress, parsed: Parsed, sources: NDArray[np.int32] | None, now: float
     ) -> tuple[Progress, pa.Table]:
-        kinds, ticks, verdicts = screened.kinds, screened.ticks, screened.verdicts
+        assert progress.kinds is not None
+        assert parsed.times is not None
+        kinds, ticks, verdicts = progress.kinds, parsed.times.ticks, parsed.verdicts
         lateness = self.screen.in_ticks(self.screen.lateness, "lateness", kinds)
         watermarks, latest = dict(progress.watermarks), progress.latest
         behind: dict[int, Tick] = {}  # for each late row, the watermark that it missed
-        if screened.is_untimed is not None:
-            ticks = self._stamped(progress, screened, now)
+        if parsed.is_untimed is not None:
+            ticks = self._stamped(progress, kinds, ticks, parsed.is_untimed, verdicts.ok, now)
         for partition in [0] if sources is None else np.flatnonzero(np.bincount(sources[verdicts.ok])).tolist():
             mine = verdicts.ok if sources is None else verdicts.ok & (sources == partition)
             times, mark = ticks if mine.all() else ticks[mine], progress.watermark(partition)
@@ -140,26 +155,28 @@ class Watermarks:
             watermarks[partition] = max(mark, newest - lateness)
             latest = newest if latest is None else max(latest, newest)
         if behind:
-            shown = {row: (_shown(ticks[row].item(), kinds), _shown(mark, kinds)) for row, mark in behind.items()}
-            reason = "the time {} is before {}, where the stream already is; a longer --lateness would wait for it"
-            verdicts.refuse(
-                np.isin(np.arange(len(ticks)), list(behind)), lambda row: reason.format(*shown[row]), "late"
-            )
-        columns = {"u": screened.u, "v": screened.v, "t": ticks, "op": screened.ops}
+            late = {row: (shown(ticks[row].item(), kinds), shown(mark, kinds)) for row, mark in behind.items()}
+            reason = "the time {} is before {}, where the stream already is; "
+            reason += f"a longer {option('lateness')} would wait for it"
+            verdicts.refuse(np.isin(np.arange(len(ticks)), list(behind)), lambda row: reason.format(*late[row]), "late")
+        columns = {"u": parsed.u, "v": parsed.v, "t": ticks, "op": parsed.ops}
         events = pa.table(columns | ({} if sources is None else {"partition": sources}))
         events = events if verdicts.ok.all() else events.filter(verdicts.ok)
         return replace(progress, watermarks=watermarks, latest=latest), events
 
-    def _stamped(self, progress: Progress, screened: Screened, now: float) -> NDArray[Any]:
-        assert screened.is_untimed is not None
-        stamp = self.screen.wall_tick(now, screened.kinds) if self.stamps else 0
+    def _stamped(
+        self,
+        progress: Progress,
+        kinds: Kinds,
+        ticks: NDArray[Any],
+        is_untimed: NDArray[np.bool_],
+        ok: NDArray[np.bool_],
+        now: float,
+    ) -> NDArray[Any]:
+        stamp = self.screen.wall_tick(now, kinds) if self.stamps else 0
         stamp = max(stamp, *(tick for tick in (stamp, progress.latest, progress.floor) if tick is not None))
-        before = np.maximum.accumulate(np.where(screened.verdicts.ok & ~screened.is_untimed, screened.ticks, stamp))
-        return np.where(screened.is_untimed, np.maximum(before, stamp), screened.ticks)
-
-
-def _shown(tick: Tick, kinds: Kinds) -> str:
-    return Times(np.array([tick]), kinds.times == "dates").to_arrow().cast(pa.string())[0].as_py()
+        before = np.maximum.accumulate(np.where(ok & ~is_untimed, ticks, stamp))
+        return np.where(is_untimed, np.maximum(before, stamp), ticks)
 
 
 def _released(entry: Entry, partitions: Collection[int], quiet: Collection[int] = ()) -> Entry:

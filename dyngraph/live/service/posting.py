@@ -9,10 +9,10 @@ from fastapi.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect
 
 from dyngraph.errors import InputError
-from dyngraph.live.arrow import TooLarge
 from dyngraph.live.run import KeyReused, LiveRun
 from dyngraph.live.service import replies
 from dyngraph.live.sources import Posts
+from dyngraph.live.sources.posts import TooLarge
 
 MAX_BODY_BYTES = 32 << 20
 MAX_WAITING_BYTES = 256 << 20  # over all bodies that are being received, or wait their turn

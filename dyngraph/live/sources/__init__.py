@@ -4,7 +4,8 @@ from collections.abc import Mapping
 
 from dyngraph.errors import InputError
 from dyngraph.extras import require_extra
-from dyngraph.live.sources.base import Delivery, Posts, Source
+from dyngraph.live.sources.base import Delivery, Source
+from dyngraph.live.sources.posts import Posts
 
 __all__ = ["Delivery", "Posts", "Source", "open_source"]
 
@@ -17,10 +18,10 @@ def open_source(address: str, *, follow: bool = False, kafka: Mapping[str, str] 
     scheme, has_scheme, _ = str(address).partition("://")
     with require_extra():
         if not has_scheme:
-            from dyngraph.live.sources.files import GrowingFile
             from dyngraph.live.sources.lines import StandardInput
+            from dyngraph.live.sources.whole_file import EventFile
 
-            return StandardInput() if address == "-" else GrowingFile(address, follow)
+            return StandardInput() if address == "-" else EventFile(address, follow)
         if scheme == "kafka":
             from dyngraph.live.sources.kafka import KafkaTopic
 

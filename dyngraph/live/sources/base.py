@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dyngraph.live.decoding import split_payload
-from dyngraph.live.layout import Layout
+from dyngraph.events.batch import Batch
+from dyngraph.events.format import EventFormat
+from dyngraph.io.json_rows import split_payload
 
 
 @dataclass(frozen=True)
@@ -17,10 +18,12 @@ class Delivery:
     messages: list[bytes]  # each one event, as a JSON object or a row
     place: Callable[[int], str]  # of a message, for its dead letter
     position: Any  # after them; whatever JSON can hold
-    layout: Layout
+    layout: EventFormat  # the one given to ``open``, with whatever the source declares
     has_more: bool = False  # the next read need not wait
     partitions: NDArray[np.int32] | None = None  # by message, if there are several
     losses: list[tuple[str, str]] = field(default_factory=list)  # what could not be read: why, and any part of it
+    events: Batch | None = None  # in place of messages, from a source that has parsed them itself
+    rejects: Sequence[tuple[str, str, str]] = ()  # the rows that such a source set aside: place, reason and text
 
     def unpacked(self) -> "Delivery":
         """With each message that holds several events split up."""
@@ -54,7 +57,7 @@ class Source(ABC):
     trouble: str | None = None
 
     @abstractmethod
-    def open(self, position: Any, layout: Layout, time_unit: str | None) -> None:
+    def open(self, position: Any, layout: EventFormat, time_unit: str | None) -> None:
         """Begin at a position that a delivery gave, or for None at the oldest message."""
 
     @abstractmethod
@@ -74,18 +77,3 @@ class Source(ABC):
 
     def close(self) -> None:  # noqa: B027
         """Let go of files and connections."""
-
-
-class Posts(Source):
-    """Stands in while events come by ``LiveRun.post``."""
-
-    name = "posts"
-
-    def open(self, position: Any, layout: Layout, time_unit: str | None) -> None:
-        pass
-
-    def read(self, limit: int, seconds: float) -> None:
-        pass
-
-    def read_to_end(self) -> Collection[int]:
-        return self.partitions

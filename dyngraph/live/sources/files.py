@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from dyngraph import io
-from dyngraph.live.layout import Layout
+from dyngraph.events.format import EventFormat
 from dyngraph.live.sources.base import Delivery
 from dyngraph.live.sources.lines import BYTES_PER_LINE, Lines
 
@@ -33,13 +33,13 @@ class GrowingFile(Lines):
         self._last_change = 0
         self._losses: list[tuple[str, str]] = []
 
-    def open(self, position: Any, layout: Layout, time_unit: str | None) -> None:
-        self._given, self._time_unit = layout, time_unit
+    def open(self, position: Any, layout: EventFormat, time_unit: str | None) -> None:
+        self._given = layout
         if position is None:
             self._begin(self._path)
         else:
             self._n_lines, self._is_in_long_line = position["line"], position["in_long_line"]
-            self._layout = position["layout"] and Layout(**position["layout"])
+            self._layout = position["layout"] and EventFormat.from_plain(position["layout"])
             self._find_again(position)
 
     def _position(self) -> dict[str, Any]:
@@ -54,6 +54,12 @@ class GrowingFile(Lines):
         self._stream, self._shown = stream, path
         self._offset, self._tail, self._rest, self._n_lines, self._is_in_long_line = 0, b"", b"", 0, False
         self._earlier, self._layout = self._layout or self._earlier, None
+
+    def _go_on_from(self, offset: int, n_lines: int, layout: EventFormat) -> None:
+        self._begin(self._path)
+        assert self._stream is not None
+        self._offset, self._n_lines, self._layout = offset, n_lines, layout
+        self._tail = os.pread(self._stream.fileno(), min(offset, _TAIL_BYTES), max(offset - _TAIL_BYTES, 0))
 
     def _relatives(self) -> list[tuple[Path, os.stat_result]]:
         """The rotated files, oldest first, then the file itself. One that is being compressed counts once."""

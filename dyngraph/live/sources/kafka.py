@@ -11,7 +11,7 @@ import numpy as np
 from confluent_kafka import OFFSET_BEGINNING, OFFSET_END, Consumer, KafkaError, KafkaException, Message, TopicPartition
 
 from dyngraph.errors import InputError
-from dyngraph.live.layout import Layout
+from dyngraph.events.format import EventFormat
 from dyngraph.live.sources.base import Delivery, Source
 
 _DEFAULTS = {
@@ -30,7 +30,9 @@ class KafkaTopic(Source):
     def __init__(self, address: str, settings: Mapping[str, str]) -> None:
         servers, _, self._topic = address.removeprefix("kafka://").partition("/")
         if not servers or not self._topic or "@" in servers:
-            raise InputError("a Kafka source is written kafka://host:9092/topic; credentials go in --kafka-config")
+            raise InputError(
+                "a Kafka source is written kafka://host:9092/topic; credentials go in Kafka's own settings"
+            )
         self.name, self.partitions = f"Kafka topic {self._topic}", []
         self._offsets: dict[int, int] = {}  # of the next message
         self._paused: set[int] = set()
@@ -52,7 +54,7 @@ class KafkaTopic(Source):
             self._last_error = error.str()
         self._next_look = min(self._next_look, time.monotonic())
 
-    def open(self, position: Any, layout: Layout, time_unit: str | None) -> None:
+    def open(self, position: Any, layout: EventFormat, time_unit: str | None) -> None:
         self._offsets, self._layout = {int(at): offset for at, offset in (position or {}).items()}, layout
 
     def _of(self, partitions: Collection[int], offset: int | None = None) -> list[TopicPartition]:

@@ -6,26 +6,54 @@ import select
 import sys
 from collections.abc import Collection
 from dataclasses import asdict, replace
+from pathlib import Path
 from typing import Any
 
 from dyngraph import io
 from dyngraph.errors import InputError
+from dyngraph.events.format import EventFormat, settle
+from dyngraph.events.parse import parse
+from dyngraph.io.opening import table_of_text
+from dyngraph.io.rows import is_comment, last_row_end
 from dyngraph.io.table import COMMENTS, HEAD_ROWS
-from dyngraph.live.layout import Layout
+from dyngraph.io.text import TextTable
 from dyngraph.live.sources.base import Delivery, Source
 
 MAX_LINE_BYTES = 1 << 20
+MAX_QUOTED_LINES = 100  # a quote that is open for longer is a stray one, and no longer holds up the lines after it
+_NOT_TEXT = (
+    b"\xff\xfe",
+    b"\xfe\xff",
+    b"\x1f\x8b",
+    b"BZh",
+    b"\x28\xb5",
+    b"\x04\x22M",
+    b"PAR1",
+    b"PK\3\4",
+    b"<",
+    b"%%Matrix",
+    b"[",
+)
 BYTES_PER_LINE = 64  # for turning a batch size into the size of a read
+
+
+def _begins_as_lines(start: bytes) -> bool:
+    return b"\0" not in start.partition(b"\n")[0] and not start.startswith(_NOT_TEXT)
+
+
+def is_plain_text(path: Path) -> bool:
+    """Whether lines that are added to it could be read on their own."""
+    with path.open("rb") as file:
+        return _begins_as_lines(file.read(1000))
 
 
 class Lines(Source):
     """A subclass passes bytes to ``_take``. Lines count only once they are whole, and the layout is known."""
 
     _file: io.Source
-    _given: Layout
-    _time_unit: str | None
-    _layout: Layout | None = None
-    _earlier: Layout | None = None  # of the file before this one
+    _given: EventFormat
+    _layout: EventFormat | None = None
+    _earlier: EventFormat | None = None  # of the file before this one
     _rest = b""  # read, but not delivered
     _n_lines = 0
     _is_in_long_line = False
@@ -38,7 +66,7 @@ class Lines(Source):
         """Returns the messages, the number of the first's line, the bytes that this used up, and losses."""
         data, losses = self._rest + data, []
         start = (data.find(b"\n") + 1 or len(data)) if self._is_in_long_line else 0
-        cut = len(data) if is_last else max(data.rfind(b"\n") + 1, start)
+        cut = len(data) if is_last else max(last_row_end(data[: data.rfind(b"\n") + 1], MAX_QUOTED_LINES), start)
         lines = data[start:cut].removeprefix(b"\xef\xbb\xbf").splitlines()
         n_skipped = 0 if self._layout or not lines else self._find_layout(lines, is_last or len(data) > MAX_LINE_BYTES)
         if n_skipped is None:
@@ -55,21 +83,22 @@ class Lines(Source):
 
     def _find_layout(self, lines: list[bytes], is_all: bool) -> int | None:
         """Returns the number of lines above the data, or None if more are needed."""
-        if b"\0" in lines[0] or lines[0].startswith((b"\xff\xfe", b"\xfe\xff", b"\x1f\x8b", b"PAR1", b"PK\3\4")):
-            raise InputError(f"{self._file.name} is not plain UTF-8 text, which a live source must be")
+        if not _begins_as_lines(lines[0]):
+            raise InputError(
+                f"{self._file.name} is not plain UTF-8 text with an event on each line, as a growing source must be"
+            )
         head = [line.decode(errors="replace").encode() for line in lines[:HEAD_ROWS]]
-        rows = [
-            line for line in head if line.strip() and not line.lstrip().startswith(tuple(map(str.encode, COMMENTS)))
-        ]
+        marks = COMMENTS if self._given.comments is None else self._given.comments
+        rows = [line for line in head if line.strip() and not is_comment(line, marks)]
         if not rows:
             return len(lines) if is_all or len(lines) > HEAD_ROWS else None
         if (earlier := self._earlier) and not earlier.header:  # a few rows tell less than that file did
             self._layout = earlier
             return 0
-        given = replace(self._given, time_format=earlier.time_format) if earlier else self._given
+        given = replace(self._given, readings=earlier.readings) if earlier else self._given
         is_json = rows[0].lstrip().startswith(b"{")
         try:
-            found, n_skipped = Layout.found(self._file, rows if is_json else head, given, bool(self._time_unit))
+            found, n_skipped, notes = self._settle(rows if is_json else head, given, marks, is_json)
         except InputError:
             if earlier:
                 self._layout = earlier
@@ -80,14 +109,33 @@ class Lines(Source):
         is_doubtful = found.header is not None or (not is_json and "t" not in (found.places or {}) and len(rows) == 1)
         if is_doubtful and not is_all and not any(line.strip() for line in lines[max(n_skipped, 1) :]):
             return None  # the first row of data tells what a header cannot
-        if earlier and not found.header:
-            found = earlier
-        elif found.places and not found.header and not self._given.places:
-            roles = {at: role for role, at in found.places.items()}
-            order = ",".join(roles.get(at, "_") for at in range(max(roles) + 1))
-            logging.getLogger("dyngraph").info(f"{self._file.name}: took the columns as {order}")
-        self._layout = found
+        self._layout = earlier if earlier and not found.header else found
+        for note in [] if earlier else notes:
+            logging.getLogger("dyngraph").info(note)
         return head.index(rows[0]) if is_json else n_skipped
+
+    def _settle(
+        self, head: list[bytes], given: EventFormat, marks: str, is_json: bool
+    ) -> tuple[EventFormat, int, list[str]]:
+        """The format of these lines, how many of them are above the rows, and what was assumed."""
+        try:
+            table = table_of_text(self._file.name, iter([b"\n".join(head) + b"\n"]), marks)
+            format = settle(table, given)
+        except InputError as error:
+            if is_json and not error.advice.startswith("add"):  # a bad first line is set aside like any other
+                return given, 0, []
+            raise
+        roles = format.places or {}
+        for block in table.map(lambda block: block, list(roles.values()), lenient=True):
+            parsed = parse(block, roles, format)
+            if parsed.doubt:
+                raise InputError(f"{table.name}: {parsed.doubt[1]}")
+            format = parsed.format
+        if format.has_intervals:
+            raise InputError(f"{table.name} has intervals, which can be read only from a file that has its end")
+        if not isinstance(table, TextTable):
+            return replace(format, places=None), 0, table.notes
+        return format, table.n_lines_above, table.notes
 
 
 class StandardInput(Lines):
@@ -95,8 +143,8 @@ class StandardInput(Lines):
 
     name = "standard input"
 
-    def open(self, position: Any, layout: Layout, time_unit: str | None) -> None:
-        self._file, self._given, self._time_unit = io.Source("-"), layout, time_unit
+    def open(self, position: Any, layout: EventFormat, time_unit: str | None) -> None:
+        self._file, self._given = io.Source("-"), layout
 
     def _is_ready(self, seconds: float) -> bool:
         return bool(select.select([sys.stdin], [], [], seconds)[0])

@@ -13,7 +13,7 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from dyngraph.errors import InputError
-from dyngraph.live.layout import Layout
+from dyngraph.events.format import EventFormat
 from dyngraph.live.sources.base import Delivery, Source
 
 _REQUEST_SECONDS = 5.0
@@ -45,7 +45,7 @@ class RedisStreams(Source):
         self._client.response_callbacks.clear()  # plain lists: a dict for each entry would cost more than all the rest
         self._active = list(self._keys)
 
-    def open(self, position: Any, layout: Layout, time_unit: str | None) -> None:
+    def open(self, position: Any, layout: EventFormat, time_unit: str | None) -> None:
         # For each stream, the id of the last entry read, and how many entries it had had by then.
         self._position: dict[str, list[Any]] = position or {key: ["0-0", None] for key in self._keys}
         self._layout = layout
@@ -83,7 +83,7 @@ class RedisStreams(Source):
             lambda at: f"{self._keys[partitions[at]]}, entry {entries[at][0].decode()}",
             dict(self._position),
             # Fields are all text, so that says nothing of the ids.
-            replace(self._layout, has_text_ids=False) if len(entries[0][1]) > 2 else self._layout,
+            replace(self._layout, text_ids=bool(self._layout.text_ids)) if len(entries[0][1]) > 2 else self._layout,
             any(len(listed) == share for listed in answers[1]),
             np.array(partitions, np.int32) if len(self._keys) > 1 else None,
             losses,

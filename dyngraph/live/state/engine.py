@@ -8,14 +8,14 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
-from dyngraph.communities.clock import EXACT_IN_FLOAT, Tick
+from dyngraph.communities.clock import Tick
 from dyngraph.communities.saving import archive_of, restored
 from dyngraph.communities.tracker import Tracker
 from dyngraph.errors import InputError
-from dyngraph.events.batch import Batch, Times
+from dyngraph.events.batch import Batch
+from dyngraph.events.time_cells import EXACT_IN_FLOAT
 from dyngraph.io.archive import Archive
 from dyngraph.io.output import CHECKPOINT, RUN_FILE, UNFINISHED
 from dyngraph.live.ordering.buffer import ReorderBuffer
@@ -29,6 +29,7 @@ from dyngraph.live.state.journal import Journal
 MAX_HELD = 10_000_000
 JOURNAL_BYTES = 128 << 20  # before a checkpoint is due, unless the state itself is larger
 _HELD = "held."
+_INSTANT = pa.timestamp("ns", "UTC")
 
 
 class Engine:
@@ -101,13 +102,13 @@ class Engine:
         self.publisher.add_letters(entry.letters)
         if entry.events is not None:
             self._held.add(entry.events)
-        if entry.release and (ready := self._held.release(entry.release)) is not None:
+        if entry.release and self.progress.kinds and (ready := self._held.release(entry.release)) is not None:
             columns = columns_of(ready)
-            times = Times(columns["t"].to_numpy(), dates, "UTC" if dates else None)
+            times = self.progress.kinds.times_of(columns["t"].to_numpy())
             for snapshot in self.tracker.feed(Batch(columns["u"], columns["v"], times, columns["op"].to_numpy())):
                 self.publisher.add_window(snapshot)
         if entry.advance is not None:
-            for snapshot in self.tracker.advance(np.datetime64(int(entry.advance), "ns") if dates else entry.advance):
+            for snapshot in self.tracker.advance(pa.scalar(int(entry.advance), _INSTANT) if dates else entry.advance):
                 self.publisher.add_window(snapshot)
 
     def _write_now(self) -> None:

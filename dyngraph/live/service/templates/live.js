@@ -12,10 +12,11 @@ async function request(path, headers = {}) {
 }
 const get = async (path) => parse(await (await request(path)).text());
 
-let timeUnit = null;
+let timeUnit = null, timeZone = "UTC";
 function when(time) {
   const milliseconds = Number(time) * { s: 1e3, ms: 1, us: 1e-3, ns: 1e-6 }[timeUnit ?? "s"];
-  const text = milliseconds > 3e11 && milliseconds < 4e12 ? new Date(milliseconds).toISOString() : String(time);
+  // Swedish dates are written as ISO's are.
+  const text = milliseconds > 3e11 && milliseconds < 4e12 ? new Date(milliseconds).toLocaleString("sv", { timeZone }) : String(time);
   return text.replace("T", " ").replace(/(\.000)?Z$/, "");
 }
 
@@ -24,6 +25,7 @@ function showStats(stats) {
   samples.push({ ...stats, now, rate: before ? Math.max(Math.round((stats.events - before.events) / (now - before.now)), 0) : 0 });
   samples.splice(0, samples.length - SAMPLES);
   timeUnit = time_unit;
+  timeZone = stats.settings.timezone ?? "UTC";
   byId("about").textContent = [`Events from ${stats.source}`, method, ttl && `ttl ${ttl}`, window && `window ${window}`,
     stats.time === null ? "no event yet" : `clock at ${when(stats.time)}`].filter(Boolean).join(" · ");
   const facts = { events: stats.events, "a second": samples.at(-1).rate, "held back": stats.held, "dead letters": stats.malformed + stats.late + stats.future + stats.lost,

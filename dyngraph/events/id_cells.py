@@ -1,0 +1,204 @@
+"""Cells as node ids: integers if all are, and otherwise text, mended where a program changed how it is written."""
+
+import re
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from dyngraph.arrow_arrays import text_buffers
+from dyngraph.errors import InputError, option
+from dyngraph.events.verdicts import NO_PARTNER, Verdicts, shown
+from dyngraph.graph.ids import ID_RULE, MAX_ID_BYTES
+from dyngraph.io.numbers import is_missing
+from dyngraph.io.rows import may_be_padded
+
+TEXT = pa.large_string()
+_ZERO = ord("0")
+_PLAIN_INTEGER = r"^(0|-?[1-9]\d{0,18})$"
+_WRITTEN_AS_FLOAT = r"^-?((0|[1-9]\d*)[.,]0{1,2}|(0|[1-9]\d*)\.0+|\d([.,]\d+)?[eE]\+\d\d)$"
+_NEVER_IDS = pa.array(["", "#N/A", "N/A", "n/a", "NULL", "NaN", "\\N", "<NA>"], TEXT)  # among text, "NA" is Namibia
+_SEVERAL = r";|@.*[\s,|].*@|^\[.*\]$|^\d+(\s*[,|]\s*\d+)+$"
+_LIST_MARKS = re.compile(r"\s*[,|\n]\s*")
+_COMBINING_MARKS = (b"\xcc", b"\xcd", b"\xe1\x84", b"\xe3\x82\x99", b"\xe3\x82\x9a")  # how UTF-8 begins them
+_EXACT_IN_FLOAT = {pa.float64(): 2**53, pa.float32(): 2**24, pa.float16(): 2**11}
+_SPREADSHEET_DIGITS = 15
+_ROUNDED = "has lost digits, as long numbers do in a spreadsheet or as floats; export the ids again, as text"
+
+
+def exact_integers(cells: pa.Array) -> pa.Array | None:
+    """Text as integers, if each would be written back just as it is: not ``007``, ``+7``, ``-0`` or ``0x7``."""
+    if not len(cells) or cells.null_count or not cells[0].as_py().lstrip("-").isdigit():  # a failing cast is slow
+        return None
+    try:
+        integers = cells.cast(pa.int64())
+    except pa.ArrowInvalid:
+        return None
+    offsets, codes = text_buffers(cells)
+    odd = np.flatnonzero(codes.take(offsets[:-1]) <= _ZERO)
+    return integers if len(odd) == 0 or integers.take(odd).cast(cells.type).equals(cells.take(odd)) else None
+
+
+def integers_in(cells: pa.Array) -> pa.Array:
+    """Text as integers, with nulls for the cells that would not be written back as they are."""
+    if (integers := exact_integers(cells)) is not None:
+        return integers
+    numbers = pc.if_else(pc.match_substring_regex(cells, _PLAIN_INTEGER), cells, None).cast(pa.decimal128(20))
+    fits = pc.and_(pc.less(numbers, Decimal(2**63)), pc.greater_equal(numbers, Decimal(-(2**63))))
+    return pc.if_else(fits, numbers, None).cast(pa.int64())
+
+
+def id_cells(column: pa.Array, as_typed: bool, verdicts: Verdicts) -> pa.Array:
+    """One end of each event as int64 or as text. The rows in which it is missing, or no id, are refused."""
+    kind = column.type
+    if pa.types.is_floating(kind):
+        column = _whole_floats(column, verdicts)
+    elif pa.types.is_integer(kind) or pa.types.is_null(kind) or (pa.types.is_decimal(kind) and kind.scale == 0):
+        try:
+            column = column if kind == pa.int64() else column.cast(pa.int64())
+        except pa.ArrowInvalid:
+            column = column.cast(TEXT)
+    elif kind != TEXT:
+        name = "tuples" if pa.types.is_nested(kind) else kind
+        typed = column
+        verdicts.refuse(column.is_valid(), lambda row: f"{ID_RULE}, not {name} such as {shown(typed, row)}")
+        column = pa.nulls(len(column), pa.int64())
+    elif not as_typed:
+        column = _mended(column, verdicts)
+    if column.null_count:
+        refuse_missing(column.is_null(), verdicts)
+    if column.type == TEXT and column.nbytes - 8 * len(column) > MAX_ID_BYTES:
+        lengths = np.diff(text_buffers(column)[0])
+        verdicts.refuse(
+            lengths > MAX_ID_BYTES,
+            lambda row: f"a node id has {lengths[row]:,} bytes, and the limit is {MAX_ID_BYTES:,}",
+        )
+    return column
+
+
+def mended_ids(cells: Any) -> list[str]:
+    """Text that names nodes, spelled as in events. What is no id there stays as it is, and so matches none."""
+    typed = pa.array(cells, TEXT)
+    return pc.coalesce(_mended(typed, Verdicts(len(typed))), typed).to_pylist()
+
+
+def refuse_missing(rows: pa.Array | NDArray[np.bool_], verdicts: Verdicts) -> None:
+    verdicts.refuse(rows, lambda _: "a node id is missing", NO_PARTNER)
+
+
+def as_integers(column: pa.Array, verdicts: Verdicts) -> pa.Array:
+    """Among integers, NA and its like are missing values. Other text gives a null, and is not refused here."""
+    if column.type != TEXT:
+        return column
+    if (integers := integers_in(column)).null_count:
+        refuse_missing(is_missing(column), verdicts)
+    return integers
+
+
+def _whole_floats(column: pa.Array, verdicts: Verdicts) -> pa.Array:
+    """pandas holds a column of integers as floats once one of them is missing."""
+    values = column.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    refuse_missing(np.isnan(values), verdicts)
+    verdicts.refuse(np.floor(values) != values, lambda row: f"{ID_RULE}, not fractions such as {values[row]}")
+    is_exact = np.abs(values) < _EXACT_IN_FLOAT[column.type]
+    verdicts.refuse(~is_exact, lambda row: f"the id {values[row]} {_ROUNDED}")
+    return pa.array(np.where(is_exact, values, 0).astype(np.int64))
+
+
+def _mended(cells: pa.Array, verdicts: Verdicts) -> pa.Array:
+    """Each check first looks at the bytes, so that ordinary ids cost next to nothing."""
+    offsets, codes = text_buffers(cells)
+    text = codes[offsets[0] : offsets[-1]].tobytes()
+    if b" " in text and may_be_padded(cells):
+        cells = pc.utf8_trim_whitespace(cells)
+    if not text.isascii() and any(mark in text for mark in _COMBINING_MARKS):  # macOS stores accents apart
+        cells = pc.utf8_normalize(cells, "NFC")
+    offsets, codes = text_buffers(cells)
+    lengths = np.diff(offsets)
+    if (
+        len(short := np.flatnonzero(lengths <= 4)) and any(mark in text for mark in (b"N", b"n/a"))
+    ) or not lengths.all():
+        refuse_missing(verdicts.mask(short[pc.is_in(cells.take(short), _NEVER_IDS).to_numpy(False)]), verdicts)
+    if any(mark in text for mark in (b".0", b",0", b"+")):
+        is_likely = (codes.take(offsets[1:] - 1, mode="clip") == _ZERO) | (
+            codes.take(offsets[1:] - 3, mode="clip") == ord("+")
+        )
+        cells = _without_float_marks(cells, np.flatnonzero(is_likely), verdicts)
+    if any(mark in text for mark in (b";", b",", b"|", b"[", b"\n")) or (b" " in text and b"@" in text):
+        refuse_several(pc.match_substring_regex(cells, _SEVERAL), cells, verdicts)
+    return cells
+
+
+def _without_float_marks(cells: pa.Array, rows: NDArray[np.int64], verdicts: Verdicts) -> pa.Array:
+    """101.0 and 1.01e+02 are 101, but 1.23457E+17 could be any of a great many ids."""
+    rows = rows[pc.match_substring_regex(cells.take(rows), _WRITTEN_AS_FLOAT).fill_null(False).to_numpy(False)]
+    if not len(rows):
+        return cells
+    found, mask = cells.take(rows).dictionary_encode(), verdicts.mask(rows)
+    plain = pa.array(map(_whole_number, found.dictionary.to_pylist()), TEXT).take(found.indices)
+    mended = pc.replace_with_mask(cells, pa.array(mask), plain)
+    verdicts.refuse(mask & mended.is_null().to_numpy(False), lambda row: f"the id {shown(cells, row)} {_ROUNDED}")
+    return mended
+
+
+def _whole_number(cell: str) -> str | None:
+    number = Decimal(cell.replace(",", "."))
+    _, digits, exponent = number.as_tuple()
+    is_round = len(digits) == 1 and abs(number) < 10**11  # R writes 100000 as 1e+05; spreadsheets round only past this
+    if number != int(number):
+        return cell
+    return str(int(number)) if abs(number) < 2**53 and (int(exponent) <= 0 or is_round) else None
+
+
+def refuse_several(rows: pa.Array, cells: pa.Array, verdicts: Verdicts) -> None:
+    def reason(row: int) -> InputError:
+        mark = next((mark for mark in ";|,\n " if mark in cells[row].as_py()), ",")
+        advice = f"add {option('split', mark)} to take each, or {option('text_ids', True)} if it is one id"
+        return InputError(
+            f"the cell {shown(cells, row)} seems to hold several ids, and a row can join only two", advice
+        )
+
+    verdicts.refuse(rows, reason)
+
+
+def check_together(u: pa.Array, v: pa.Array, verdicts: Verdicts) -> None:
+    """Faults that show only beside the other ids."""
+    if u.type == TEXT:
+        for end in (end for end in (u, v) if _may_hold_lists(end)):
+            known = {*pc.unique(u).to_pylist(), *pc.unique(v).to_pylist()} - {"", None}
+            parts = {cell: _LIST_MARKS.split(cell) for cell in known}
+            lists = [cell for cell in known if len(parts[cell]) > 1 and not known.isdisjoint(parts[cell])]
+            refuse_several(pc.is_in(end, pa.array(lists, TEXT)), end, verdicts)
+        return
+    ends = [end.fill_null(0).to_numpy() if end.null_count else end.to_numpy() for end in (u, v)]
+    if len(u) and max(end.max() for end in ends) >= 10**_SPREADSHEET_DIGITS and _are_rounded(np.concatenate(ends)):
+        largest = np.maximum(*ends)
+        advice = f"or add {option('text_ids', True)} if they are right"
+        verdicts.refuse(
+            largest >= 10**_SPREADSHEET_DIGITS, lambda row: InputError(f"the id {largest[row]} {_ROUNDED}", advice)
+        )
+
+
+def _may_hold_lists(cells: pa.Array) -> bool:
+    offsets, codes = text_buffers(cells)
+    text = codes[offsets[0] : offsets[-1]].tobytes()
+    return b"," in text or b"|" in text or b"\n" in text
+
+
+def _are_rounded(ids: NDArray[np.int64]) -> bool:
+    """Whether the long ids have only zeros past their 15th digit, and so many of those that it is no chance."""
+    ids = ids[ids >= 10**_SPREADSHEET_DIGITS]
+    n_zeros = np.searchsorted(10 ** np.arange(_SPREADSHEET_DIGITS, 19), ids, "right")
+    if (ids % 10**n_zeros).any() or not (ids % 10 ** (n_zeros + 3)).any():
+        return False
+    return bool(n_zeros[np.unique(ids, return_index=True)[1]].sum() >= 6)
+
+
+def split_cells(cells: pa.Array, marks: str) -> tuple[pa.Array, NDArray[np.int64]]:
+    """The ids in each cell end to end, and the row of each. A cell with none gives an empty one."""
+    between = f"[\\s'\"]*[{re.escape(marks)}][{re.escape(marks)}\\s'\"]*"
+    lists = pc.split_pattern_regex(pc.utf8_trim(cells.cast(TEXT).fill_null(""), f"{marks}[]'\" "), between)
+    return lists.flatten(), pc.list_parent_indices(lists).to_numpy()

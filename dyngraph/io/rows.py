@@ -1,0 +1,216 @@
+"""How text is cut into rows and cells. ``Dialect.rows`` is the definition; Arrow cuts what is plain enough to agree."""
+
+import contextlib
+import csv
+import functools
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv as arrow_csv
+
+from dyngraph.arrow_arrays import in_one_piece, text_buffers
+from dyngraph.io.block import Block
+
+MAX_COLUMNS = 100_000
+SPACES = " "  # stands for any run of spaces and tabs
+SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", SPACES: "space"}  # the likeliest first
+_MARKS = "".join(SEPARATORS).removesuffix(SPACES)
+
+# Our writers put an apostrophe before text that a spreadsheet would run as a formula. Reading takes it off again.
+FORMULA = r"'*[=+\-@\t\r]"
+_ESCAPED = re.compile(f"'{FORMULA}")
+_SPREADSHEET_ERRORS = (b"#N/A", b"#DIV/0!", b"#REF!", b"#VALUE!", b"#NAME?", b"#NUM!")
+_QUOTED_CELL = re.compile(rb'(?<![^\n\r\t;,| ])"(?:[^"]+|"")*+("|\Z)')
+# A decimal comma among spaces is no separator, and the sniffer would take the marks around a stray quote for one.
+_NO_SEPARATORS = re.compile(r"""["']|(?<= )\d+,\d+(?!\S)|^\d+,\d+(?= \S+ )""", re.MULTILINE)
+
+
+def is_comment(line: bytes, marks: str) -> bool:
+    return line.lstrip().startswith(tuple(map(str.encode, marks))) and not line.startswith(_SPREADSHEET_ERRORS)
+
+
+def separator_of(lines: Sequence[bytes]) -> str:
+    """That of the first rows. Spaces separate cells only where nothing else does, since cells often hold them."""
+    text = _QUOTED_CELL.sub(lambda cell: b"x" if cell[1] else cell[0], b"\n".join(lines[:100]))
+    rows = _NO_SEPARATORS.sub("x", text.decode(errors="replace")).split("\n")
+    rows = rows[min(len(rows) // 3, 10) : 60]  # a title may have any shape
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(SEPARATORS)
+    plainest = sorted(rows, key=lambda row: len(set(row) & set(_MARKS)) or len(_MARKS))[len(rows) // 4]
+    is_separated = sum(not set(row).isdisjoint(_MARKS) for row in rows) > len(rows) / 2
+    for sample in ("\n".join(rows), plainest * is_separated):  # rows of unequal lengths tell the sniffer nothing
+        with contextlib.suppress(csv.Error):
+            return sniffer.sniff(sample, _MARKS).delimiter
+    return SPACES if sum(SPACES in row.strip() for row in rows) > len(rows) / 2 else "\t"
+
+
+def last_row_end(data: bytes, most_lines: int = 10_000) -> int:
+    """Where to cut: after a line end that is not half of a CRLF, nor inside a quoted cell of up to so many lines."""
+    end = data.rfind(b"\n") + 1 or data.rfind(b"\r", 0, -1) + 1
+    if b'"' not in data or data.count(b'"', 0, end) % 2 == 0 or data.lstrip()[:1] == b"{":
+        return end
+    opened = next((found.start() for found in _QUOTED_CELL.finditer(data, 0, end) if not found[1]), None)
+    if opened is None or data.count(b"\n", opened) > most_lines:
+        return end
+    return last_row_end(data[:opened], most_lines)
+
+
+def count_lines(chunk: bytes) -> int:
+    codes = np.frombuffer(chunk, np.uint8)
+    count = np.count_nonzero(codes == 10)
+    if b"\r" in chunk:
+        count += np.count_nonzero((codes[:-1] == 13) & (codes[1:] != 10)) + chunk.endswith(b"\r")
+    return int(count) + (bool(chunk) and not chunk.endswith((b"\n", b"\r")))
+
+
+class Row(NamedTuple):
+    start: int  # the number of its first line, from 0
+    stop: int  # and of the line after its last; a quoted cell may hold line breaks
+    cells: list[str]
+    is_comment: bool = False
+    fault: str | None = None
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """A row is at fault if it has not the ``width``, or over ``most_cells``. One equal to the ``header`` is no row."""
+
+    separator: str
+    comments: str = ""
+    width: int | None = None
+    header: Sequence[str] | None = None
+    most_cells: int | None = None
+
+    def rows(self, lines: Sequence[bytes]) -> Iterator[Row]:
+        """All rows and comments but the empty ones."""
+        at = 0
+        while at < len(lines):
+            is_marked = bool(self.comments) and is_comment(lines[at], self.comments)
+            try:
+                cells, stop = self._cells(lines, at, at + 1 if is_marked else len(lines))
+                row = Row(at, stop, cells, is_marked)
+            except UnicodeDecodeError:
+                row = Row(at, at + 1, [], is_marked, "it is not UTF-8 text; save it as UTF-8")
+            except csv.Error as error:
+                row = Row(at, at + 1, [], is_marked, f"a quote is not closed, or a cell is huge ({error})")
+            if row.fault or any(row.cells):
+                yield row
+            at = row.stop
+
+    def _text(self, line: bytes) -> str:
+        return line.decode().replace("\t", " ").strip() if self.separator == SPACES else line.decode()
+
+    def _cells(self, lines: Sequence[bytes], start: int, limit: int) -> tuple[list[str], int]:
+        text, stop = self._text(lines[start]), start + 1
+        if '"' in text:
+            reader = functools.partial(csv.reader, delimiter=self.separator, skipinitialspace=True)
+            cells = next(taken := reader(f"{self._text(lines[at])}\n" for at in range(start, limit)))
+            stop = start + taken.line_num
+            if "\n" in "".join(cells):  # a stray quote would else swallow the rows after it
+                next(reader((f"{self._text(line)}\n" for line in lines[start:stop]), strict=True))
+        else:
+            cells = text.split(self.separator)
+            cells = list(filter(None, cells)) if self.separator == SPACES else cells
+        return [cell[1:] if _ESCAPED.match(cell) else cell for cell in map(str.strip, cells)], stop
+
+    def _length_fault(self, cells: list[str], needed: int) -> str | None:
+        # Editors drop the separators of trailing empty cells. Between spaces there are no empty cells.
+        fewest = self.width if self.separator == SPACES else needed
+        if self.most_cells and not 2 <= len(cells) <= self.most_cells:
+            expected = f"2 to {self.most_cells} {SEPARATORS[self.separator]}-separated columns"
+        elif self.width and (len(cells) < (fewest or 0) or any(cells[self.width :])):
+            expected = f"{self.width} {SEPARATORS[self.separator]}-separated columns like the other rows"
+        else:
+            return None
+        return f"expected {expected}, but found {len(cells)}: {self.separator.join(cells[:50])!r:.100}"
+
+    def cut(
+        self,
+        chunk: bytes,
+        columns: Sequence[int],
+        place: Callable[[int], str],
+        whole: Sequence[int] = (),
+        keeps_marked: bool = False,
+    ) -> tuple[Block, Callable[[int], int]]:
+        """Some columns of a chunk, and the number of each row's line in it, for which ``place`` has the words.
+
+        The columns in ``whole`` may come as integers. With ``keeps_marked``, comments of the table's width are rows.
+        """
+        lines, needed = functools.cache(chunk.splitlines), max(columns) + 1
+
+        @functools.cache
+        def rows() -> list[Row]:
+            found = (row for row in self.rows(lines()) if row.cells != self.header)
+            return [row for row in found if not row.is_comment or (keeps_marked and self.may_be_data(row))]
+
+        cells, faults, marked = self._plain_cells(chunk, columns, whole), {}, []
+        if cells is None:
+            problems = (row.fault or self._length_fault(row.cells, needed) for row in rows())
+            faults = {at: problem for at, problem in enumerate(problems) if problem}
+            marked = [at for at, row in enumerate(rows()) if row.is_comment]
+            table = [([] if at in faults else row.cells) + [""] * needed for at, row in enumerate(rows())]
+            cells = [pa.array([row[at] for row in table], pa.large_string()) for at in columns]
+        n_rows = len(cells[0])
+
+        def span(row: int) -> tuple[int, int]:
+            return (row, row + 1) if n_rows == len(lines()) else rows()[row][:2]
+
+        def original(row: int) -> str:
+            return b"\n".join(lines()[slice(*span(row))]).decode(errors="backslashreplace")
+
+        return Block(cells, lambda row: place(span(row)[0]), True, faults, marked, original), lambda row: span(row)[0]
+
+    def may_be_data(self, comment: Row) -> bool:
+        return len(comment.cells) == self.width and bool(comment.cells[0].strip(self.comments))
+
+    def _plain_cells(self, chunk: bytes, columns: Sequence[int], whole: Sequence[int]) -> list[pa.Array] | None:
+        """None if the chunk needs ``rows``."""
+        separator, quoted = self.separator, b'"' in chunk
+        marks = [mark.encode() for mark in self.comments if mark.encode() in chunk]
+        if any(chunk.startswith(mark) or any(lead + mark in chunk for lead in (b"\n", b"\r", b" ")) for mark in marks):
+            return None
+        if b"\t" in chunk if separator == SPACES else quoted and f'{separator} "'.encode() in chunk:
+            return None
+        width = self.width or chunk.partition(b"\n")[0].count(separator.encode()) + 1
+        present = [column for column in dict.fromkeys(columns) if column < width]
+        if not present or width > MAX_COLUMNS or self._length_fault(["x"] * width, 0):
+            return None
+        names = list(map(str, range(width)))
+        try:
+            table = arrow_csv.read_csv(
+                pa.py_buffer(chunk),
+                arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=len(chunk) + 1),
+                arrow_csv.ParseOptions(delimiter=separator, quote_char=quoted and '"'),
+                arrow_csv.ConvertOptions(
+                    column_types=dict.fromkeys(names, pa.large_string()) | {str(at): pa.int64() for at in whole},
+                    null_values=[],
+                    include_columns=list(map(str, present)),
+                    check_utf8=not (is_ascii := chunk.isascii()),
+                ),
+            )
+        except (pa.ArrowInvalid, KeyError):
+            return self._plain_cells(chunk, columns, ()) if whole else None
+        if quoted and (len(table) != count_lines(chunk) or chunk.count(b'"') % 2):
+            return None
+        cells = dict(zip(present, map(in_one_piece, table.columns), strict=True))
+        has_blanks = any(blank.encode() in chunk for blank in " \t" if blank != separator)
+        for at in (at for at in cells if at not in whole):
+            if not is_ascii or (has_blanks and may_be_padded(cells[at])):
+                cells[at] = pc.utf8_trim_whitespace(cells[at])
+            if b"'" in chunk:
+                cells[at] = pc.replace_substring_regex(cells[at], f"^'({FORMULA})", r"\1")
+            if (separator == SPACES or at == present[0]) and not np.diff(text_buffers(cells[at])[0]).all():
+                return None  # an empty row, or a run of spaces
+        if self.header and not whole and pc.any(pc.equal(cells[present[0]], self.header[present[0]])).as_py():
+            return None
+        return [cells[at] if at in cells else pa.repeat(pa.scalar("", pa.large_string()), len(table)) for at in columns]
+
+
+def may_be_padded(cells: pa.Array) -> bool:
+    offsets, codes = text_buffers(cells)
+    return len(codes) > 0 and any((codes.take(at, mode="clip") <= ord(" ")).any() for at in (offsets, offsets - 1))
