@@ -20,6 +20,8 @@ def value_type(column: pa.Array | pa.ChunkedArray) -> pa.DataType:
 
 
 def as_large_strings(column: pa.Array | pa.ChunkedArray) -> Any:
+    if column.type == TEXT_TYPES[1]:
+        return column
     if pa.types.is_dictionary(column.type):  # Arrow cannot decode a dictionary of string views directly
         column = column.cast(pa.dictionary(column.type.index_type, pa.large_string()))
     return column.cast(pa.large_string())
@@ -28,7 +30,13 @@ def as_large_strings(column: pa.Array | pa.ChunkedArray) -> Any:
 def text_buffers(cells: pa.Array) -> tuple[NDArray[np.int64], NDArray[np.uint8]]:
     """The offsets and the bytes of large strings."""
     _, offsets, text = cells.buffers()
-    return np.frombuffer(offsets, np.int64, len(cells) + 1, 8 * cells.offset), np.frombuffer(text, np.uint8)
+    return np.frombuffer(offsets, np.int64, len(cells) + 1, 8 * cells.offset), np.frombuffer(text or b"", np.uint8)
+
+
+def text_bytes(cells: pa.Array) -> bytes:
+    """Large strings end to end. Python finds one byte in them far sooner than any other way would."""
+    offsets, codes = text_buffers(cells)
+    return codes[offsets[0] : offsets[-1]].tobytes()
 
 
 def as_stream(rows: pa.Table | pa.RecordBatch) -> pa.Buffer:

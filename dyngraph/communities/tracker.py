@@ -100,6 +100,7 @@ class Tracker:
         self._is_eventful = False  # the open window is owed a snapshot
         self._n_changes = self._n_changes_updated = self._n_changes_closed = 0  # events and expiries
         self._is_large = False
+        self._usual_format = self._format(None)
         rule.attach(self._ids, self._graph, self._cores)
         set_time(self._graph, int(time_rules.ttl is not None), False)  # any ttl serves until the clock starts
         if graph is not None:
@@ -162,7 +163,7 @@ class Tracker:
         >>> Tiles(window=10).update({"u": [1, 2], "v": [2, 3], "t": [5, 15]})
         [<Snapshot 0 to 10: 2 nodes, 1 edges, 0 communities>]
         """
-        batches = tables.batches(events, self._format(columns))
+        batches = tables.batches(events, self._format(columns) if columns else self._usual_format)
         for group in [list(batches)] if isinstance(events, Sequence) else ([batch] for batch in batches):
             self._apply_all(group)
         with self._lock:
@@ -243,7 +244,7 @@ class Tracker:
         yield from self._one_by_one(self._left_over())
         # The rest of a batch is queued unless the caller can give it again, by its place among the events.
         offer, queues_rest = self._buffer.offer, not tables.is_whole(events)
-        for piece in tables.pieces(events, self._format(columns)):
+        for piece in tables.pieces(events, self._format(columns) if columns else self._usual_format):
             if isinstance(piece, Batch):
                 yield from self._one_by_one(self._batch_steps(piece, queues_rest))
             elif (refused := offer(*piece)) is not None:

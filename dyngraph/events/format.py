@@ -183,7 +183,9 @@ def _with_conditions(table: Table, format: EventFormat, roles: Roles) -> EventFo
     blank = (at for at in range(min(table.width, 100)) if set(table.sample(at)) <= {"", "1", "+1"})
     sign = next(({"sign": at} for at in blank if at not in roles.values() and "op" not in roles), {})
     roles |= sign if "t" in roles else {}
-    if "t" not in roles or ((guess := guessed_roles(table, unsorted=roles["t"])) and guess["t"] == roles["t"]):
+    if "t" not in roles or Column(table.sample(roles["t"])).is_clock:
+        return format
+    if (guess := guessed_roles(table, unsorted=roles["t"])) and guess["t"] == roles["t"]:
         return format
     return replace(format, needs_order=True)
 

@@ -1,5 +1,7 @@
 """The roles of columns from their values alone, and only where those leave no real doubt."""
 
+import itertools
+from functools import cached_property
 from typing import TypeAlias
 
 from dyngraph.events.batch import OP_WORDS
@@ -15,21 +17,52 @@ class Column:
     """What the first cells of a column allow it to be. A few bad ones must not hide that: they get their own error."""
 
     def __init__(self, cells: list[str]) -> None:
-        cells = [cell for cell in cells if cell.lower() not in MISSING or cell == "-"]
-        self.distinct = {cell.removesuffix(".0") for cell in cells}
-        numbers = [float(cell.replace(",", ".")) for cell in cells if is_number(cell)]
-        self.numeric_share = len(numbers) / max(len(cells), 1)
-        is_numeric = self.numeric_share > 0.5
-        self.is_date = not is_numeric and any(is_time(cell) and not is_number(cell) for cell in cells[:3])
-        self.can_be_time = is_numeric or self.is_date
-        self.can_be_node = not self.is_date and all(number.is_integer() for number in numbers if is_numeric)
-        self.is_clock = self.is_date or (is_numeric and min(numbers) >= 1e8)  # dates, or seconds since 1970
-        self.is_sorted = is_numeric and numbers == sorted(numbers)
-        self.is_ones = self.distinct <= {"1", "+1", "-1"}
+        self._cells = cells
+
+    @cached_property
+    def distinct(self) -> set[str]:
+        return {cell.removesuffix(".0") for cell in set(self._cells) if cell.lower() not in MISSING or cell == "-"}
+
+    @cached_property
+    def _numbers(self) -> list[float]:
+        """Empty unless most cells are numbers."""
+        numbers = [float(cell.replace(",", ".")) for cell in filter(is_number, self._cells)]
+        is_numeric = len(numbers) == len(self._cells) or 2 * sum(map(is_number, self.distinct)) > len(self.distinct)
+        return numbers if is_numeric or 2 * len(numbers) > len(self._cells) else []
+
+    @property
+    def numeric_share(self) -> float:
+        return len(self._numbers) / max(len(self._cells), 1)
+
+    @cached_property
+    def is_date(self) -> bool:
+        first = itertools.islice((cell for cell in self._cells if cell.lower() not in MISSING), 3)
+        return any(is_time(cell) and not is_number(cell) for cell in first) and not self._numbers
+
+    @property
+    def can_be_time(self) -> bool:
+        return bool(self._numbers) or self.is_date
+
+    @property
+    def can_be_node(self) -> bool:
+        return not self.is_date and all(map(float.is_integer, self._numbers))
+
+    @property
+    def is_clock(self) -> bool:
+        """Dates, or seconds since 1970."""
+        return self.is_date or min(self._numbers, default=0) >= 1e8
+
+    @cached_property
+    def is_sorted(self) -> bool:
+        return bool(self._numbers) and self._numbers == sorted(self._numbers)
+
+    @property
+    def is_ones(self) -> bool:
+        return self.distinct <= {"1", "+1", "-1"}
 
     def is_op(self, is_named_so: bool = False) -> bool:
         """Ones and minus ones may be the signs of ties, unless the header says otherwise."""
-        words = {cell.lower() for cell in self.distinct}
+        words = {cell.lower() for cell in self.distinct} if len(set(self._cells)) < 10 else set()
         return bool(words) and (words <= {"+", "-", *OP_WORDS} or (is_named_so and self.is_ones))
 
     def likeness(self, other: "Column") -> float:
@@ -38,7 +71,8 @@ class Column:
 
 
 def _columns_and_op(table: Table) -> tuple[dict[int, Column], Roles]:
-    columns = {at: Column(table.sample(at)) for at in range(min(table.width, _MOST_COLUMNS)) if any(table.sample(at))}
+    samples = map(table.sample, range(min(table.width, _MOST_COLUMNS)))
+    columns = {at: Column(cells) for at, cells in enumerate(samples) if any(cells)}
     op = next(({"op": at} for at, column in columns.items() if column.is_op() and len(columns) > 2), {})
     return {at: column for at, column in columns.items() if at not in op.values()}, op
 

@@ -9,14 +9,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from dyngraph.arrow_arrays import text_buffers
+from dyngraph.arrow_arrays import text_buffers, text_bytes
 from dyngraph.errors import InputError, option
+from dyngraph.events import _id_cells_kernels as kernels
 from dyngraph.events.verdicts import NO_PARTNER, Verdicts, shown
 from dyngraph.graph.ids import ID_RULE, MAX_ID_BYTES
 from dyngraph.io.numbers import is_missing
 from dyngraph.io.rows import may_be_padded
+from dyngraph.jit import entry
 
-TEXT = pa.large_string()
+TEXT, INTEGER = pa.large_string(), pa.int64()
 _ZERO = ord("0")
 _PLAIN_INTEGER = r"^(0|-?[1-9]\d{0,18})$"
 _WRITTEN_AS_FLOAT = r"^-?((0|[1-9]\d*)[.,]0{1,2}|(0|[1-9]\d*)\.0+|\d([.,]\d+)?[eE]\+\d\d)$"
@@ -51,9 +53,11 @@ def integers_in(cells: pa.Array) -> pa.Array:
     return pc.if_else(fits, numbers, None).cast(pa.int64())
 
 
-def id_cells(column: pa.Array, as_typed: bool, verdicts: Verdicts) -> pa.Array:
-    """One end of each event as int64 or as text. The rows in which it is missing, or no id, are refused."""
-    kind = column.type
+def id_cells(column: pa.Array, as_typed: bool, from_text: bool, verdicts: Verdicts) -> tuple[pa.Array, bool]:
+    """One end of each event as int64 or as text, and whether it may hold lists. Rows with no id are refused."""
+    if (kind := column.type) == INTEGER and not column.null_count:
+        return column, False
+    may_hold_lists = False
     if pa.types.is_floating(kind):
         column = _whole_floats(column, verdicts)
     elif pa.types.is_integer(kind) or pa.types.is_null(kind) or (pa.types.is_decimal(kind) and kind.scale == 0):
@@ -67,22 +71,22 @@ def id_cells(column: pa.Array, as_typed: bool, verdicts: Verdicts) -> pa.Array:
         verdicts.refuse(column.is_valid(), lambda row: f"{ID_RULE}, not {name} such as {shown(typed, row)}")
         column = pa.nulls(len(column), pa.int64())
     elif not as_typed:
-        column = _mended(column, verdicts)
+        column, may_hold_lists = _mended(column, verdicts, from_text)
     if column.null_count:
         refuse_missing(column.is_null(), verdicts)
-    if column.type == TEXT and column.nbytes - 8 * len(column) > MAX_ID_BYTES:
+    if column.type == TEXT and len(text_buffers(column)[1]) > MAX_ID_BYTES:
         lengths = np.diff(text_buffers(column)[0])
         verdicts.refuse(
             lengths > MAX_ID_BYTES,
             lambda row: f"a node id has {lengths[row]:,} bytes, and the limit is {MAX_ID_BYTES:,}",
         )
-    return column
+    return column, may_hold_lists
 
 
 def mended_ids(cells: Any) -> list[str]:
     """Text that names nodes, spelled as in events. What is no id there stays as it is, and so matches none."""
     typed = pa.array(cells, TEXT)
-    return pc.coalesce(_mended(typed, Verdicts(len(typed))), typed).to_pylist()
+    return pc.coalesce(_mended(typed, Verdicts(len(typed)))[0], typed).to_pylist()
 
 
 def refuse_missing(rows: pa.Array | NDArray[np.bool_], verdicts: Verdicts) -> None:
@@ -108,28 +112,20 @@ def _whole_floats(column: pa.Array, verdicts: Verdicts) -> pa.Array:
     return pa.array(np.where(is_exact, values, 0).astype(np.int64))
 
 
-def _mended(cells: pa.Array, verdicts: Verdicts) -> pa.Array:
-    """Each check first looks at the bytes, so that ordinary ids cost next to nothing."""
-    offsets, codes = text_buffers(cells)
-    text = codes[offsets[0] : offsets[-1]].tobytes()
-    if b" " in text and may_be_padded(cells):
-        cells = pc.utf8_trim_whitespace(cells)
-    if not text.isascii() and any(mark in text for mark in _COMBINING_MARKS):  # macOS stores accents apart
+def _mended(cells: pa.Array, verdicts: Verdicts, is_trimmed: bool = True) -> tuple[pa.Array, bool]:
+    """Also returns whether a cell has a mark that could part several ids."""
+    traits, odd_rows = entry(kernels.id_traits)(*text_buffers(cells))
+    if not is_trimmed and traits & kernels.SPACE and may_be_padded(cells):
+        return _mended(pc.utf8_trim_whitespace(cells), verdicts)
+    if traits & kernels.ACCENT and any(mark in text_bytes(cells) for mark in _COMBINING_MARKS):  # as macOS writes them
         cells = pc.utf8_normalize(cells, "NFC")
-    offsets, codes = text_buffers(cells)
-    lengths = np.diff(offsets)
-    if (
-        len(short := np.flatnonzero(lengths <= 4)) and any(mark in text for mark in (b"N", b"n/a"))
-    ) or not lengths.all():
-        refuse_missing(verdicts.mask(short[pc.is_in(cells.take(short), _NEVER_IDS).to_numpy(False)]), verdicts)
-    if any(mark in text for mark in (b".0", b",0", b"+")):
-        is_likely = (codes.take(offsets[1:] - 1, mode="clip") == _ZERO) | (
-            codes.take(offsets[1:] - 3, mode="clip") == ord("+")
-        )
-        cells = _without_float_marks(cells, np.flatnonzero(is_likely), verdicts)
-    if any(mark in text for mark in (b";", b",", b"|", b"[", b"\n")) or (b" " in text and b"@" in text):
-        refuse_several(pc.match_substring_regex(cells, _SEVERAL), cells, verdicts)
-    return cells
+    if len(odd_rows):
+        refuse_missing(verdicts.mask(odd_rows[pc.is_in(cells.take(odd_rows), _NEVER_IDS).to_numpy(False)]), verdicts)
+        cells = _without_float_marks(cells, odd_rows, verdicts)
+    if traits & (kernels.SEMICOLON | kernels.LIST_MARK) or (traits & kernels.SPACE and traits & kernels.AT_SIGN):
+        plain = pc.replace_substring_regex(cells, r"&#?\w+;", "&") if traits & kernels.SEMICOLON else cells  # AT&amp;T
+        refuse_several(pc.match_substring_regex(plain, _SEVERAL), cells, verdicts)
+    return cells, bool(traits & kernels.LIST_MARK)
 
 
 def _without_float_marks(cells: pa.Array, rows: NDArray[np.int64], verdicts: Verdicts) -> pa.Array:
@@ -155,7 +151,7 @@ def _whole_number(cell: str) -> str | None:
 
 def refuse_several(rows: pa.Array, cells: pa.Array, verdicts: Verdicts) -> None:
     def reason(row: int) -> InputError:
-        mark = next((mark for mark in ";|,\n " if mark in cells[row].as_py()), ",")
+        mark = next((mark for mark in ";|,\n " if mark in cells[row].as_py()), ",").replace("\n", r"\n")
         advice = f"add {option('split', mark)} to take each, or {option('text_ids', True)} if it is one id"
         return InputError(
             f"the cell {shown(cells, row)} seems to hold several ids, and a row can join only two", advice
@@ -164,15 +160,15 @@ def refuse_several(rows: pa.Array, cells: pa.Array, verdicts: Verdicts) -> None:
     verdicts.refuse(rows, reason)
 
 
-def check_together(u: pa.Array, v: pa.Array, verdicts: Verdicts) -> None:
-    """Faults that show only beside the other ids."""
-    if u.type == TEXT:
-        for end in (end for end in (u, v) if _may_hold_lists(end)):
-            known = {*pc.unique(u).to_pylist(), *pc.unique(v).to_pylist()} - {"", None}
-            parts = {cell: _LIST_MARKS.split(cell) for cell in known}
-            lists = [cell for cell in known if len(parts[cell]) > 1 and not known.isdisjoint(parts[cell])]
-            refuse_several(pc.is_in(end, pa.array(lists, TEXT)), end, verdicts)
-        return
+def refuse_lists(u: pa.Array, v: pa.Array, verdicts: Verdicts) -> None:
+    """A comma or a bar parts several ids if one of them also stands alone. In "Smith, John" it does not."""
+    known = {*pc.unique(u).to_pylist(), *pc.unique(v).to_pylist()} - {"", None}
+    lists = pa.array([cell for cell in known if not known.isdisjoint(set(_LIST_MARKS.split(cell)) - {cell})], TEXT)
+    for end in (u, v):
+        refuse_several(pc.is_in(end, lists), end, verdicts)
+
+
+def refuse_rounded(u: pa.Array, v: pa.Array, verdicts: Verdicts) -> None:
     ends = [end.fill_null(0).to_numpy() if end.null_count else end.to_numpy() for end in (u, v)]
     if len(u) and max(end.max() for end in ends) >= 10**_SPREADSHEET_DIGITS and _are_rounded(np.concatenate(ends)):
         largest = np.maximum(*ends)
@@ -180,12 +176,6 @@ def check_together(u: pa.Array, v: pa.Array, verdicts: Verdicts) -> None:
         verdicts.refuse(
             largest >= 10**_SPREADSHEET_DIGITS, lambda row: InputError(f"the id {largest[row]} {_ROUNDED}", advice)
         )
-
-
-def _may_hold_lists(cells: pa.Array) -> bool:
-    offsets, codes = text_buffers(cells)
-    text = codes[offsets[0] : offsets[-1]].tobytes()
-    return b"," in text or b"|" in text or b"\n" in text
 
 
 def _are_rounded(ids: NDArray[np.int64]) -> bool:
@@ -197,8 +187,19 @@ def _are_rounded(ids: NDArray[np.int64]) -> bool:
     return bool(n_zeros[np.unique(ids, return_index=True)[1]].sum() >= 6)
 
 
+def near_twins(u: pa.Array, v: pa.Array) -> list[str]:
+    """Two text ids that differ only in letter case, a final full stop or the width of letters, if any do."""
+    ids = pc.unique(pa.chunked_array([u, v])).drop_null()
+    folded = pc.utf8_rtrim(pc.utf8_lower(ids if text_bytes(ids).isascii() else pc.utf8_normalize(ids, "NFKC")), ".")
+    firsts = pc.index_in(folded, folded).to_numpy()
+    return [
+        ids[at].as_py() for twin in np.flatnonzero(firsts != np.arange(len(ids)))[:1] for at in (firsts[twin], twin)
+    ]
+
+
 def split_cells(cells: pa.Array, marks: str) -> tuple[pa.Array, NDArray[np.int64]]:
     """The ids in each cell end to end, and the row of each. A cell with none gives an empty one."""
+    marks = marks.replace(r"\n", "\n")
     between = f"[\\s'\"]*[{re.escape(marks)}][{re.escape(marks)}\\s'\"]*"
     lists = pc.split_pattern_regex(pc.utf8_trim(cells.cast(TEXT).fill_null(""), f"{marks}[]'\" "), between)
     return lists.flatten(), pc.list_parent_indices(lists).to_numpy()

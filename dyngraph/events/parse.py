@@ -17,7 +17,7 @@ from dyngraph.events.batch import ADD, OP_SPELLINGS, OP_WORDS, Batch, Times
 from dyngraph.events.columns import by_position
 from dyngraph.events.durations import Duration, seconds_in
 from dyngraph.events.format import EventFormat
-from dyngraph.events.id_cells import TEXT
+from dyngraph.events.id_cells import INTEGER, TEXT
 from dyngraph.events.time_cells import ISO, NUMBERS, POINT, Read, best_reading, readings_in
 from dyngraph.events.verdicts import COMMENT, COMMENTED_OUT, Verdicts, shown
 from dyngraph.events.zones import NO_OFFSET
@@ -80,7 +80,8 @@ def parse(block: Block, roles: Any, format: EventFormat, *, may_widen: bool = Tr
 
     if block.faults:
         verdicts.refuse(among(block.faults), lambda at: block.faults[parsed.row(at)])
-    parsed.u, parsed.v = (id_cells.id_cells(cells[end], format.ids_as_typed, verdicts) for end in "uv")
+    ends = (id_cells.id_cells(cells[end], format.ids_as_typed, block.from_text, verdicts) for end in "uv")
+    (parsed.u, parsed.v), may_hold_lists = zip(*ends, strict=True)
     is_marked = among(block.marked) if block.marked else None
     if "t" in cells:
         _read_times(parsed, cells, is_marked)
@@ -92,6 +93,8 @@ def parse(block: Block, roles: Any, format: EventFormat, *, may_widen: bool = Tr
         parsed.weights = _weights(cells["weight"], verdicts)
     if is_marked is not None:
         _judge_marked(parsed, cells, is_marked)
+    if any(may_hold_lists):
+        id_cells.refuse_lists(parsed.u.cast(TEXT), parsed.v.cast(TEXT), verdicts)
     _settle_ids(parsed, block.from_text, may_widen)
     return parsed
 
@@ -119,9 +122,9 @@ def _settle_ids(parsed: Parsed, from_text: bool, may_widen: bool) -> None:
                 parsed.u, parsed.v = u, v
     if is_textual:
         parsed.u, parsed.v = (end if end.type == TEXT else end.cast(TEXT) for end in ends)
-    if not format.ids_as_typed:
-        id_cells.check_together(parsed.u, parsed.v, verdicts)
-    elif is_textual and from_text:
+    if not (is_textual or format.ids_as_typed):
+        id_cells.refuse_rounded(parsed.u, parsed.v, verdicts)
+    elif is_textual and from_text and format.ids_as_typed:
         id_cells.refuse_missing(pc.or_(pc.equal(parsed.u, ""), pc.equal(parsed.v, "")), verdicts)
     if format.bipartite:
         for end in (end for end in ends if end.type == TEXT and not format.ids_as_typed):
@@ -200,6 +203,8 @@ def _time_cells(column: pa.Array, parsed: Parsed, what: str) -> Read:
     format, verdicts, kind = parsed.format, parsed.verdicts, column.type
     wants_dates = bool(format.readings) and format.readings[0] not in NUMBERS
     is_number = pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
+    if kind == INTEGER and format.readings[:1] == NUMBERS[:1]:  # the usual case, with nothing to check or learn
+        return Read(column)
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
         read, readings = Read(_timestamps(column)), format.readings if wants_dates else (ISO,)
         problem = "is outside the years 1678 to 2261"
@@ -335,9 +340,11 @@ def _ops(column: pa.Array, verdicts: Verdicts) -> NDArray[np.int8]:
         ops = _OPS[places.to_numpy()]
     else:
         ops = np.zeros(len(column), np.int8)
-    rule = "use + or 1 to add an edge, and - or -1 to remove it"
-    verdicts.refuse(is_bad := np.abs(ops) != 1, lambda row: f"the op is {shown(column, row)}; {rule}")
-    return (np.where(is_bad, ADD, ops) if verdicts.refusals else ops).astype(np.int8, copy=False)
+    if (is_bad := np.abs(ops) != 1).any():
+        rule = "use + or 1 to add an edge, and - or -1 to remove it"
+        verdicts.refuse(is_bad, lambda row: f"the op is {shown(column, row)}; {rule}")
+        ops = np.where(is_bad, ADD, ops)
+    return ops.astype(np.int8, copy=False)
 
 
 def _check_sign(column: pa.Array, format: EventFormat, verdicts: Verdicts) -> None:

@@ -11,6 +11,7 @@ from dyngraph.errors import InputError, option
 from dyngraph.events.batch import EventStream
 from dyngraph.events.columns import refusal
 from dyngraph.events.format import EventFormat, settle
+from dyngraph.events.id_cells import TEXT, near_twins
 from dyngraph.events.intervals import interval_events
 from dyngraph.events.parse import Parsed, parse
 from dyngraph.events.spool import Spool
@@ -21,6 +22,7 @@ from dyngraph.io import Block, Table
 from dyngraph.io.table import EmptyFile
 
 Opener = Callable[[], tuple[Table, EventFormat]]  # gives the table afresh, and the format that it starts from
+_SAMPLE = 1000  # rows in which to look for ids that may be misspelled
 _LEFT_OUT = {NO_PARTNER: "in which a node id is missing", COMMENTED_OUT: "that a comment's mark hides"}
 
 
@@ -80,7 +82,8 @@ class Reading:
                 continue  # a step with no edges
             n_notes = len(table.notes)
             before, format = self.format.readings, self._format_of(table, given, is_one_of_many=len(openers) > 1)
-            if not set(before).isdisjoint(set(format.readings) - set(NUMBERS)):  # files of one stream spell dates alike
+            # The files of one stream spell dates alike, so one can settle the order in another.
+            if not set(before).isdisjoint(set(format.readings) - set(NUMBERS)):
                 self._rule_out(set(before) - set(format.readings))
             self.format = format
             if number:  # the first table's note on its columns stands for all
@@ -109,7 +112,12 @@ class Reading:
             )
             raise InputError(f"{table.name} is one of several, and {table.top_row()}", advice)
         if self.needs_times and "t" not in roles and not is_one_of_many:
-            raise refusal(table, "events need a time when there is a ttl or a window, but no column seems to be one")
+            error = refusal(table, "events need a time when there is a ttl or a window, but no column seems to be one")
+            raise (
+                error
+                if table.width > 2
+                else InputError(error.problem, f"leave out {option('ttl')} and {option('window')}")
+            )
         if self.weight is not None:
             at = int(self.weight) - 1 if self.weight.isdigit() and int(self.weight) else table.column_named(self.weight)
             if at in (roles["u"], roles["v"]):
@@ -137,6 +145,9 @@ class Reading:
             for cause, count, place in self._judge(block, parsed):
                 left_out[cause] += count
                 first_places.setdefault(cause, place)
+            is_first = not (spool.n_events or format.ids_as_typed)
+            if is_first and parsed.u.type == TEXT and (twins := near_twins(parsed.u[:_SAMPLE], parsed.v[:_SAMPLE])):
+                table.notes.append("{}: took {!r:.60} and {!r:.60} as two nodes".format(table.name, *twins))
             if parsed.verdicts.ok.any():
                 self._store(block, parsed, spool if parsed.times else self.spools[-1])
             if self.on_block:

@@ -14,16 +14,21 @@ from dyngraph.arrow_arrays import TEXT_TYPES, value_type
 from dyngraph.errors import InputError
 from dyngraph.events.batch import ADD, OP_SPELLINGS, REMOVE, Batch, EventStream, Times
 from dyngraph.events.format import EventFormat
+from dyngraph.events.id_cells import TEXT
 from dyngraph.events.parse import parse
 from dyngraph.events.reading import Reading
-from dyngraph.events.time_cells import offsets_of
+from dyngraph.events.time_cells import ISO, NUMBERS, offsets_of
 from dyngraph.events.verdicts import NO_PARTNER
 from dyngraph.events.zones import Offsets
 from dyngraph.graph.ids import ID_RULE
 from dyngraph.io import Block, Table
 from dyngraph.io.typed import TypedTable, column_of
 
-_AS_GIVEN = EventFormat(ids_as_typed=True)
+# By whether the ids are text and whether the times are dates, so that the parser has nothing to learn.
+_AS_GIVEN = {
+    (textual, dates): EventFormat(ids_as_typed=True, text_ids=textual, readings=(ISO,) if dates else NUMBERS)
+    for textual, dates in itertools.product((False, True), repeat=2)
+}
 _NO_OPTIONS = EventFormat()
 _OWN_COLUMNS = {"u", "v", "t", "op"}
 
@@ -147,16 +152,18 @@ def batch_of(u: Any, v: Any, t: Any = None, op: Any = None) -> Batch:
         lengths = {role: len(cells) for role, cells in given.items()}
         raise InputError(f"the columns of a batch must be equally long, but their lengths are {lengths}")
     columns = [_CONVERTERS[role](cells) for role, cells in given.items()]
-    parsed = parse(Block(columns, "event {}".format, from_text=False), given, _AS_GIVEN)
+    textual = columns[0].type == TEXT
+    format = _AS_GIVEN[textual, "t" in given and pa.types.is_temporal(columns[2].type)]
+    parsed = parse(Block(columns, "event {}".format, from_text=False), given, format)
     if "t" in given and (parsed.times is None or parsed.is_untimed is not None):
         untimed = True if parsed.times is None else parsed.is_untimed
         parsed.verdicts.refuse(untimed, lambda _: "it has no time (None, NaN or NaT); drop it or give it one")
     for rows, cause, reason in parsed.verdicts.refusals:
         problem = "it has a missing node id" if cause == NO_PARTNER else reason(int(rows[0]))
         raise InputError(f"event {rows[0]}: {problem}")
-    if (columns[0].type in TEXT_TYPES) != (columns[1].type in TEXT_TYPES) and len(u):
+    if textual != (columns[1].type == TEXT) and len(u):
         raise InputError(f"{ID_RULE}, but an event joins {columns[0][0].as_py()!r} and {columns[1][0].as_py()!r}")
-    if parsed.u.type != pa.int64() and columns[0].type not in TEXT_TYPES:
+    if parsed.format.text_ids and not textual:
         raise InputError(f"{ID_RULE}, but some of these have more than 64 bits")
     return (
         parsed.batch()

@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from dyngraph.arrow_arrays import text_buffers
+from dyngraph.arrow_arrays import text_buffers, text_bytes
 from dyngraph.events.zones import NO_OFFSET
 from dyngraph.io import is_number
 
@@ -115,15 +115,14 @@ def read_as(cells: pa.Array, reading: str) -> Read:
 
 
 def _plain_numbers(cells: pa.Array, reading: str) -> pa.Array | None:
-    offsets, codes = text_buffers(cells)
-    text = codes[offsets[0] : offsets[-1]].tobytes()
+    text = text_bytes(cells)
     if b"," in text or b"x" in text or (reading == COMMA and b"." in text):  # Arrow takes 0x10 for 16
         return None
     try:
         numbers = cells.cast(pa.float64() if b"." in text else pa.int64())
     except pa.ArrowInvalid:
         return None
-    return numbers if numbers.type == pa.int64() or pc.max(pc.abs(numbers)).as_py() < EXACT_IN_FLOAT else None
+    return numbers if numbers.type == pa.int64() or not pc.max(numbers).as_py() >= EXACT_IN_FLOAT else None
 
 
 def _numbers(cells: pa.Array, reading: str) -> pa.Array:
@@ -180,6 +179,8 @@ def _offsets(cells: pa.Array) -> NDArray[np.int32]:
     ends, codes = text_buffers(cells)
     if (codes.take(ends[1:] - 1, mode="clip") == ord("Z")).all():
         return np.zeros(len(cells), np.int32)
+    if len(cells) > 1 and pc.all(pc.ends_with(cells, cells[0].as_py()[-6:])).as_py():
+        return np.repeat(_offsets(cells[:1]), len(cells))
     tails = pc.binary_slice(cells.view(pa.large_binary()), -6, 2**31).dictionary_encode()
     found = [_OFFSET.search(tail.decode(errors="replace")) for tail in tails.dictionary.to_pylist()]
     seconds = [int(f"{at[1]}1") * (3600 * int(at[2]) + 60 * int(at[3] or 0)) if at else 0 for at in found]

@@ -8,13 +8,14 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import msgspec
+import pyarrow as pa
 
 from dyngraph.errors import InputError
 from dyngraph.io.block import Block
 from dyngraph.io.table import HEAD_ROWS, Result, Table
 from dyngraph.io.typed import column_of
 
-JSON_START = re.compile(rb'\s*(\[\s*)?\{\s*"')
+JSON_START = re.compile(rb'\s*(\[\s*|(\S[^\n]*\n\s*){1,5}?)?\{\s*"[^"]')  # a few stray lines above do not make it text
 _ARRAY_START = re.compile(rb"\s*\[\s*[{\]]")
 _ERRORS = (msgspec.DecodeError, UnicodeDecodeError, RecursionError, TypeError)
 
@@ -52,8 +53,21 @@ def json_block(objects: Sequence[bytes], keys: Sequence[str], place: Callable[[i
             except _ERRORS as error:
                 rows.append(decode(b"{}"))
                 faults[at] = str(error)
-    columns = [column_of(list(map(operator.attrgetter(f"cell{at}"), rows))) for at in range(len(keys))]
-    return Block(columns, place, False, faults, (), lambda row: objects[row].decode(errors="backslashreplace"))
+    return Block(_columns(rows, len(keys)), place, False, faults, (), lambda row: _shown(objects[row]))
+
+
+def _columns(rows: list[Any], width: int) -> list[pa.Array]:
+    columns = []
+    for at in range(width):
+        cells = list(map(operator.attrgetter(f"cell{at}"), rows))
+        columns.append(
+            pa.nulls(len(rows)) if cells[:1] == [None] and cells.count(None) == len(rows) else column_of(cells)
+        )
+    return columns
+
+
+def _shown(text: bytes) -> str:
+    return text.decode(errors="backslashreplace")
 
 
 class JsonTable(Table):
@@ -64,7 +78,7 @@ class JsonTable(Table):
     def __init__(self, name: str, first: bytes, chunks: Iterator[bytes]) -> None:
         super().__init__(name)
         self._unit = "item" if _ARRAY_START.match(first) else "line"
-        self._pieces = map(bytes.splitlines, chunks)
+        self._chunks = chunks
         self._first = split_payload(b"".join([first, *chunks]) if self._unit == "item" else first)
         objects, problem = [], "it has no JSON object"
         for text in self._first[:HEAD_ROWS]:
@@ -86,7 +100,7 @@ class JsonTable(Table):
 
     def _map(self, convert: Callable[[Block], Result], columns: Sequence[int], *_: Any) -> Iterator[Result]:
         n_before = 0
-        for lines in itertools.chain([self._first], self._pieces):
+        for lines in itertools.chain([self._first], map(bytes.splitlines, self._chunks)):
             if objects := list(filter(bytes.strip, lines)):
                 yield convert(json_block(objects, [self.header[at] for at in columns], self._place(lines, n_before)))
             n_before += len(lines)

@@ -11,11 +11,12 @@ from dyngraph.io.block import Block
 
 MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", ".", "?")
 _NUMBER = r"[-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?"
+_IS_NUMBER = re.compile(_NUMBER).fullmatch
 _GROUPED = r"^[-+]?[1-9]\d{0,2},\d{3}$"
 
 
 def is_number(cell: str) -> bool:
-    return re.fullmatch(_NUMBER, cell) is not None
+    return cell.isdecimal() or _IS_NUMBER(cell) is not None
 
 
 def is_missing(cells: pa.Array) -> pa.Array:

@@ -30,15 +30,20 @@ _QUOTED_CELL = re.compile(rb'(?<![^\n\r\t;,| ])"(?:[^"]+|"")*+("|\Z)')
 _NO_SEPARATORS = re.compile(r"""["']|(?<= )\d+,\d+(?!\S)|^\d+,\d+(?= \S+ )""", re.MULTILINE)
 
 
+@functools.cache
+def _encoded(marks: str) -> tuple[bytes, ...]:
+    return tuple(map(str.encode, marks))
+
+
 def is_comment(line: bytes, marks: str) -> bool:
-    return line.lstrip().startswith(tuple(map(str.encode, marks))) and not line.startswith(_SPREADSHEET_ERRORS)
+    return line.lstrip().startswith(_encoded(marks)) and not line.startswith(_SPREADSHEET_ERRORS)
 
 
 def separator_of(lines: Sequence[bytes]) -> str:
     """That of the first rows. Spaces separate cells only where nothing else does, since cells often hold them."""
-    text = _QUOTED_CELL.sub(lambda cell: b"x" if cell[1] else cell[0], b"\n".join(lines[:100]))
+    text = _QUOTED_CELL.sub(lambda cell: b"x" if cell[1] else cell[0], b"\n".join(lines[:60]))
     rows = _NO_SEPARATORS.sub("x", text.decode(errors="replace")).split("\n")
-    rows = rows[min(len(rows) // 3, 10) : 60]  # a title may have any shape
+    rows = rows[min(len(rows) // 3, 10) :][:20]  # a title may have any shape
     sniffer = csv.Sniffer()
     sniffer.preferred = list(SEPARATORS)
     plainest = sorted(rows, key=lambda row: len(set(row) & set(_MARKS)) or len(_MARKS))[len(rows) // 4]
@@ -52,7 +57,7 @@ def separator_of(lines: Sequence[bytes]) -> str:
 def last_row_end(data: bytes, most_lines: int = 10_000) -> int:
     """Where to cut: after a line end that is not half of a CRLF, nor inside a quoted cell of up to so many lines."""
     end = data.rfind(b"\n") + 1 or data.rfind(b"\r", 0, -1) + 1
-    if b'"' not in data or data.count(b'"', 0, end) % 2 == 0 or data.lstrip()[:1] == b"{":
+    if b'"' not in data or data[:100].lstrip()[:1] == b"{" or data.count(b'"', 0, end) % 2 == 0:
         return end
     opened = next((found.start() for found in _QUOTED_CELL.finditer(data, 0, end) if not found[1]), None)
     if opened is None or data.count(b"\n", opened) > most_lines:
@@ -116,7 +121,8 @@ class Dialect:
         else:
             cells = text.split(self.separator)
             cells = list(filter(None, cells)) if self.separator == SPACES else cells
-        return [cell[1:] if _ESCAPED.match(cell) else cell for cell in map(str.strip, cells)], stop
+        cells = list(map(str.strip, cells))
+        return [cell[1:] if _ESCAPED.match(cell) else cell for cell in cells] if "'" in text else cells, stop
 
     def _length_fault(self, cells: list[str], needed: int) -> str | None:
         # Editors drop the separators of trailing empty cells. Between spaces there are no empty cells.

@@ -5,7 +5,7 @@ import io
 import itertools
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import IO, Any
 
 from dyngraph.errors import InputError
@@ -14,6 +14,7 @@ from dyngraph.io.source import CHUNK_BYTES, Source
 # The library holds a sheet as a full rectangle, at about 100 bytes a cell once it is in Python.
 MAX_EMPTY_CELLS = 2_000_000
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c (?:[^>]*? )?r="([A-Z]+)(\d+)"[^>]*(?<!/)>')
+_FAR_CELL = re.compile(rb' r="[A-Z](?:[A-Z]|\d{6})')  # without one, a sheet is near enough to the limit
 _ODS_TAG = re.compile(rb"<table:(?:covered-)?table(|-row|-cell)([ /][^>]*|)>")
 _REPEATS = re.compile(rb'-repeated="(\d{1,9})')
 _EXACT_DIGITS = 1e15  # a spreadsheet keeps 15 digits of a number
@@ -27,14 +28,14 @@ def _check_size(name: str, n_rows: int, n_columns: int, n_filled: int) -> None:
         )
 
 
-def _tags(book: zipfile.ZipFile, member: str, pattern: re.Pattern[bytes]) -> Iterator[list[Any]]:
+def _tags(book: zipfile.ZipFile, member: str, pattern: re.Pattern[bytes], first_only: bool = False) -> Iterator[Any]:
     """The matches in an XML part, some at a time."""
     with book.open(member) as part:
         rest = b""
         while data := part.read(CHUNK_BYTES):
             whole, _, rest = (rest + data).rpartition(b"<")
             rest = b"<" + rest[:1000]
-            yield pattern.findall(whole)
+            yield pattern.search(whole) if first_only else pattern.findall(whole)
 
 
 def _xlsx_size(book: zipfile.ZipFile, member: str) -> tuple[int, int, int]:
@@ -63,6 +64,8 @@ def _check_zipped(name: str, stream: IO[bytes]) -> None:
     with zipfile.ZipFile(stream) as book:
         for member in book.namelist():
             if member == "content.xml" or re.fullmatch(r"xl/worksheets/[^/]+\.xml", member):
+                if member != "content.xml" and not any(_tags(book, member, _FAR_CELL, first_only=True)):
+                    continue
                 _check_size(name, *(_ods_size(book) if member == "content.xml" else _xlsx_size(book, member)))
 
 
@@ -84,13 +87,22 @@ def sheet_as_text(source: Source) -> bytes:
             rows = sheet.to_python(skip_empty_area=False)
         except python_calamine.CalamineError as error:
             raise InputError(f"{source.name} cannot be read as a spreadsheet: {error}") from None
-    used = [column.count("") < len(column) for column in zip(*rows, strict=True)]
     text = io.StringIO()
-    csv.writer(text, delimiter="\t").writerows(map(_cell_text, itertools.compress(row, used)) for row in rows)
+    csv.writer(text, delimiter="\t").writerows(
+        zip(*map(_plain, filter(_is_used, zip(*rows, strict=True))), strict=True)
+    )
     return text.getvalue().encode()
 
 
-def _cell_text(cell: Any) -> str:
-    if isinstance(cell, float):
-        return f"{cell:.14e}" if abs(cell) >= _EXACT_DIGITS else str(int(cell) if cell.is_integer() else cell)
-    return str(cell).replace("\n", " ")
+def _is_used(column: Sequence[Any]) -> bool:
+    return any(cell != "" for cell in column)
+
+
+def _plain(column: Sequence[Any]) -> list[Any]:
+    """A whole number too long for a spreadsheet stays a float, which shows that it has lost digits."""
+    return [
+        (int(cell) if cell.is_integer() and cell < _EXACT_DIGITS else cell)
+        if type(cell) is float
+        else str(cell).replace("\n", " ")
+        for cell in column
+    ]

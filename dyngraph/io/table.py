@@ -1,15 +1,17 @@
 """The one table reader. It finds the rows; what the columns mean is for its callers to say."""
 
+import itertools
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import pyarrow as pa
 
 from dyngraph.errors import InputError
 from dyngraph.io.block import Block
 from dyngraph.io.numbers import MISSING, is_number
+from dyngraph.threads import in_threads
 
 Result = TypeVar("Result")
 
@@ -137,3 +139,9 @@ class Table(ABC):
 
         n_columns = len(blocks[0].columns)
         return Block([pa.concat_arrays([block.text(i) for block in blocks]) for i in range(n_columns)], place)
+
+
+def over_pieces(work: Callable[[Any], Result], pieces: Iterator[Any], threads: int) -> Iterator[Result]:
+    """In threads, unless the table is in one piece: starting one would then take longer than a small table does."""
+    first = list(itertools.islice(pieces, 2))
+    return map(work, first) if len(first) < 2 else in_threads(work, itertools.chain(first, pieces), threads)

@@ -6,29 +6,18 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-import numpy as np
 import pyarrow as pa
 
 from dyngraph.errors import InputError
+from dyngraph.io._text_kernels import integers_are_plain
 from dyngraph.io.block import Block
 from dyngraph.io.numbers import is_number
 from dyngraph.io.rows import MAX_COLUMNS, SPACES, Dialect, Row, count_lines, is_comment, separator_of
-from dyngraph.io.table import HEAD_ROWS, EmptyFile, Result, Table
-from dyngraph.threads import in_threads
+from dyngraph.io.table import HEAD_ROWS, EmptyFile, Result, Table, over_pieces
+from dyngraph.jit import entry
 
 MAX_TITLE_ROWS = 20
 _LINE = re.compile(rb"([^\r\n]*)(?:\r\n?|\n|\Z)")
-
-
-def _integers_are_plain(chunk: bytes, separator: str) -> bool:
-    """Whether no cell begins with a sign, a quote or a needless zero, all of which parsing would lose."""
-    codes = np.frombuffer(b"\n" + chunk + b"\n", np.uint8)
-    before, first = codes[:-2], codes[1:-1]
-    odd = np.flatnonzero(
-        ((before == ord(separator)) | (before <= ord("\r"))) & (first <= ord("0")) & (first > ord("\r"))
-    )
-    after = codes[odd + 2]
-    return bool(((first[odd] == ord("0")) & ((after < ord("0")) | (after == ord(separator)))).all())
 
 
 class TextTable(Table):
@@ -146,9 +135,11 @@ class TextTable(Table):
                 yield chunk, line
                 line += count_lines(chunk)
 
+        are_plain = entry(integers_are_plain)
+
         def work(task: tuple[bytes, int]) -> list[Result]:
             chunk, line = task
-            is_plain = set(whole) <= set(counts) or _integers_are_plain(chunk, dialect.separator)
+            is_plain = set(whole) <= set(counts) or are_plain(chunk, ord(dialect.separator))
             parsed = whole if is_plain else [at for at in whole if at in counts]
             block, _ = dialect.cut(
                 chunk, columns, lambda at: f"{self.name}, line {line + at}", parsed, self.keeps_marked
@@ -156,4 +147,4 @@ class TextTable(Table):
             return [convert(block)] if len(block) else []
 
         tasks = numbered_chunks(n_above + 1)
-        return itertools.chain.from_iterable(in_threads(work, tasks, min(pa.cpu_count(), 4)))
+        return itertools.chain.from_iterable(over_pieces(work, tasks, min(pa.cpu_count(), 4)))

@@ -12,8 +12,9 @@ from dyngraph.arrow_arrays import TEXT_TYPES, as_large_strings, in_one_piece, va
 from dyngraph.errors import InputError
 from dyngraph.io.block import Block
 from dyngraph.io.source import Source
-from dyngraph.io.table import HEAD_ROWS, Result, Table
+from dyngraph.io.table import HEAD_ROWS, Result, Table, over_pieces
 
+_INTEGER = pa.int64()
 Piece = Sequence[Any]  # some rows, as columns
 
 
@@ -25,6 +26,8 @@ def column_of(values: Any) -> pa.Array:
         if isinstance(error, UnicodeError) or not all(isinstance(cell, str | numbers.Real | None) for cell in values):
             raise InputError(f"a column must hold numbers, text or times, all of one kind: {error}") from None
         column = pa.array([None if cell is None or cell != cell else str(cell) for cell in values], pa.large_string())
+    if column.type == _INTEGER:
+        return in_one_piece(column)
     kind = value_type(column)
     if kind in TEXT_TYPES:
         return in_one_piece(as_large_strings(column))
@@ -60,13 +63,18 @@ class TypedTable(Table):
         return [list(row) for row in zip(*map(_as_text, self._first), strict=True)]
 
     def _map(self, convert: Callable[[Block], Result], columns: Sequence[int], *_: Any) -> Iterator[Result]:
-        n_before = 0
-        for piece in itertools.chain([self._first], self._others):
-            if len(piece[0]):
-                cells = [column_of(piece[at]) if at < len(piece) else pa.nulls(len(piece[0])) for at in columns]
-                place = functools.partial(self._place, n_before)
-                yield convert(Block(cells, place, from_text=False))
-            n_before += len(piece[0])
+        def numbered(n_before: int) -> Iterator[tuple[Piece, int]]:
+            for piece in itertools.chain([self._first], self._others):
+                if len(piece[0]):
+                    yield piece, n_before
+                n_before += len(piece[0])
+
+        def work(task: tuple[Piece, int]) -> Result:
+            piece, n_before = task
+            cells = [column_of(piece[at]) if at < len(piece) else pa.nulls(len(piece[0])) for at in columns]
+            return convert(Block(cells, functools.partial(self._place, n_before), from_text=False))
+
+        return over_pieces(work, numbered(0), 1)  # while the next piece is decoded
 
     def _place(self, n_before: int, row: int) -> str:
         return f"{self.name}, row {n_before + row + 1}"

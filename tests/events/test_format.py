@@ -211,6 +211,7 @@ def test_intervals_of_dates(read, name, cell):
         ("#ann bo\nbo cy\ncy bo\n", "line 1: '#ann' may begin a comment"),
         ("u,v,t\n1,2,2024-01-01T10:00-05:00\n1,2,2024-01-01T11:00\n", "others have none"),
         ("u,v,t\n1,2,15.03.24\n", "time_format='%d.%m.%y' or time_format='%y.%m.%d'"),
+        ('// an export\n{"u": 1, "v": 2}\n{"u": 2, "v": 3}\n', "line 1: JSON is malformed"),
         ("u,v,time\n1,2,45356.3958333333\n", "day numbers"),
     ],
 )
@@ -224,6 +225,11 @@ def test_ids_that_programs_rewrote_are_one_node(read):
     assert read("u,v,t\nZoe\u0308,7.0,1\nZo\u00eb,7,2\n") == [("Zo\u00eb", "7", t, 1) for t in (1, 2)]
     assert read("u,v,t\n7.0,a;b,1\n", text_ids=True) == [("7.0", "a;b", 1, 1)]
     assert read('u,v,t\n"Smith, John",sp|P1|X,1\n') == [("Smith, John", "sp|P1|X", 1, 1)]
+
+
+def test_ids_that_are_spelled_apart_stay_apart_and_are_named(write):
+    events = dg.read_events(write("events.csv", "u,v,t\nAnn,AT&amp;T,1\nann,bo,2\n"))
+    assert (len(events), "took 'Ann' and 'ann' as two nodes" in events.notes[0]) == (2, True)
 
 
 def test_split(read):

@@ -13,6 +13,7 @@ from dyngraph import io
 from dyngraph.errors import InputError
 from dyngraph.events.format import EventFormat, settle
 from dyngraph.events.parse import parse
+from dyngraph.io.json_rows import JSON_START
 from dyngraph.io.opening import table_of_text
 from dyngraph.io.rows import is_comment, last_row_end
 from dyngraph.io.table import COMMENTS, HEAD_ROWS
@@ -96,7 +97,7 @@ class Lines(Source):
             self._layout = earlier
             return 0
         given = replace(self._given, readings=earlier.readings) if earlier else self._given
-        is_json = rows[0].lstrip().startswith(b"{")
+        is_json = rows[0].lstrip().startswith(b"{") or bool(JSON_START.match(b"\n".join(rows)))
         try:
             found, n_skipped, notes = self._settle(rows if is_json else head, given, marks, is_json)
         except InputError:
