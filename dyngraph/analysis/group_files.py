@@ -5,6 +5,8 @@ import unicodedata
 from collections import defaultdict
 from typing import Literal
 
+import pyarrow.compute as pc
+
 from dyngraph.errors import InputError, option
 from dyngraph.events.id_cells import mended_ids
 from dyngraph.io import MISSING, PathLike, Source, Table, open_table, plain_name
@@ -39,7 +41,9 @@ def read_groups(path: PathLike, layout: Literal["pairs", "lists"] | None = None)
     node = table.find(*_NODE_NAMES)
     block, groups = table.read([int(group == 0) if node is None else node, group], ragged=True), defaultdict(set)
     spellings: dict[str, str] = {}
-    for row, (member, name) in enumerate(zip(mended_ids(block.columns[0]), block.columns[1].to_pylist(), strict=True)):
+    for row, (member, name) in enumerate(
+        zip(mended_ids(block.columns[0]), pc.utf8_normalize(block.columns[1], "NFC").to_pylist(), strict=True)
+    ):
         if not member:
             raise block.error(row, "the node is missing")
         if name.lower() not in MISSING:

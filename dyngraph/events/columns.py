@@ -1,6 +1,5 @@
 """Which columns of a table hold the two nodes, the times and the op: as given, by their names, or by their values."""
 
-import collections
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
@@ -118,6 +117,8 @@ def _times_in(table: Table, left: dict[int, str], has_ends: bool) -> Roles:
         return [at for at in places if not table.head or Column(table.sample(at)).can_be_time]
 
     places = {name: at for at, name in left.items()}
+    if not {"timeset", "timeinterval"}.isdisjoint(places):
+        raise InputError(f"{table.name} has its times in Gephi's own notation; export it as GEXF, which is read")
     usual = [places[name] for name in names.TIMES if name in places][:1]
     if usual and left[usual[0]] == "time" and "date" in places:
         raise refusal(table, "it has both a date and a time column, so join them or choose one")
@@ -135,7 +136,11 @@ def _times_in(table: Table, left: dict[int, str], has_ends: bool) -> Roles:
     found = usual or starts or holding_times(likely) or holding_times(periods)
     if not found and has_ends and table.head:  # under a name that we don't know? Weights must not pass for it.
         clocks = [at for at in list(left)[:100] if Column(table.sample(at)).is_clock]
-        found = clocks if len(clocks) == 1 else [at for at in clocks if Column(table.sample(at)).is_date]
+        found = (
+            clocks
+            if len(clocks) == 1
+            else [at for at in clocks if max(map(len, table.sample(at))) == 10 or Column(table.sample(at)).is_date]
+        )
     if len(found) > 1:
         raise refusal(table, f"the time could be in {' or '.join(repr((table.header or [])[at]) for at in found[:5])}")
     return {"t": found[0]} if found else {}
@@ -153,9 +158,17 @@ def suggestion(table: Table) -> str:
     roles = None if ends else guessed_roles(table)
     if roles is None:
         times = [at for at in columns if at not in ends and columns[at].can_be_time and table.width > 2]
-        is_named = collections.defaultdict(bool, enumerate(bool(names.OTHER_TIMES.fullmatch(name)) for name in plain))
-        times.sort(key=lambda at: (columns[at].is_clock, is_named[at], columns[at].is_sorted and at != 1, at))
-        roles = dict(zip("uv", ends or (at for at in range(3) if at not in times[-1:]), strict=False))
+        is_named = {at: name in names.TIMES or bool(names.OTHER_TIMES.fullmatch(name)) for at, name in enumerate(plain)}
+        times.sort(
+            key=lambda at: (columns[at].is_clock, is_named.get(at, False), columns[at].is_sorted and at != 1, at)
+        )
+        roles = dict(
+            zip(
+                "uv",
+                ends or (at for at in range(4) if at not in times[-1:] and plain[at : at + 1] != [""]),
+                strict=False,
+            )
+        )
         roles |= {"t": times[-1]} if times else {}
     if max(roles.values()) >= table.width or (table.width == 2 and set(plain) & set(names.TIMES)):
         return ""

@@ -18,7 +18,7 @@ from dyngraph.events.columns import ColumnSpec
 from dyngraph.events.durations import Duration, DurationLike, seconds_in
 from dyngraph.events.format import EventFormat
 from dyngraph.events.graph_files import open_events
-from dyngraph.events.parse import Parsed
+from dyngraph.events.parsed import Parsed
 from dyngraph.events.reading import Opener, Reading
 from dyngraph.events.spool import Spool
 from dyngraph.events.steps import StepEvents, graph_events

@@ -160,12 +160,16 @@ def refuse_several(rows: pa.Array, cells: pa.Array, verdicts: Verdicts) -> None:
     verdicts.refuse(rows, reason)
 
 
-def refuse_lists(u: pa.Array, v: pa.Array, verdicts: Verdicts) -> None:
-    """A comma or a bar parts several ids if one of them also stands alone. In "Smith, John" it does not."""
+def refuse_lists(u: pa.Array, v: pa.Array, is_one_sided: bool, verdicts: Verdicts) -> None:
+    """A comma or a bar parts several ids if one of them also stands alone. In "Smith, John" it does not.
+
+    Where only one end has such marks, as recipients do and senders do not, one with no space after it is enough.
+    """
     known = {*pc.unique(u).to_pylist(), *pc.unique(v).to_pylist()} - {"", None}
     lists = pa.array([cell for cell in known if not known.isdisjoint(set(_LIST_MARKS.split(cell)) - {cell})], TEXT)
     for end in (u, v):
         refuse_several(pc.is_in(end, lists), end, verdicts)
+        refuse_several(pc.and_(pc.match_substring_regex(end, r"\pL[,|]\pL"), is_one_sided), end, verdicts)
 
 
 def refuse_rounded(u: pa.Array, v: pa.Array, verdicts: Verdicts) -> None:

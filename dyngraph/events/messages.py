@@ -47,17 +47,18 @@ class MessageReader:
         if format.width is not None or not (b"{" in chunk or b"[" in chunk):  # a file of rows has no JSON
             return self._rows(messages, chunk, format, place)
         if chunk.startswith(b"{") and chunk.count(b"\n{") == len(messages) - 1:
-            return self._objects(messages, format, place)
+            return self._objects(messages, chunk, format, place)
         is_json = np.array([message.lstrip()[:1] in (b"{", b"[") for message in messages])
         objects, rows = np.flatnonzero(is_json).tolist(), np.flatnonzero(~is_json).tolist()
-        first = self._objects([messages[at] for at in objects], format, lambda at: place(objects[at]))
+        texts = [messages[at] for at in objects]
+        first = self._objects(texts, b"\n".join(texts), format, lambda at: place(objects[at]))
         lines = [messages[at] for at in rows]
         second = self._rows(lines, b"\n".join(lines), first.format, lambda at: place(rows[at]))
         return _merged(
             first._replace(origin=objects.__getitem__), second._replace(origin=lambda at: rows[second.origin(at)])
         )
 
-    def _objects(self, messages: Sequence[bytes], format: EventFormat, place: Place) -> Cells:
+    def _objects(self, messages: Sequence[bytes], chunk: bytes, format: EventFormat, place: Place) -> Cells:
         problem = None
         if messages and not self.given.keys and (self.is_document or not format.keys):
             try:
@@ -65,7 +66,7 @@ class MessageReader:
             except InputError as error:
                 problem = None if format.keys else str(error)
         keys = format.keys or _OWN_KEYS
-        block = json_block(messages, list(keys.values()), place)
+        block = json_block(chunk, lambda: messages, len(messages), list(keys.values()), place)
         if problem:  # the usual keys may yet serve later messages
             lacking = np.flatnonzero(block.columns[0].is_null().to_numpy(zero_copy_only=False)).tolist()
             block = replace(block, faults=dict.fromkeys(lacking, problem) | dict(block.faults))

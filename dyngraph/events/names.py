@@ -33,7 +33,8 @@ _TO = ("target", "destination", "dest", "dst", "tgt", "to", "receiver", "recipie
 _ACTORS = _words("user customer client member person author actor student visitor patient reviewer player friend")
 _THINGS = _words(
     "item product movie film book isbn asin sku song track artist album page article paper post thread tag hashtag "
-    "business venue store shop merchant subreddit course video game repo repository project drug disease"
+    "business venue store shop merchant subreddit course video game repo repository project drug disease "
+    "class group club event company institution"
 )
 _NODES = _words(
     f"{_ACTORS.pattern} node vertex protein gene interactor orf symbol name uniprot partner account address individual "
@@ -43,20 +44,22 @@ _OF_AN_END = _words("port date time type class label bytes country city amount v
 
 TIMES = ("t", "timestamp", "datetime", "time", "ts", "unixtime", "unixts", "epoch", "date", "createdat", "step")
 OTHER_TIMES = _words(
-    r".*time(stamp)?(utc|s|ms|us|ns)? .*date(utc)? (date|time).* .*(ed|sent)(at|on|utc) sent when ts(ms|us|ns)"
+    r".*time(stamp)?(utc|s|ms|us|ns)? .*date(utc)? (date|time).* .*(ed|sent)(at|on|utc) sent .+year when ts(ms|us|ns)"
 )
 NOT_TIMES = _words(r".*(travel|response|elapsed|total|wait|run|life|talk|mean|avg|birth|zone|update$|candidate).*")
 PERIODS = {"second": "s", "minute": "min", "hour": "h", "day": "d", "week": "w", "month": "mo", "year": "y"}
 STEPS = ("round", "period", "snapshot", "wave", "frame")
 STARTS = _words(
     r"(t|time|date)?(start|started|onset|begin)(at|time|date|timestamp|ts|year)? "
-    r"(from|source)(time|date) (time|date|valid)from since"
+    r"(from|source)(time|date) (time|date|valid)from since firstseen"
 )
 ENDS = _words(
     r"(t|time|date)?(end|ended|terminus|stop|finish)(at|time|date|timestamp|ts|year)? "
-    r"(to|target)(time|date) (time|date|valid)to until"
+    r"(to|target)(time|date) (time|date|valid)to until lastseen"
 )
-DURATIONS = re.compile(r"(?:call|contact)?dur(?:ation)?(?:in)?(ms|s|secs?|seconds|mins?|minutes|h|hours|d|days)?")
+DURATIONS = re.compile(
+    r"(?:call|contact)?(?:duration|dur|length)(?:in)?(ms|s|secs?|seconds|mins?|minutes|h|hours|d|days)?"
+)
 OPS = ("op", "operation")
 MAYBE_OPS = ("action", "change", "event")
 _UNIT = re.compile(r"(?:time|timestamp|ts|epoch)(ms|us|ns)")
@@ -77,8 +80,12 @@ def ends_in(names: Sequence[str]) -> tuple[int, int] | None:
         for partner in _partners(name):
             if partner in places:
                 return at, places[partner]
-    nodes = [at for at, name in enumerate(names) if _NODES.fullmatch(stem(name)) or _THINGS.fullmatch(stem(name))]
-    return (nodes[0], nodes[1]) if len(nodes) == 2 and "name" not in (names[nodes[0]], names[nodes[1]]) else None
+    nodes, things = (
+        [at for at, name in enumerate(names) if name != "name" and kind.fullmatch(stem(name))]
+        for kind in (_NODES, _THINGS)
+    )
+    found = nodes if len(nodes) >= 2 else sorted(nodes + things)
+    return (found[0], found[1]) if len(found) == 2 else None
 
 
 def _partners(name: str) -> list[str]:

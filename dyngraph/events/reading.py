@@ -13,7 +13,8 @@ from dyngraph.events.columns import refusal
 from dyngraph.events.format import EventFormat, settle
 from dyngraph.events.id_cells import TEXT, near_twins
 from dyngraph.events.intervals import interval_events
-from dyngraph.events.parse import Parsed, parse
+from dyngraph.events.parse import parse
+from dyngraph.events.parsed import Parsed
 from dyngraph.events.spool import Spool
 from dyngraph.events.time_cells import NUMBERS
 from dyngraph.events.verdicts import COMMENT, COMMENTED_OUT, MALFORMED, NO_PARTNER

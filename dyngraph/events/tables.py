@@ -14,7 +14,7 @@ from dyngraph.arrow_arrays import TEXT_TYPES, value_type
 from dyngraph.errors import InputError
 from dyngraph.events.batch import ADD, OP_SPELLINGS, REMOVE, Batch, EventStream, Times
 from dyngraph.events.format import EventFormat
-from dyngraph.events.id_cells import TEXT
+from dyngraph.events.id_cells import INTEGER, TEXT
 from dyngraph.events.parse import parse
 from dyngraph.events.reading import Reading
 from dyngraph.events.time_cells import ISO, NUMBERS, offsets_of
@@ -152,6 +152,8 @@ def batch_of(u: Any, v: Any, t: Any = None, op: Any = None) -> Batch:
         lengths = {role: len(cells) for role, cells in given.items()}
         raise InputError(f"the columns of a batch must be equally long, but their lengths are {lengths}")
     columns = [_CONVERTERS[role](cells) for role, cells in given.items()]
+    if op is None and t is not None and all(column.type == INTEGER and not column.null_count for column in columns):
+        return Batch(columns[0], columns[1], Times(columns[2].to_numpy()), np.ones(len(u), np.int8))  # nothing to read
     textual = columns[0].type == TEXT
     format = _AS_GIVEN[textual, "t" in given and pa.types.is_temporal(columns[2].type)]
     parsed = parse(Block(columns, "event {}".format, from_text=False), given, format)

@@ -122,7 +122,7 @@ def _plain_numbers(cells: pa.Array, reading: str) -> pa.Array | None:
         numbers = cells.cast(pa.float64() if b"." in text else pa.int64())
     except pa.ArrowInvalid:
         return None
-    return numbers if numbers.type == pa.int64() or not pc.max(numbers).as_py() >= EXACT_IN_FLOAT else None
+    return numbers if numbers.type == pa.int64() or not (pc.max(numbers).as_py() or 0) >= EXACT_IN_FLOAT else None
 
 
 def _numbers(cells: pa.Array, reading: str) -> pa.Array:
@@ -177,7 +177,7 @@ def _by_arrow(cells: pa.Array, reading: str, zone: str | None) -> pa.Array:
 def _offsets(cells: pa.Array) -> NDArray[np.int32]:
     """Of dates that end in one, or in Z."""
     ends, codes = text_buffers(cells)
-    if (codes.take(ends[1:] - 1, mode="clip") == ord("Z")).all():
+    if not len(codes) or (codes.take(ends[1:] - 1, mode="clip") == ord("Z")).all():
         return np.zeros(len(cells), np.int32)
     if len(cells) > 1 and pc.all(pc.ends_with(cells, cells[0].as_py()[-6:])).as_py():
         return np.repeat(_offsets(cells[:1]), len(cells))

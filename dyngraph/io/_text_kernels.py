@@ -1,10 +1,10 @@
-"""A look at delimited text that NumPy would need several passes for."""
+"""Looks at delimited text that NumPy would need several passes for."""
 
 import numpy as np
 
 from dyngraph.jit import threaded
 
-_ZERO, _RETURN = np.uint8(ord("0")), np.uint8(ord("\r"))
+_ZERO, _RETURN, _NEWLINE = map(np.uint8, b"0\r\n")
 
 
 @threaded
@@ -20,3 +20,16 @@ def integers_are_plain(chunk: bytes, separator: int) -> bool:
         is_needless = (first[at] == _ZERO) & (after[at] >= _ZERO) & (after[at] != mark)
         is_odd |= begins & (((first[at] < _ZERO) & (first[at] > _RETURN)) | is_needless)
     return not is_odd
+
+
+@threaded
+def count_line_ends(chunk: bytes) -> int:
+    """A CRLF is one."""
+    codes = np.frombuffer(chunk, np.uint8)
+    if len(codes) == 0:
+        return 0
+    this, following = codes[:-1], codes[1:]
+    count = np.int32(codes[len(this)] == _NEWLINE or codes[len(this)] == _RETURN)
+    for at in range(len(this)):
+        count = np.int32(count + ((this[at] == _NEWLINE) | ((this[at] == _RETURN) & (following[at] != _NEWLINE))))
+    return int(count)

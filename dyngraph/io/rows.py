@@ -14,7 +14,9 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from dyngraph.arrow_arrays import in_one_piece, text_buffers
+from dyngraph.io._text_kernels import count_line_ends
 from dyngraph.io.block import Block
+from dyngraph.jit import entry
 
 MAX_COLUMNS = 100_000
 SPACES = " "  # stands for any run of spaces and tabs
@@ -66,11 +68,7 @@ def last_row_end(data: bytes, most_lines: int = 10_000) -> int:
 
 
 def count_lines(chunk: bytes) -> int:
-    codes = np.frombuffer(chunk, np.uint8)
-    count = np.count_nonzero(codes == 10)
-    if b"\r" in chunk:
-        count += np.count_nonzero((codes[:-1] == 13) & (codes[1:] != 10)) + chunk.endswith(b"\r")
-    return int(count) + (bool(chunk) and not chunk.endswith((b"\n", b"\r")))
+    return entry(count_line_ends)(chunk) + (bool(chunk) and not chunk.endswith((b"\n", b"\r")))
 
 
 class Row(NamedTuple):

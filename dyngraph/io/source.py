@@ -73,7 +73,7 @@ class Source:
     def start(self) -> bytes:
         """The first bytes, once unpacked."""
         with self.open() as stream:
-            return stream.read(4096)
+            return stream.read(1024)
 
     def _choose_member(self, archive: zipfile.ZipFile) -> str:
         files = [PurePosixPath(entry.filename) for entry in archive.infolist() if not entry.is_dir()]

@@ -1,6 +1,5 @@
 """The one table reader. It finds the rows; what the columns mean is for its callers to say."""
 
-import itertools
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
@@ -16,6 +15,7 @@ from dyngraph.threads import in_threads
 Result = TypeVar("Result")
 
 HEAD_ROWS = 300
+SMALL_BYTES = 1 << 18  # a first chunk under this is the only one
 COMMENTS = "#%"
 
 
@@ -141,7 +141,6 @@ class Table(ABC):
         return Block([pa.concat_arrays([block.text(i) for block in blocks]) for i in range(n_columns)], place)
 
 
-def over_pieces(work: Callable[[Any], Result], pieces: Iterator[Any], threads: int) -> Iterator[Result]:
-    """In threads, unless the table is in one piece: starting one would then take longer than a small table does."""
-    first = list(itertools.islice(pieces, 2))
-    return map(work, first) if len(first) < 2 else in_threads(work, itertools.chain(first, pieces), threads)
+def over_pieces(work: Callable[[Any], Result], pieces: Iterator[Any], is_small: bool) -> Iterator[Result]:
+    """In threads, unless starting one would take longer than the table does."""
+    return map(work, pieces) if is_small else in_threads(work, pieces, min(pa.cpu_count(), 4))

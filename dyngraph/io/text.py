@@ -6,14 +6,12 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-import pyarrow as pa
-
 from dyngraph.errors import InputError
 from dyngraph.io._text_kernels import integers_are_plain
 from dyngraph.io.block import Block
 from dyngraph.io.numbers import is_number
 from dyngraph.io.rows import MAX_COLUMNS, SPACES, Dialect, Row, count_lines, is_comment, separator_of
-from dyngraph.io.table import HEAD_ROWS, EmptyFile, Result, Table, over_pieces
+from dyngraph.io.table import HEAD_ROWS, SMALL_BYTES, EmptyFile, Result, Table, over_pieces
 from dyngraph.jit import entry
 
 MAX_TITLE_ROWS = 20
@@ -102,7 +100,11 @@ class TextTable(Table):
     def _padded(self, names: list[str], may_be_short: bool) -> list[str] | None:
         """A header with too few names. R gives none to its column of row names, which are distinct, and often rise."""
         n_missing, first = self.width - len(names), self.sample(0)
-        are_row_names = all(map(str.isdigit, first)) and all(int(a) < int(b) for a, b in itertools.pairwise(first))
+        are_row_names = (
+            "0" not in first
+            and all(map(str.isdecimal, first))
+            and all(int(a) < int(b) for a, b in itertools.pairwise(first))
+        )
         if n_missing == 1 and len(names) > 1 and (are_row_names or not may_be_short):
             return ["", *names]
         return names + [""] * n_missing if may_be_short and n_missing > 0 else None
@@ -147,4 +149,4 @@ class TextTable(Table):
             return [convert(block)] if len(block) else []
 
         tasks = numbered_chunks(n_above + 1)
-        return itertools.chain.from_iterable(over_pieces(work, tasks, min(pa.cpu_count(), 4)))
+        return itertools.chain.from_iterable(over_pieces(work, tasks, len(self._first) < SMALL_BYTES))

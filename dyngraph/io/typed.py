@@ -14,6 +14,7 @@ from dyngraph.io.block import Block
 from dyngraph.io.source import Source
 from dyngraph.io.table import HEAD_ROWS, Result, Table, over_pieces
 
+_PIECE_ROWS = 1 << 17
 _INTEGER = pa.int64()
 Piece = Sequence[Any]  # some rows, as columns
 
@@ -74,7 +75,7 @@ class TypedTable(Table):
             cells = [column_of(piece[at]) if at < len(piece) else pa.nulls(len(piece[0])) for at in columns]
             return convert(Block(cells, functools.partial(self._place, n_before), from_text=False))
 
-        return over_pieces(work, numbered(0), 1)  # while the next piece is decoded
+        return over_pieces(work, numbered(0), len(self._first[0]) != _PIECE_ROWS)
 
     def _place(self, n_before: int, row: int) -> str:
         return f"{self.name}, row {n_before + row + 1}"
@@ -86,7 +87,7 @@ def _batches(source: Source) -> Iterator[pa.RecordBatch | pa.Table]:
             from pyarrow import parquet
 
             file = parquet.ParquetFile(stream, pre_buffer=False)
-            batches, schema = file.iter_batches(1 << 17), file.schema_arrow
+            batches, schema = file.iter_batches(_PIECE_ROWS), file.schema_arrow
         elif source.start.startswith(b"ARROW1"):
             file = pa.ipc.open_file(stream)
             batches, schema = map(file.get_batch, range(file.num_record_batches)), file.schema

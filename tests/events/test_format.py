@@ -1,6 +1,7 @@
 """What columns and cells mean: each kind of trait, with the events that are right."""
 
 import bz2
+import contextlib
 import gzip
 import itertools
 import lzma
@@ -206,6 +207,9 @@ def test_intervals_of_dates(read, name, cell):
         ('u,v,t\na@x.org,"b@x.org, c@x.org",1\n', "several ids.*split=','"),
         ("u,v,t\na@x.org,b@x.org c@x.org,1\n", "several ids.*split=' '"),
         ('u,v,t\nann,"bo, cy",1\nbo,ann,2\n', "several ids"),
+        ("u,v,t\nann,bo|cy,1\n", "several ids"),
+        ('Source,Target,timeset\n1,2,"<[1.0, 5.0]>"\n', "export it as GEXF"),
+        ("from,to,opened,closed\n1,2,1600000000,1600000100\n", "'opened' or 'closed'"),
         ("u,v,t\n1,2|3,1\n", r"several ids.*split='\|'"),
         ("u,v,t\nann,bo,0\n# of calls,bo,1\n", "line 3: '# of calls' may begin a comment"),
         ("#ann bo\nbo cy\ncy bo\n", "line 1: '#ann' may begin a comment"),
@@ -243,6 +247,31 @@ def test_comments_and_repeated_headers(read, write):
     assert (len(events), "left out 1 row(s) that a comment's mark hides" in events.notes[0]) == (2, True)
     assert len(read("u,v,t\nann,bo,0\n# of calls,bo,1\n", comments="#")) == 1
     assert read("from,to\nann,bo\nfrom,to\nbo,cy\n") == [("ann", "bo", 1), ("bo", "cy", 1)]
+
+
+def test_an_end_settles_the_order_in_the_starts(read):
+    assert read("u,v,start,end\n1,2,01/02/2024,02/15/2024\n")[0][2] == datetime(2024, 1, 2)
+
+
+def test_a_short_header_lacks_the_first_name_only_in_r(read):
+    assert read('"src","dst","time"\n"1",5,6,100\n"2",6,7,101\n')[0] == (5, 6, 100, 1)
+    assert read("user_id,item_id,timestamp,features\n0,7,1,0.5,0.5\n1,8,3,0.5,0.5\n")[0] == ("u:0", "v:7", 1, 1)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_damaged_file_gives_events_or_a_message(read, seed):
+    rng, n_read = random.Random(seed), 0
+    texts = ["u,v,start,end\na,b,01/01/2024,15/01/2024\nb,c,01/02/2024,\n", "% sym dynamic\n1 2 1 5\n#1 2 -1 6\n"]
+    texts += [
+        "to;from;time\n1.0;NA;2024-01-01T10:00+01:00\n3;4;2024-07-01T10:00+02:00\n",
+        '{"u": 1, "v": 2, "t": 3}\n' * 2,
+    ]
+    for _ in range(300):
+        text, at = list(rng.choice(texts)), rng.randrange(40)
+        text[at : at + rng.randrange(4)] = rng.choice([*'",\n# -{[e.\t;\r:', "", "NA", "9" * 20])
+        with contextlib.suppress(dg.InputError):
+            n_read += len(read("".join(text)))
+    assert n_read > 50
 
 
 def test_ops_in_words(read):

@@ -14,7 +14,8 @@ from dyngraph.events.batch import Batch, Times
 from dyngraph.events.durations import Duration
 from dyngraph.events.id_cells import refuse_missing
 from dyngraph.events.messages import Cells
-from dyngraph.events.parse import Parsed, parse
+from dyngraph.events.parse import parse
+from dyngraph.events.parsed import Parsed
 from dyngraph.events.time_cells import EXACT_IN_FLOAT, ISO, NUMBERS
 from dyngraph.events.verdicts import Verdicts
 from dyngraph.events.zones import Offsets

@@ -21,7 +21,7 @@ from dyngraph.communities.clock import Tick
 from dyngraph.errors import option
 from dyngraph.events.format import EventFormat
 from dyngraph.events.messages import Cells
-from dyngraph.events.parse import Parsed
+from dyngraph.events.parsed import Parsed
 from dyngraph.events.verdicts import COMMENT
 from dyngraph.io.archive import Archive
 from dyngraph.live.ordering.screening import CAUSES, Kinds, Screen, shown

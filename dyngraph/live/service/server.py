@@ -13,6 +13,8 @@ import dyngraph
 from dyngraph.communities.methods import tracker_class
 from dyngraph.communities.saving import archive_of
 from dyngraph.errors import InputError
+from dyngraph.events.id_cells import mended_ids
+from dyngraph.io.rows import count_lines
 from dyngraph.live.run import LiveRun
 from dyngraph.live.service.guard import Guard, is_loopback
 from dyngraph.live.service.posting import posting_routes
@@ -46,6 +48,7 @@ def rehearse(method: str) -> None:
     [snapshot] = tracker.update([("a", "b", 0), ("b", "c", 0), ("c", "a", 0), ("c", "d", 1)])
     window_tables(0, snapshot, periphery=True)
     tracker.update([(str(node), "a", 1, -1) for node in range(5000)])  # enough for ids to be recycled
+    mended_ids(["a"]), count_lines(b"")
     tracker.add_edge("a", "b", 1)
     tracker.memberships("a"), tracker.edges_at(["a"]), tracker.communities(), archive_of(tracker)
 
