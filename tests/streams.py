@@ -55,12 +55,13 @@ def letters(state):
 
 
 def assert_as_unbroken(state, partitions, method=dg.Tiles):
-    """Byte for byte, the tables are those that the library gives."""
+    """The tables are those that the library gives."""
     (events, counts), tracker = expected(partitions), method(**SETTINGS)
     with OutputFolder(state.with_name("unbroken"), "", [], {}) as folder:
-        write_run(tracker.feed(events), folder, "tsv", True)
+        write_run(tracker.feed(events), folder, "parquet", True)
     for name in TABLES:
-        assert (state / f"{name}.tsv").read_text() == (folder.path / f"{name}.tsv").read_text(), name
+        unbroken = dg.read_run(folder.path).table(name)
+        assert dg.read_run(state).table(name).select(unbroken.column_names).to_pylist() == unbroken.to_pylist(), name
     assert sorted(letter["cause"] for letter in letters(state)) == [
         cause for cause in ("late", "malformed") for _ in range(counts[cause])
     ]

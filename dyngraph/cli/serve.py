@@ -41,6 +41,10 @@ def _timing(text: str) -> Any:
     return Option(help=text, rich_help_panel="Order and time")
 
 
+def _sending(text: str) -> Any:
+    return Option(help=f"{text} Repeatable.", rich_help_panel="Sending results")
+
+
 def _listening(text: str, **options: Any) -> Any:
     return Option(help=text, rich_help_panel="Listening", **options)
 
@@ -59,6 +63,11 @@ def serve(
     method: Annotated[Method | None, Option(help="The community tracker; by default tiles.")] = None,
     periphery: Annotated[bool | None, Option(help="List each window's periphery, as by default.")] = None,
     edges: Annotated[bool | None, Option(help="List each window's edges, as by default.")] = None,
+    keep: Annotated[str | None, Option(help="Delete results older than this, such as 30d. By default none is.")] = None,
+    sink: Annotated[
+        list[str] | None, _sending("kafka://host:9092/topic, redis://host:6379/stream or a webhook's URL.")
+    ] = None,
+    alert: Annotated[list[str] | None, _sending("Send only these changes, such as birth,merge:10 or size:50.")] = None,
     checkpoint_every: Annotated[str, Option(help="It bounds the work of a restart. No event depends on it.")] = "1min",
     lateness: Annotated[str | None, _timing("Hold events back this long, to put stragglers in order.")] = None,
     max_future: Annotated[str, _timing("Set aside events this far ahead of the wall clock; or none.")] = "10min",
@@ -66,6 +75,10 @@ def serve(
     patience: Annotated[str, _timing("How long a stream or a partition must be silent to count as quiet.")] = "5s",
     follow: Annotated[bool, reading("Wait for a file to grow, through rotations.", "--follow")] = False,
     until_end: Annotated[bool, reading("Exit when a file or standard input ends.", "--until-end")] = False,
+    start: Annotated[str, reading("Where a new state begins in its source: earliest, latest or a time.")] = "earliest",
+    schema_registry: Annotated[
+        str | None, reading("The URL of the Schema Registry that frames Kafka's messages.")
+    ] = None,
     columns: Columns = None,
     time_format: TimeFormat = None,
     time_unit: TimeUnit = None,
@@ -104,7 +117,12 @@ def serve(
     is_as_stored = (state / CHECKPOINT).exists() and method is None and set(options.values()) == {None}
     tracker = None if is_as_stored else tracker_class(method or DEFAULT_METHOD)(**options)
     listener = Listener(host, port, token, allow_host or [])
-    events = None if source is None else dg.open_source(source, follow=follow, kafka=_properties(kafka_config))
+    kafka = _properties(kafka_config)
+    events = (
+        None
+        if source is None
+        else dg.open_source(source, follow=follow, kafka=kafka, start=start, registry=schema_registry)
+    )
     with dg.LiveRun(
         state,
         tracker,
@@ -121,6 +139,10 @@ def serve(
         comments=comments,
         periphery=periphery,
         edges=edges,
+        keep=keep,
+        sinks=sink or (),
+        alerts=alert or (),
+        kafka=kafka,
     ) as live:
         live.stopping, live.source = stopping, events or live.source
         rehearse(live.method)

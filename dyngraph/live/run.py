@@ -5,7 +5,7 @@ import threading
 import time
 import zlib
 from collections import deque
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -27,6 +27,7 @@ from dyngraph.live.following import follow
 from dyngraph.live.ordering.idle import IdleTimeout
 from dyngraph.live.ordering.screening import Screen
 from dyngraph.live.ordering.watermarks import Entry, Progress, Watermarks, columns_of, dead_letter
+from dyngraph.live.sinks.outbox import Outbox
 from dyngraph.live.sources import Delivery, Posts, Source
 from dyngraph.live.sources.posts import posted_cells
 from dyngraph.live.state.engine import Engine
@@ -102,6 +103,10 @@ class LiveRun:
         comments: str | None = None,
         periphery: bool | None = None,
         edges: bool | None = None,
+        keep: DurationLike | None = None,
+        sinks: Sequence[str] = (),
+        alerts: Sequence[str] = (),
+        kafka: Mapping[str, str] | None = None,
     ) -> None:
         if clock not in ("event", "wall"):
             raise InputError(f"clock is {clock!r}, but must be 'event' or 'wall'")
@@ -114,12 +119,16 @@ class LiveRun:
         interval = float(Duration.parse(checkpoint_every, "checkpoint-every").length)
         options = {name: value for name, value in {"periphery": periphery, "edges": edges}.items() if value is not None}
 
+        outbox = Outbox(self.folder, sinks, alerts, kafka or {})
         self.folder.mkdir(parents=True, exist_ok=True)
         self._journal = Journal(self.folder)
         try:
-            self._engine = Engine(self.folder, self._journal, tracker, options, interval)
+            self._engine = Engine(
+                self.folder, self._journal, tracker, options, interval, Duration.parse_optional(keep, "keep"), outbox
+            )
             self._progress = self._with_text_ids(self._engine.progress) if text_ids else self._engine.progress
         except BaseException:
+            outbox.close()
             self._journal.close()
             raise
         self.feed, self.settings = self._engine.feed, self._engine.tracker.settings
@@ -287,7 +296,7 @@ class LiveRun:
     @property
     def stats(self) -> dict[str, int]:
         """Counts as of the last applied batch. ``events`` were accepted, and are either ``applied`` or ``held``."""
-        return self._engine.stats | {"windows": self._engine.publisher.n_written}
+        return self._engine.stats | self._engine.outbox.stats | {"windows": self._engine.publisher.n_written}
 
     @property
     def written(self) -> Future[None]:
@@ -298,8 +307,19 @@ class LiveRun:
     def trouble(self) -> str | None:
         """What is wrong, if anything: a full disk, say, or a broker that cannot be reached."""
         engine = self._engine
-        troubles = engine.publisher.trouble, self._journal_trouble, engine.checkpoint_trouble, self.source.trouble
+        troubles = (
+            engine.publisher.trouble,
+            self._journal_trouble,
+            engine.checkpoint_trouble,
+            self.source.trouble,
+            engine.outbox.trouble,
+        )
         return repr(self._failure) if self._failure else next(filter(None, troubles), None)
+
+    @property
+    def has_failed(self) -> bool:
+        """Whether only a restart can mend it."""
+        return self._failure is not None
 
     def close(self) -> None:
         """Write a checkpoint, and free the folder. Held events stay held, and the open window stays open."""
@@ -311,6 +331,7 @@ class LiveRun:
                     self._engine.checkpoint()
             finally:
                 self._engine.publisher.close()
+                self._engine.outbox.close()
                 self._journal.close()
 
     def __enter__(self) -> Self:

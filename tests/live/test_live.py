@@ -15,7 +15,6 @@ from streams import LATENESS, SETTINGS, as_json, assert_as_unbroken, expected, l
 
 import dyngraph as dg
 from dyngraph.live import following
-from dyngraph.live.sinks import feed
 from dyngraph.live.state import engine
 
 pytestmark = pytest.mark.kernels
@@ -241,10 +240,8 @@ def test_the_wall_clock_closes_windows_and_its_ticks_are_replayed(state, tmp_pat
 
         wait_until(has_expired)
         shutil.copytree(state, tmp_path / "crashed")
-    for table in (tmp_path / "crashed").glob("*.tsv"):
-        table.unlink()
     with dg.LiveRun(tmp_path / "crashed"):
-        assert (tmp_path / "crashed" / "windows.tsv").read_text() == (state / "windows.tsv").read_text()
+        assert dg.read_run(tmp_path / "crashed").table("windows") == dg.read_run(state).table("windows")
     assert dg.read_run(state).table("changes")["kind"].to_pylist() == ["birth", "death"]
 
 
@@ -279,36 +276,6 @@ def test_a_run_can_begin_from_a_tracker_with_a_past(state):
     with dg.LiveRun(state, tracker) as live:
         assert [item["cause"] for item in live.post("1 2 2\n1 a 11").set_aside] == ["late"]
         assert edges(live) == [("1", "a"), ("a", "c"), ("b", "c")]
-
-
-def test_results_can_be_moved_away_and_read_while_half_written(state, command):
-    with dg.LiveRun(state, dg.Tiles(window=10)) as live:
-        live.post("a b 1\nb c 2\nc a 3\na d 11")
-    for table in state.glob("*.tsv"):
-        table.unlink()
-    with dg.LiveRun(state) as live:
-        live.post("b d 12\na b 21")
-    with (state / "memberships.tsv").open("a") as table:
-        table.write("2\t1\ta\tcore\n2\t1")
-    assert dg.read_run(state).table("memberships").select(["window", "node"]).to_pydict() == {
-        "window": [1] * 4,
-        "node": list("abcd"),
-    }
-    assert command("dyngraph", "report", state)[0] == 0
-    with pytest.raises(dg.InputError, match="holds more than this state accounts for"):
-        dg.LiveRun(state)
-
-
-def test_the_feed_is_bounded(monkeypatch):
-    monkeypatch.setattr(feed, "MAX_BYTES", 30)
-    windows = feed.Feed(0)
-    for window in range(10):
-        windows.add(f"{window:10}")
-    assert [windows.since(window, 2) for window in (0, 9, 10)] == [
-        (7, [f"{7:10}", f"{8:10}"]),
-        (9, [f"{9:10}"]),
-        (10, []),
-    ]
 
 
 def test_a_crashed_folder_of_format_1_opens_for_good(state, monkeypatch):

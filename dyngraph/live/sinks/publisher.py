@@ -29,9 +29,9 @@ class Publisher:
         self._backlog.append(self._worker.submit(lambda: (before and before.result(), step())[1]))
         return self._backlog[-1]
 
-    def add_window(self, snapshot: Snapshot) -> None:
+    def add_window(self, snapshot: Snapshot, late: list[tuple[Any, int]]) -> None:
         def step() -> None:
-            tables = self._results.add_window(snapshot)
+            tables = self._results.add_window(snapshot, late)
             self._feed.add(as_item(tables["windows"], tables["changes"]))
 
         self._then(step)

@@ -16,6 +16,7 @@ import pyarrow as pa
 import dyngraph
 from dyngraph.communities.snapshot import Snapshot
 from dyngraph.errors import InputError
+from dyngraph.events.durations import Duration
 from dyngraph.io import whole_file
 from dyngraph.io.output import RUN_FILE, sync
 from dyngraph.io.writers import header_row, write_text
@@ -35,7 +36,7 @@ def _as_text(table: pa.Table) -> bytes:
 class Results:
     """What cannot be written waits in memory, and ``write`` raises until it can."""
 
-    def __init__(self, folder: Path, saved: dict[str, Any]) -> None:
+    def __init__(self, folder: Path, saved: dict[str, Any], keep: Duration | None) -> None:
         self.folder = folder
         self.options: dict[str, bool] = saved["options"]
         self.n_windows: int = saved.get("n_windows", 0)
@@ -46,7 +47,7 @@ class Results:
         self._n_rows = 0
         self._unwritten: dict[str, list[bytes]] = defaultdict(list)
 
-    def add_window(self, snapshot: Snapshot) -> dict[str, pa.Table]:
+    def add_window(self, snapshot: Snapshot, late: list[tuple[Any, int]]) -> dict[str, pa.Table]:
         tables = window_tables(self.n_windows, snapshot, **self.options)
         self.n_windows += 1
         for name, table in tables.items():

@@ -10,7 +10,14 @@ from dyngraph.live.sources.posts import Posts
 __all__ = ["Delivery", "Posts", "Source", "open_source"]
 
 
-def open_source(address: str, *, follow: bool = False, kafka: Mapping[str, str] | None = None) -> Source:
+def open_source(
+    address: str,
+    *,
+    follow: bool = False,
+    kafka: Mapping[str, str] | None = None,
+    start: str = "earliest",
+    registry: str | None = None,
+) -> Source:
     """The source at ``-`` (standard input), a path, ``kafka://host:9092/topic`` or ``redis://host:6379/stream``.
 
     With ``follow``, a file never ends. ``kafka`` holds librdkafka's settings, such as those for TLS and SASL.

@@ -68,6 +68,10 @@ class Source(ABC):
     def read_to_end(self) -> Collection[int]:
         """The partitions that are known, just now, to have nothing more."""
 
+    def lag(self) -> dict[int, int]:
+        """By partition, how many messages (of a file, bytes) are known to be unread. Any thread may ask, at no cost."""
+        return {}
+
     def pause(self, partitions: Collection[int]) -> None:  # noqa: B027
         """Read from all but these."""
 

@@ -12,9 +12,11 @@ import pyarrow as pa
 
 from dyngraph.communities.clock import Tick
 from dyngraph.communities.saving import archive_of, restored
+from dyngraph.communities.snapshot import Snapshot
 from dyngraph.communities.tracker import Tracker
 from dyngraph.errors import InputError
 from dyngraph.events.batch import Batch
+from dyngraph.events.durations import Duration
 from dyngraph.events.time_cells import EXACT_IN_FLOAT
 from dyngraph.io.archive import Archive
 from dyngraph.io.output import CHECKPOINT, RUN_FILE, UNFINISHED
@@ -22,6 +24,7 @@ from dyngraph.live.ordering.buffer import ReorderBuffer
 from dyngraph.live.ordering.screening import Kinds
 from dyngraph.live.ordering.watermarks import Entry, Progress, columns_of
 from dyngraph.live.sinks.feed import Feed
+from dyngraph.live.sinks.outbox import Outbox
 from dyngraph.live.sinks.publisher import Publisher
 from dyngraph.live.sinks.results import FILES, Results
 from dyngraph.live.state.journal import Journal
@@ -36,9 +39,17 @@ class Engine:
     """For one thread. Others may read ``feed``, ``stats``, ``publisher`` and ``overflow``."""
 
     def __init__(
-        self, folder: Path, journal: Journal, tracker: Tracker | None, options: dict[str, bool], interval: float
+        self,
+        folder: Path,
+        journal: Journal,
+        tracker: Tracker | None,
+        options: dict[str, bool],
+        interval: float,
+        keep: Duration | None,
+        outbox: Outbox,
     ) -> None:
         self._folder, self._journal, self._interval, self._held = folder, journal, interval, ReorderBuffer()
+        self._keep, self.outbox = keep, outbox
         self.checkpoint_trouble: str | None = None
         self.overflow: Tick | None = None  # events up to this time must go, to keep within MAX_HELD
         self._n_journal_bytes = self._n_state_bytes = 0
@@ -50,6 +61,7 @@ class Engine:
         for leftover in folder.glob(f"{UNFINISHED}*"):
             shutil.rmtree(leftover, ignore_errors=True)
         self._n_saved, self.publisher = self.n_entries, Publisher(self._results, self.feed)
+        self._n_windows = self._results.n_windows
         for body in journal.entries_after(self.n_entries):
             self._apply(Entry.from_bytes(body, f"entry {self.n_entries + 1} of {journal.path}"))
             self.publisher.write(self._record())
@@ -65,7 +77,8 @@ class Engine:
             raise InputError(f"{self._folder} has a {name}, but no {CHECKPOINT}; choose a new or an empty folder")
         self.tracker, self.n_entries, self.feed = tracker, 0, Feed(0)
         self.progress = _progress_of(tracker)
-        self._results = Results(self._folder, {"options": {"periphery": True, "edges": True} | options})
+        self._results = Results(self._folder, {"options": {"periphery": True, "edges": True} | options}, self._keep)
+        self.outbox.start(tracker, None)
         self._save(self._results.saved)
 
     def _resume(self, wanted: Tracker | None, options: dict[str, bool]) -> None:
@@ -75,7 +88,8 @@ class Engine:
             raise InputError(f"{self._folder / CHECKPOINT} is a saved tracker, but not a live run's checkpoint")
         saved = archive.header["live"]
         self.n_entries, self.progress = saved["n_entries"], Progress.of(saved["progress"])
-        self._results = Results(self._folder, saved["results"])
+        self._results = Results(self._folder, saved["results"], self._keep)
+        self.outbox.start(self.tracker, archive)
         self.feed = Feed(self._results.n_windows, archive.arrays["feed"].to_pylist())
         if held := {name.removeprefix(_HELD): a for name, a in archive.arrays.items() if name.startswith(_HELD)}:
             self._held.add(pa.table(held))
@@ -106,10 +120,16 @@ class Engine:
             columns = columns_of(ready)
             times = self.progress.kinds.times_of(columns["t"].to_numpy())
             for snapshot in self.tracker.feed(Batch(columns["u"], columns["v"], times, columns["op"].to_numpy())):
-                self.publisher.add_window(snapshot)
+                self._publish(snapshot)
         if entry.advance is not None:
             for snapshot in self.tracker.advance(pa.scalar(int(entry.advance), _INSTANT) if dates else entry.advance):
-                self.publisher.add_window(snapshot)
+                self._publish(snapshot)
+        self.outbox.after_entry(self.n_entries, self.tracker)
+
+    def _publish(self, snapshot: Snapshot) -> None:
+        self.publisher.add_window(snapshot, [])
+        self.outbox.add_window(self._n_windows, snapshot)
+        self._n_windows += 1
 
     def _write_now(self) -> None:
         """Until the publisher is given more, the results and the feed may then be used from this thread."""
@@ -151,6 +171,9 @@ class Engine:
     def _save(self, results: dict[str, Any]) -> None:
         archive, held = archive_of(self.tracker), self._held.everything()
         archive.header["live"] = {"n_entries": self.n_entries, "progress": asdict(self.progress), "results": results}
+        sinks = self.outbox.settle()
+        archive.header |= sinks.header
+        archive.arrays |= sinks.arrays
         archive.arrays["feed"] = pa.array(self.feed.since(0)[1], pa.large_string())
         archive.arrays |= {} if held is None else {_HELD + name: column for name, column in columns_of(held).items()}
         archive.write(self._folder / CHECKPOINT)
