@@ -13,7 +13,7 @@ class NaiveTiles:
         self.ttl, self.window, self.merge_overlap = ttl, window, merge_overlap
         self.graph, self.cores = nx.Graph(), set()
         self.published, self.last_id = {}, 0
-        self.open_window, self.eventful = None, False
+        self.open_window, self.eventful, self.removed = None, False, {}
 
     def event(self, u, v, t, op=1):
         closed = self.advance(t)
@@ -25,6 +25,20 @@ class NaiveTiles:
             self.graph[u][v]["seen"] = t
         elif self.graph.has_edge(u, v):
             self.death(u, v)
+        return closed
+
+    def late_event(self, u, v, t, op, now):
+        """One from the time t that arrives now. It undoes nothing newer, and one that something newer undid is none."""
+        pair = frozenset((u, v))
+        if op == 1 and t < now and t < self.removed.get(pair, t):
+            return []
+        closed = self.advance(now)
+        seen = self.graph[u][v]["seen"] if self.graph.has_edge(u, v) else t
+        if op == -1:
+            self.removed[pair] = max(t, self.removed.get(pair, t))
+        self.event(u, u if op == -1 and t < seen else v, now, op)
+        if self.graph.has_edge(u, v):
+            self.graph[u][v]["seen"] = max(seen, t) if op == 1 else seen
         return closed
 
     def advance(self, t):

@@ -69,12 +69,16 @@ def serve(
     ] = None,
     alert: Annotated[list[str] | None, _sending("Send only these changes, such as birth,merge:10 or size:50.")] = None,
     checkpoint_every: Annotated[str, Option(help="It bounds the work of a restart. No event depends on it.")] = "1min",
-    lateness: Annotated[str | None, _timing("Hold events back this long, to put stragglers in order.")] = None,
+    lateness: Annotated[str | None, _timing("Hold events back this long, so that windows wait for stragglers.")] = None,
     max_future: Annotated[str, _timing("Set aside events this far ahead of the wall clock; or none.")] = "10min",
     clock: Annotated[Clock, _timing("With wall, time passes while the stream is quiet.")] = Clock.event,
     patience: Annotated[str, _timing("How long a stream or a partition must be silent to count as quiet.")] = "5s",
     follow: Annotated[bool, reading("Wait for a file to grow, through rotations.", "--follow")] = False,
     until_end: Annotated[bool, reading("Exit when a file or standard input ends.", "--until-end")] = False,
+    backfill: Annotated[
+        list[str] | None, reading("History to load first: a file or a quoted pattern. Repeatable.")
+    ] = None,
+    backfill_columns: Annotated[str | None, reading("As --columns, for the backfill's files.")] = None,
     start: Annotated[str, reading("Where a new state begins in its source: earliest, latest or a time.")] = "earliest",
     schema_registry: Annotated[
         str | None, reading("The URL of the Schema Registry that frames Kafka's messages.")
@@ -99,6 +103,7 @@ def serve(
     stopping = threading.Event()
     for stop in (signal.SIGTERM, signal.SIGINT):
         signal.signal(stop, lambda *_: threading.Thread(target=stopping.set).start())  # its lock may be held here
+    from dyngraph.events.files import expand
     from dyngraph.io import CHECKPOINT
     from dyngraph.live.ordering.screening import CAUSES
     from dyngraph.live.service.server import Listener, rehearse
@@ -123,7 +128,7 @@ def serve(
         if source is None
         else dg.open_source(source, follow=follow, kafka=kafka, start=start, registry=schema_registry)
     )
-    with dg.LiveRun(
+    live = dg.LiveRun(
         state,
         tracker,
         lateness=lateness,
@@ -143,19 +148,27 @@ def serve(
         sinks=sink or (),
         alerts=alert or (),
         kafka=kafka,
-    ) as live:
+    )
+    try:
         live.stopping, live.source = stopping, events or live.source
         rehearse(live.method)
         gc.freeze()
         sys.setswitchinterval(0.0005)  # by default a thread back from a kernel or the disk can wait 5 ms for its turn
         with listener.serving(live):
             say(f"Serving {listener.url}, with {live.stats['events']:,} events so far in {state}")
+            if backfill:
+                files = [path for pattern in backfill for path in expand(pattern)]
+                live.backfill(files[0] if len(files) == 1 else files, backfill_columns)
             live.follow(events, batch_size=batch_size, batch_delay=batch_delay)
             if not (until_end or stopping.is_set()):
                 say(f"Read {live.source.name} to its end. Still serving; Ctrl-C stops.")
                 stopping.wait()
+    finally:
+        live.close(with_open_window=until_end and live.source.has_ended)
     letters = f"{sum(live.stats[cause] for cause in CAUSES):,} dead letters"
     say("Stopped after {events:,} events, {windows:,} windows and {}".format(letters, **live.stats))
+    if until_end and live.set_aside:
+        raise dg.InputError(f"{live.set_aside}. They are in {state / 'dead-letters.jsonl'}")
 
 
 def _properties(path: Path | None) -> dict[str, str]:

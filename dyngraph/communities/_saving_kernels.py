@@ -9,7 +9,7 @@ from dyngraph.communities._cores_kernels import NONE, Cores, holds, published
 from dyngraph.communities._editing_kernels import dissolve, found_of, tidy
 from dyngraph.communities._journal_kernels import Journal, log_cores
 from dyngraph.communities._lifecycle_kernels import current_id
-from dyngraph.graph._live_kernels import PROBE_COST, Graph, degree, find_edge, is_adjacent, link, sight
+from dyngraph.graph._live_kernels import PROBE_COST, Graph, degree, find_edge, is_adjacent, link, sight, sight_until
 from dyngraph.jit import Int32s, Int64s, hot, threaded
 from dyngraph.jit._lists_kernels import contents, items, new_stack, push
 
@@ -17,35 +17,45 @@ CLOSED, PRESENT = 1, 2  # when a core is so: at the last close, now, or (their s
 
 
 @threaded
-def saved_edges(graph: Graph, places: Int32s) -> tuple[Int32s, Int32s, Int64s, Int64s]:
-    """Ends (by their ``places``), times and weights. With a ttl, the oldest comes first."""
-    count, edges, slot = graph.index.size, graph.edges, 0
+def saved_edges(graph: Graph, places: Int32s) -> tuple[Int32s, Int32s, Int64s, Int64s, Int64s]:
+    """Ends (by their ``places``), times and weights, the oldest first; and the deadlines of the last ones."""
+    count, edges, heap, slot = graph.index.size, graph.edges, graph.deadlines, 0
     u, v = np.empty(count, np.int32), np.empty(count, np.int32)
-    seen, weights = np.empty(count, np.int64), np.empty(count, np.int64)
+    seen, weights, dues = np.empty(count, np.int64), np.empty(count, np.int64), np.empty(heap.size, np.int64)
     for i in range(count):
-        slot = graph.ages[slot].newer if graph.ttl else slot + 1
+        at = i - (count - heap.size)
+        if at >= 0:
+            slot, dues[at] = heap.entries[at].slot, heap.entries[at].due
+        else:
+            slot = graph.ages[slot].newer if graph.has_ages else slot + 1
         while not edges[slot].weight:
             slot += 1
         u[i], v[i], weights[i] = places[edges[slot].u], places[edges[slot].v], edges[slot].weight
-        seen[i] = graph.ages[slot].seen if graph.ttl else 0
-    return u, v, seen, weights
+        seen[i] = graph.ages[slot].seen if graph.has_ages else 0
+    return u, v, seen, weights, dues
 
 
 @hot
-def _restore_edges(graph: Graph, u: Int32s, v: Int32s, seen: Int64s, weights: Int64s) -> bool:
+def _restore_edges(graph: Graph, u: Int32s, v: Int32s, seen: Int64s, weights: Int64s, dues: Int64s) -> bool:
     for i in range(len(u)):
         if u[i] == v[i] or find_edge(graph, u[i], v[i]):
             return False
         slot = link(graph, u[i], v[i])
-        sight(graph, slot, seen[i])
+        at = i - (len(u) - len(dues))
+        if at >= 0:
+            sight_until(graph, slot, seen[i], dues[at])
+        else:
+            sight(graph, slot, seen[i])
         graph.edges[slot].weight = weights[i]
     return True
 
 
 @threaded
-def restore_edges(graph: Graph, u: Int32s, v: Int32s, seen: Int64s, weights: Int64s, counts: Int64s) -> bool:
+def restore_edges(
+    graph: Graph, u: Int32s, v: Int32s, seen: Int64s, weights: Int64s, dues: Int64s, counts: Int64s
+) -> bool:
     """Returns whether they were the edges of a simple graph."""
-    is_simple = _restore_edges(graph, u, v, seen, weights)
+    is_simple = _restore_edges(graph, u, v, seen, weights, dues)
     graph.n_events, graph.n_births = counts[0], counts[1]
     graph.n_self_loops, graph.n_absent_removals = counts[2], counts[3]
     return is_simple

@@ -58,13 +58,14 @@ def count(value: Any) -> int:
 def saved_graph(ids: NodeIds, graph: Graph, cores: Cores, clock: Clock, needed: NDArray[np.uint8]) -> Archive:
     """The ``needed`` nodes, the edges and the cores."""
     places = needed.cumsum(dtype=np.int32) - 1
-    u, v, seen, weights = kernels.saved_edges(graph, places)
+    u, v, seen, weights, dues = kernels.saved_edges(graph, places)
     rows, members, last_id, n_founded = kernels.saved_cores(cores)
     arrays = {"nodes": ids.names().take(np.flatnonzero(needed)), "edges.u": u, "edges.v": v, "edges.weight": weights}
     arrays |= {"cores.id": rows[:, 0], "cores.when": rows[:, 1], "cores.size": rows[:, 2]}
     arrays["cores.members"] = places[members]
-    if clock.scale is not None and clock.scale.ttl is not None:
-        arrays["edges.seen"] = seen.view(np.float64) if clock.scale.floats else seen
+    if clock.scale is not None and clock.has_ages:
+        kind = np.float64 if clock.scale.floats else np.int64
+        arrays |= {"edges.seen": seen.view(kind)} | ({"edges.due": dues.view(kind)} if len(dues) else {})
     return Archive({"textual": ids.textual, "last_id": last_id, "last_provisional_id": -n_founded}, arrays)
 
 
@@ -94,20 +95,28 @@ def restore_nodes(ids: NodeIds, archive: Archive) -> NDArray[np.int32]:
 def restore_edges(graph: Graph, clock: Clock, archive: Archive, slots: NDArray[np.int32]) -> None:
     weights = integers(archive, "edges.weight", 1).astype(np.int64)
     u, v = (slots[integers(archive, f"edges.{end}", 0, len(slots) - 1, len(weights))] for end in "uv")
-    seen, scale = np.zeros(len(weights), np.int64), clock.scale
-    if scale is not None and scale.ttl is not None and len(weights):
-        seen = times_of(archive.arrays["edges.seen"]).ticks
-        is_in_order = len(seen) == len(weights) and (seen[1:] >= seen[:-1]).all()
-        require(is_in_order and (seen.dtype == np.float64) == scale.floats, "the edges' times are out of order")
-        require(seen[-1].item() <= clock.now, "an edge was seen later than its clock")
-        require(seen[0].item() + scale.ttl > clock.now, "an edge has already expired")
-        seen = scale.bits(seen).copy()  # Arrow's is read-only, for which the kernel would be compiled again
+    seen, dues = _edge_times(clock, archive, len(weights))
     names = "events", "births", "deaths", "self_loops", "absent_removals"
     events, births, deaths, self_loops, absent = (count(archive.header["tracker"]["counts"][name]) for name in names)
-    n_removals = 0 if clock.rules.ttl else deaths
+    n_removals = 0 if clock.has_ages else deaths
     require(births - deaths == len(weights) and self_loops + absent + n_removals <= events, "its counts do not add up")
-    is_simple = kernels.restore_edges(graph, u, v, seen, weights, np.array([events, births, self_loops, absent]))
+    is_simple = kernels.restore_edges(graph, u, v, seen, weights, dues, np.array([events, births, self_loops, absent]))
     require(is_simple, "an edge is listed twice, or is a self-loop")
+
+
+def _edge_times(clock: Clock, archive: Archive, n_edges: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """As copies: Arrow's arrays are read-only, for which the kernel would be compiled again."""
+    if (scale := clock.scale) is None or not clock.has_ages or not n_edges:
+        return np.zeros(n_edges, np.int64), np.zeros(0, np.int64)
+    seen = times_of(archive.arrays["edges.seen"]).ticks
+    dues = archive.arrays["edges.due"].to_numpy() if "edges.due" in archive.arrays else seen[:0]
+    ring = seen[: n_edges - len(dues)]
+    is_in_order = len(seen) == n_edges >= len(dues) and (ring[1:] >= ring[:-1]).all() and dues.dtype == seen.dtype
+    require(is_in_order and (seen.dtype == np.float64) == scale.floats, "the edges' times are out of order")
+    require(seen.max().item() <= clock.now, "an edge was seen later than its clock")
+    is_alive = not (scale.ttl and len(ring)) or ring[0].item() + scale.ttl > clock.now
+    require(is_alive and (dues > clock.now).all(), "an edge has already expired")
+    return scale.bits(seen).copy(), scale.bits(dues).copy()
 
 
 def restore_cores(journal: Journal, archive: Archive, slots: NDArray[np.int32]) -> None:

@@ -21,6 +21,7 @@ from dyngraph.events.durations import UNIX_SECONDS, Duration, DurationLike, seco
 from dyngraph.events.tables import times_of
 from dyngraph.events.time_cells import EXACT_IN_FLOAT
 from dyngraph.events.zones import SECOND, first_instant, reading_at, zone_named
+from dyngraph.graph._live_kernels import NEVER
 
 Time: TypeAlias = int | float | datetime
 TimeLike: TypeAlias = int | float | date | np.number[Any] | np.datetime64
@@ -66,9 +67,9 @@ class Scale:
     def bits_of(self, tick: Tick) -> int:
         return _AS_INTEGER.unpack(_AS_FLOAT.pack(tick))[0] if self.floats else int(tick)
 
-    def expiry(self, seen_bits: int) -> Tick:
-        assert self.ttl is not None
-        return (_AS_FLOAT.unpack(_AS_INTEGER.pack(seen_bits))[0] if self.floats else seen_bits) + self.ttl
+    def due(self, bits: int) -> Tick:
+        """The time at which a kernel says that an edge dies."""
+        return _AS_FLOAT.unpack(_AS_INTEGER.pack(bits))[0] if self.floats else math.inf if bits == NEVER else bits
 
     def just_before(self, tick: Tick) -> Tick:
         return math.nextafter(tick, -math.inf) if self.floats else tick - 1
@@ -233,6 +234,7 @@ class Clock:
 
     def __init__(self, rules: TimeRules) -> None:
         self.rules = rules
+        self.has_ages = rules.ttl is not None  # the graph knows when each edge was last seen
         self.scale: Scale | None = None
         self.now: Tick = -math.inf
         self.start: Tick = -math.inf

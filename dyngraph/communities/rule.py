@@ -21,7 +21,7 @@ class Rule(ABC):
 
     ``apply(n_nodes, events, start, stop, until, reason)`` is its kernel. That applies some of the events, kills the
     edges due by ``until``, and brings the cores up to date if there is a reason. It returns the next event to apply,
-    the number of edges that expired, the number that live, and the time of the oldest. It stops short, with the cores
+    the number of edges that expired, the number that live, and when the next will. It stops short, with the cores
     not updated, only if ``EXPIRIES_PER_CALL`` expired.
     """
 

@@ -1,6 +1,9 @@
 """Open a saved tracker, whatever its method."""
 
+from collections.abc import Callable
 from pathlib import Path
+
+import pyarrow as pa
 
 from dyngraph.communities.archiving import refusing_malformed
 from dyngraph.communities.methods import tracker_class
@@ -37,6 +40,14 @@ def load(path: PathLike) -> Tracker:
 
 def archive_of(tracker: Tracker) -> Archive:
     return tracker._archive()
+
+
+def with_ids(tracker: Tracker, rename: Callable[[pa.Array], pa.Array]) -> Tracker:
+    """A copy in which the nodes have other ids, which must be distinct and may be text where they were integers."""
+    archive = archive_of(tracker)
+    archive.arrays["nodes"] = nodes = rename(archive.arrays["nodes"])
+    archive.header["tracker"]["textual"] = nodes.type != pa.int64()
+    return restored(Archive.from_bytes(archive.to_bytes(), "the tracker"), "the tracker")
 
 
 def restored(archive: Archive, name: str) -> Tracker:

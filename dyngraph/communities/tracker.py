@@ -31,8 +31,8 @@ from dyngraph.events.batch import ADD, REMOVE, Batch, Times
 from dyngraph.events.columns import ColumnSpec
 from dyngraph.events.format import EventFormat
 from dyngraph.events.graphs import canonical_edges, edge_list
-from dyngraph.graph._live_kernels import counters, forget_events, new_graph, set_time
-from dyngraph.graph._turn_kernels import EXPIRIES_PER_CALL, Events, first_from, new_events
+from dyngraph.graph._live_kernels import NEVER, counters, forget_events, keep_ages, new_graph, set_time
+from dyngraph.graph._turn_kernels import EXPIRIES_PER_CALL, NO_END, Events, first_from, new_events, set_own_times
 from dyngraph.graph.ids import NodeId, NodeIds
 from dyngraph.graph.waiting import MOST_WAITING, UNPACKABLE
 from dyngraph.io import Archive, PathLike
@@ -144,6 +144,41 @@ class Tracker:
         """Kill an edge, whatever its weight. It takes and returns what ``add_edge`` does."""
         offer = self._buffer.offer(u, v, t, REMOVE)
         return [] if offer is None else self._take_offer((u, v, t, REMOVE), offer)
+
+    def remove_node(self, node: NodeId, t: TimeLike | None = None) -> list[Snapshot]:
+        """Kill all of a node's edges, each as one event. Returns the snapshots of the windows that ended before ``t``.
+
+        Parameters
+        ----------
+        node
+            Its id. Nothing happens for one that has no live edge. A later event can bring it back.
+        t
+            When; by default at the clock's time.
+
+        Examples
+        --------
+        >>> from dyngraph import Tiles
+        >>> tiles = Tiles(graph=[(1, 2), (2, 3), (3, 4)])
+        >>> _ = tiles.remove_node(2)
+        >>> tiles.snapshot().nodes
+        [3, 4]
+        """
+        with self._lock:
+            self._find(node)  # refuses an id of the wrong kind before time passes
+            self._undelivered = self.update([]) if t is None else self.advance(t)
+            edges, scale = self.edges_at([node]).sort_by("v"), self._clock.scale
+            if len(edges) and scale is None and self._clock.rules.need_times:
+                raise InputError(f"the clock has not started, so the removal needs its time, {option('t')}")
+            if len(edges):
+                times = (
+                    None
+                    if scale is None
+                    else Times(np.full(len(edges), self._clock.now), scale.dates, scale.zone if scale.dates else None)
+                )
+                self._apply_all(
+                    [replace(tables.batch_of(edges["u"], edges["v"], op=[REMOVE] * len(edges)), times=times)]
+                )
+            return self._deliver()
 
     def update(self, events: Any, columns: ColumnSpec | None = None) -> list[Snapshot]:
         """Apply events in time order, all or none. Returns the snapshots of the windows that they closed.
@@ -437,8 +472,8 @@ class Tracker:
         """Take on a saved state, when new. A pickle is trusted, since it could run any code."""
         header, clock = archive.header["tracker"], self._clock
         clock.restore(header)
-        if clock.scale is not None and clock.scale.ttl is not None:
-            set_time(self._graph, clock.scale.bits_of(clock.scale.ttl), clock.scale.floats)
+        if "edges.seen" in archive.arrays or clock.has_ages:
+            self._keep_ages()
         slots = archiving.restore_nodes(self._ids, archive)
         self._buffer.choose_packer()
         self._flush(NO_UPDATE)  # makes room for the nodes
@@ -550,6 +585,8 @@ class Tracker:
             events, start, last = _events_of(u, v, bits, batch.ops[chunk]), 0, clock.now
             if ticks is not None:
                 last = (times := ticks[chunk]).item(-1)
+            if scale and (batch.seen is not None or batch.ends is not None):
+                set_own_times(events, *_own_times(batch[chunk], scale, bits))
             while scale and last >= clock.end:
                 stop = entry(first_from)(events, start, scale.bits_of(clock.end), scale.floats)
                 snapshot, start = self._close_window(times.item(stop), events, start, stop), stop
@@ -574,14 +611,25 @@ class Tracker:
                 raise InputError(f"events need a time (column 't') with {option(name, rules.settings[name])}")
         return textual, scale, now
 
+    def _keep_ages(self) -> None:
+        """Know when each edge was last seen even with no ttl, as late events and those with their own ends need."""
+        with self._lock:
+            self._flush(NO_UPDATE)
+            clock, scale = self._clock, self._clock.scale
+            if scale is not None:
+                set_time(self._graph, scale.bits_of(scale.ttl or 0), scale.floats)
+            keep_ages(self._graph, scale.bits_of(clock.now) if scale else 0)
+            clock.has_ages = True
+
     def _adopt(self, scale: Scale, times: Times) -> NDArray[Any]:
         """Start the clock, or go from whole to fractional times, if that is due. Returns the times as ticks."""
         ticks, clock = scale.ticks(times), self._clock
         if scale is not clock.scale:
             self._flush(NO_UPDATE)
-            if scale.ttl is not None:
-                seen = set_time(self._graph, scale.bits_of(scale.ttl), scale.floats)["seen"]
-                seen[:] = scale.bits(ticks[:1] if clock.scale is None else seen)
+            if clock.has_ages:
+                ages, deadlines = set_time(self._graph, scale.bits_of(scale.ttl or 0), scale.floats)
+                ages["seen"] = scale.bits(ticks[:1] if clock.scale is None else ages["seen"])
+                deadlines["due"] = scale.bits(np.where(deadlines["due"] == NEVER, np.inf, deadlines["due"]))
             clock.set_scale(scale, ticks[0].item())
             self._buffer.choose_packer()
         return ticks
@@ -630,19 +678,19 @@ class Tracker:
 
     def _apply(self, tick: Tick, events: Events, start: int, stop: int, reason: UpdateReason) -> Tick:
         """Apply some events, and kill the edges that are due by the tick. Returns when the next one expires."""
-        scale, apply = self._clock.scale if self._clock.rules.ttl else None, self._rule.apply
+        scale, apply = self._clock.scale if self._clock.has_ages else None, self._rule.apply
         until, n_expired = scale.bits_of(tick) if scale else 0, EXPIRIES_PER_CALL
         self._is_eventful |= stop > start
         while n_expired == EXPIRIES_PER_CALL:
             step = self._ids.n_slots, events, start, stop, until, reason
             is_long = self._is_large and self._may_take_long(stop - start, reason)
-            reached, n_expired, n_edges, oldest = self._at_length(apply, *step) if is_long else apply(*step)
+            reached, n_expired, n_edges, due = self._at_length(apply, *step) if is_long else apply(*step)
             if n_expired or reached > start:
                 self._n_changes += n_expired + reached - start
                 self._is_eventful, self._is_large, start = True, n_edges > LARGE_GRAPH, reached
         if reason:
             self._n_changes_updated = self._n_changes
-        return scale.expiry(oldest) if scale and n_edges else math.inf
+        return scale.due(due) if scale else math.inf
 
     def _may_take_long(self, n_events: int, reason: UpdateReason) -> bool:
         if reason > QUERY:
@@ -680,3 +728,11 @@ class Tracker:
 
 def _events_of(u: NDArray[np.int32], v: NDArray[np.int32], times: NDArray[np.int64], ops: NDArray[np.int8]) -> Events:
     return entry(new_events)(*map(np.ascontiguousarray, (u, v, times, ops)))
+
+
+def _own_times(batch: Batch, scale: Scale, bits: NDArray[np.int64]) -> list[NDArray[np.int64]]:
+    """When each event happened and when it ends, as kernels take them."""
+    return [
+        np.array(default) if column is None else np.where(column.is_valid(), scale.bits(column.fill_null(0)), default)
+        for column, default in ((batch.seen, bits), (batch.ends, np.full(len(bits), NO_END)))
+    ]

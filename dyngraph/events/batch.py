@@ -48,13 +48,16 @@ class Batch:
     times: Times | None
     ops: NDArray[np.int8]
     from_intervals: bool = False  # each edge then has its own end, which a ttl would cut short
+    seen: pa.Array | None = None  # in ticks, when each happened that is applied later than that; else null
+    ends: pa.Array | None = None  # in ticks, the end of each that has its own in place of the ttl; else null
 
     def __len__(self) -> int:
         return len(self.ops)
 
     def __getitem__(self, rows: slice) -> "Batch":
         times = self.times and replace(self.times, ticks=self.times.ticks[rows])
-        return Batch(self.u[rows], self.v[rows], times, self.ops[rows], self.from_intervals)
+        own = (None if column is None else column[rows] for column in (self.seen, self.ends))
+        return Batch(self.u[rows], self.v[rows], times, self.ops[rows], self.from_intervals, *own)
 
     def to_arrow(self) -> pa.Table:
         times = {} if self.times is None else {"t": self.times.to_arrow()}

@@ -26,11 +26,8 @@ _SPELLED_OPS = {"": ADD} | OP_SPELLINGS | OP_WORDS
 _OP_CELLS, _OPS = pa.array(list(_SPELLED_OPS), TEXT), np.array([*_SPELLED_OPS.values(), 0], np.int8)
 
 
-def parse(block: Block, roles: Any, format: EventFormat, *, may_widen: bool = True) -> Parsed:
-    """The block has a column for each of the ``roles``.
-
-    With ``may_widen``, an id that is no integer makes all ids text. Without, it is refused if the format has integers.
-    """
+def parse(block: Block, roles: Any, format: EventFormat) -> Parsed:
+    """The block has a column for each of the ``roles``. An id that is no integer makes all ids text."""
     cells, rows = dict(zip(roles, block.columns, strict=True)), None
     for end in "uv" if format.split else "":
         ids, owners = id_cells.split_cells(cells[end], format.split or "")
@@ -61,30 +58,23 @@ def parse(block: Block, roles: Any, format: EventFormat, *, may_widen: bool = Tr
         id_cells.refuse_lists(
             parsed.u.cast(TEXT), parsed.v.cast(TEXT), not (all(may_hold_lists) or format.bipartite), verdicts
         )
-    _settle_ids(parsed, block.from_text, may_widen)
+    _settle_ids(parsed, block.from_text)
     return parsed
 
 
-def _settle_ids(parsed: Parsed, from_text: bool, may_widen: bool) -> None:
+def _settle_ids(parsed: Parsed, from_text: bool) -> None:
     """Only rows that are right in all else decide whether the ids are integers."""
     format, verdicts, ends = parsed.format, parsed.verdicts, (parsed.u, parsed.v)
     is_textual = format.text_ids or format.bipartite
     if not is_textual and TEXT in (parsed.u.type, parsed.v.type):
         # Where a source has types, its text stays text.
-        is_textual = may_widen and (
-            _begins_with_text(parsed) or not (from_text or format.split or format.text_ids is False)
-        )
+        is_textual = _begins_with_text(parsed) or not (from_text or format.split or format.text_ids is False)
         if not is_textual:
             trial = Verdicts(len(verdicts.ok))
             u, v = (id_cells.as_integers(end, trial) for end in ends)
-            misfits = trial.ok & verdicts.ok & pc.or_(u.is_null(), v.is_null()).to_numpy(zero_copy_only=False)
-            if not (is_textual := may_widen and bool(misfits.any())):
+            is_text = pc.or_(u.is_null(), v.is_null()).to_numpy(zero_copy_only=False)
+            if not (is_textual := bool((is_text & trial.ok & verdicts.ok).any())):
                 id_cells.refuse_missing(~trial.ok, verdicts)
-                rule = "does not fit, since this stream's ids are 64-bit integers"
-                advice = f"for a stream with both kinds, add {option('text_ids', True)}"
-                verdicts.refuse(
-                    misfits, lambda at: InputError(f"the id {shown(ends[u[at].is_valid], at)} {rule}", advice)
-                )
                 parsed.u, parsed.v = u, v
     if is_textual:
         parsed.u, parsed.v = (end if end.type == TEXT else end.cast(TEXT) for end in ends)

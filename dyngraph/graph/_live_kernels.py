@@ -1,7 +1,8 @@
 """The live graph: simple, undirected, over node slots.
 
 Edge slots are recycled. Slot 0 is no edge: it anchors the ring of edges in order of last sighting, which makes
-refreshing and expiring O(1). Times are 64-bit patterns, of integers or of floats as ``float_time`` says.
+refreshing and expiring O(1). An edge that dies out of that order stands in ``deadlines`` instead.
+Times are 64-bit patterns, of integers or of floats as ``float_time`` says.
 """
 
 from typing import Annotated, Any
@@ -9,6 +10,16 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from dyngraph.graph._deadline_kernels import (
+    AGE,
+    Ages,
+    Deadlines,
+    add_deadline,
+    as_float,
+    drop_deadline,
+    is_before,
+    new_deadlines,
+)
 from dyngraph.graph._neighbours_kernels import FarPlaces, new_far_places, remove
 from dyngraph.graph._rows_kernels import Rows, bit_at, flip, new_rows, request_row, reserve_rows
 from dyngraph.jit import (
@@ -34,7 +45,8 @@ EDGE = record(
     v=np.int32,
     weight=np.int64,  # 0 in a dead edge
 )
-AGE = record(older=np.int32, newer=np.int32, seen=np.int64)
+NEVER = np.iinfo(np.int64).max
+_NEVER_AS_FLOAT = int(np.float64(np.inf).view(np.int64))
 
 # Scanning a neighbour list costs about this many times less, per node, than probing the edge index.
 PROBE_COST = 12
@@ -47,7 +59,8 @@ class Graph(Struct):
     far: FarPlaces
     rows: Rows
     edges: Annotated[NDArray[Any], array_of(EDGE)]
-    ages: Annotated[NDArray[Any], array_of(AGE)]  # by edge slot, if there is a ttl
+    ages: Ages  # by edge slot, if it has_ages
+    deadlines: Deadlines
     index: Index
     n_slots: int
     free_slot: int
@@ -55,6 +68,7 @@ class Graph(Struct):
 
     ttl: int  # 0 for none
     float_time: bool
+    has_ages: bool  # with a ttl, or where events may come late
 
     changed: Stack  # edge slots, since they were last reported; it has room for all
     news: Bytes  # by edge slot: CHANGED and NEWBORN, since it was last reported
@@ -73,6 +87,7 @@ def new_graph() -> Graph:
     graph = Graph()
     graph.neighbours, graph.far, graph.rows, graph.index = new_lists(), new_far_places(), new_rows(), new_index()
     graph.edges, graph.ages, graph.n_slots = np.zeros(1, EDGE), np.zeros(1, AGE), 1
+    graph.deadlines = new_deadlines()
     graph.changed, graph.news = new_stack(), np.zeros(1, np.uint8)
     graph.common, graph.known_neighbour = new_stack(), np.zeros(0, np.int32)
     return graph
@@ -93,7 +108,7 @@ def _reserve_edges(graph: Graph) -> None:
     graph.edges = stretched(graph.edges, 1024)
     graph.news = grown(graph.news, len(graph.edges))
     reserve_stack(graph.changed, len(graph.edges))
-    if graph.ttl:
+    if graph.has_ages:
         graph.ages = stretched(graph.ages, len(graph.edges))
 
 
@@ -150,23 +165,73 @@ def _note_change(graph: Graph, slot: int) -> None:
 
 
 @tiny
-def _leave_ring(graph: Graph, slot: int) -> None:
+def _leave_order(graph: Graph, slot: int) -> None:
     ages = graph.ages
     age = ages[slot]
-    ages[age.older].newer, ages[age.newer].older = age.newer, age.older
+    if age.older < 0:
+        drop_deadline(graph.deadlines, ages, slot, graph.float_time)
+    else:
+        ages[age.older].newer, ages[age.newer].older = age.newer, age.older
+
+
+@tiny
+def _join_ring(graph: Graph, slot: int, time: int) -> None:
+    ages = graph.ages
+    age = ages[slot]
+    age.seen, age.older, age.newer = time, ages[0].older, 0
+    ages[age.older].newer = ages[0].older = slot
+
+
+@tiny
+def due_after(graph: Graph, seen: int) -> int:
+    """When the ttl ends for an edge last seen then."""
+    if graph.float_time:
+        return int(np.float64(as_float(seen) + as_float(graph.ttl)).view(np.int64)) if graph.ttl else _NEVER_AS_FLOAT
+    return seen + graph.ttl if graph.ttl and seen < NEVER - graph.ttl else NEVER
+
+
+@tiny
+def due_of(graph: Graph, slot: int) -> int:
+    age = graph.ages[slot]
+    return graph.deadlines.entries[-1 - age.older].due if age.older < 0 else due_after(graph, age.seen)
 
 
 @tiny
 def sight(graph: Graph, slot: int, time: int) -> None:
-    """Count an interaction on a live edge."""
+    """Count an interaction on a live edge, at the clock's time."""
     edge = graph.edges[slot]
-    if graph.ttl:
-        if edge.weight:
-            _leave_ring(graph, slot)
-        ages = graph.ages
-        age = ages[slot]
-        age.seen, age.older, age.newer = time, ages[0].older, 0
-        ages[age.older].newer = ages[0].older = slot
+    if graph.has_ages:
+        if (
+            edge.weight
+            and graph.ages[slot].older < 0
+            and is_before(due_after(graph, time), due_of(graph, slot), graph.float_time)
+        ):
+            graph.ages[slot].seen = time
+        else:
+            if edge.weight:
+                _leave_order(graph, slot)
+            _join_ring(graph, slot, time)
+    edge.weight += 1
+    _note_change(graph, slot)
+
+
+@hot
+def sight_until(graph: Graph, slot: int, seen: int, due: int) -> None:
+    """Count one of any time, which keeps the edge alive until ``due``. It never shortens a life."""
+    edge, age, float_time = graph.edges[slot], graph.ages[slot], graph.float_time
+    is_news = True
+    if edge.weight:
+        is_newer, is_longer = is_before(age.seen, seen, float_time), is_before(due_of(graph, slot), due, float_time)
+        seen, due, is_news = (
+            seen if is_newer else age.seen,
+            due if is_longer else due_of(graph, slot),
+            is_newer or is_longer,
+        )
+        if is_news:
+            _leave_order(graph, slot)
+    if is_news:
+        age.seen = seen
+        add_deadline(graph.deadlines, graph.ages, slot, due, float_time)
     edge.weight += 1
     _note_change(graph, slot)
 
@@ -208,17 +273,12 @@ def unlink(graph: Graph, slot: int) -> tuple[int, int]:
     flip(graph.rows, v, u)
     graph.known_neighbour[u] = graph.known_neighbour[v] = 0
     delete(graph.index, hash_pair(u, v), slot)
-    if graph.ttl:
-        _leave_ring(graph, slot)
+    if graph.has_ages:
+        _leave_order(graph, slot)
     edge.weight, edge.u = 0, graph.free_slot
     graph.free_slot = slot
     _note_change(graph, slot)
     return u, v
-
-
-@tiny
-def as_float(bits: int) -> Any:
-    return np.int64(bits).view(np.float64)
 
 
 @tiny
@@ -232,14 +292,25 @@ def _is_due(graph: Graph, slot: int, now: int) -> bool:
 
 @tiny
 def next_expired(graph: Graph, now: int) -> int:
-    """The slot of the oldest edge if it is due to die, or 0."""
+    """The slot of an edge that is due to die, or 0."""
+    heap = graph.deadlines
+    if heap.size and not is_before(now, heap.entries[0].due, graph.float_time):
+        return heap.entries[0].slot
     slot = graph.ages[0].newer
-    return slot if _is_due(graph, slot, now) else 0
+    return slot if graph.ttl and _is_due(graph, slot, now) else 0
+
+
+@tiny
+def next_due(graph: Graph) -> int:
+    """When the next edge dies; ``NEVER``, or infinity, if none will."""
+    slot, heap = graph.ages[0].newer, graph.deadlines
+    due = due_of(graph, slot) if slot else _NEVER_AS_FLOAT if graph.float_time else NEVER
+    return heap.entries[0].due if heap.size and is_before(heap.entries[0].due, due, graph.float_time) else due
 
 
 @tiny
 def are_all_due(graph: Graph, now: int) -> bool:
-    return _is_due(graph, graph.ages[0].older, now)
+    return graph.deadlines.size == 0 and _is_due(graph, graph.ages[0].older, now)
 
 
 @hot
@@ -272,10 +343,23 @@ def find_common(graph: Graph, a: int, b: int) -> None:
 
 
 @kernel
-def set_time(graph: Graph, ttl: int, float_time: bool) -> NDArray[Any]:
-    """Say how times are to be read, before the first edge if there is a ttl. Returns the ages, to rewrite to match."""
-    graph.ttl, graph.float_time = ttl, float_time
-    return graph.ages[: graph.n_slots]
+def set_time(graph: Graph, ttl: int, float_time: bool) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Say how times are to be read, before the first edge if there is a ttl.
+
+    Returns the ages and the deadlines, to rewrite to match.
+    """
+    graph.ttl, graph.float_time, graph.has_ages = ttl, float_time, graph.has_ages or ttl != 0
+    return graph.ages[: graph.n_slots], graph.deadlines.entries[: graph.deadlines.size]
+
+
+@kernel
+def keep_ages(graph: Graph, now: int) -> None:
+    """From here on, even with no ttl. The edges so far count as seen now."""
+    if not graph.has_ages:
+        graph.has_ages, graph.ages = True, np.zeros(len(graph.edges), AGE)
+        for slot in range(graph.n_slots):
+            if graph.edges[slot].weight:
+                _join_ring(graph, slot, now)
 
 
 @kernel

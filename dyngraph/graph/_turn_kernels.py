@@ -1,18 +1,25 @@
 """The order in which events and expiries reach a graph. Every tracker's rule takes its turns from here."""
 
+import numpy as np
+
+from dyngraph.graph._deadline_kernels import is_before
 from dyngraph.graph._live_kernels import (
     Graph,
     are_all_due,
-    as_float,
+    due_after,
     expect_edge,
     expect_neighbours,
     find_edge,
+    next_due,
     next_expired,
+    sight,
+    sight_until,
 )
 from dyngraph.jit import Int8s, Int32s, Int64s, Struct, kernel, tiny
 
 EXPIRIES_PER_CALL = 1 << 14  # then a kernel returns, so that Ctrl-C is heard; it is called again for the rest
 DONE, BIRTH, SIGHTING, DEATH, EXTINCTION = range(5)  # the last is a death that those of all other edges will follow
+NO_END = np.iinfo(np.int64).min + 1  # as a float it is too near 0 to be a time
 _CACHED_EDGES, _LEAD = 1 << 12, 4  # a larger graph is fetched from memory so many events ahead
 
 
@@ -21,13 +28,30 @@ class Events(Struct):
     vs: Int32s
     times: Int64s
     ops: Int8s
+    seen: Int64s  # when each happened, if any is applied later than that, or has an end; otherwise empty
+    ends: Int64s  # beside those: its own end, or NO_END
 
 
 @kernel
 def new_events(us: Int32s, vs: Int32s, times: Int64s, ops: Int8s) -> Events:
     events = Events()
     events.us, events.vs, events.times, events.ops = us, vs, times, ops
+    events.seen = events.ends = np.zeros(0, np.int64)
     return events
+
+
+@kernel
+def set_own_times(events: Events, seen: Int64s, ends: Int64s) -> None:
+    events.seen, events.ends = seen, ends
+
+
+@tiny
+def sight_event(graph: Graph, slot: int, events: Events, i: int) -> None:
+    if len(events.seen) and (events.ends[i] != NO_END or events.seen[i] != events.times[i]):
+        seen = events.seen[i]
+        sight_until(graph, slot, seen, due_after(graph, seen) if events.ends[i] == NO_END else events.ends[i])
+    else:
+        sight(graph, slot, events.times[i])
 
 
 @kernel
@@ -36,8 +60,7 @@ def first_from(events: Events, start: int, time: int, float_time: bool) -> int:
     stop = len(events.times)
     while start < stop:
         middle = (start + stop) >> 1
-        is_before = as_float(events.times[middle]) < as_float(time) if float_time else events.times[middle] < time
-        start, stop = (middle + 1, stop) if is_before else (start, middle)
+        start, stop = (middle + 1, stop) if is_before(events.times[middle], time, float_time) else (start, middle)
     return start
 
 
@@ -47,7 +70,7 @@ def next_turn(graph: Graph, events: Events, i: int, stop: int, until: int) -> tu
     us, vs = events.us, events.vs
     while True:
         now = events.times[i] if i < stop else until
-        doomed = next_expired(graph, now) if graph.ttl else 0
+        doomed = next_expired(graph, now) if graph.has_ages else 0
         if doomed and graph.n_expired == EXPIRIES_PER_CALL:
             return DONE, 0, i
         if doomed:
@@ -67,7 +90,8 @@ def next_turn(graph: Graph, events: Events, i: int, stop: int, until: int) -> tu
         slot = find_edge(graph, u, v)
         if not is_removal:
             return SIGHTING if slot else BIRTH, slot, i
-        if slot:
+        # A late removal does not undo what happened after it.
+        if slot and not (len(events.seen) and is_before(events.seen[i - 1], graph.ages[slot].seen, graph.float_time)):
             return DEATH, slot, i
         graph.n_absent_removals += 1
 
@@ -77,4 +101,4 @@ def status(graph: Graph, start: int, reached: int) -> tuple[int, int, int, int]:
     """See ``Rule.apply``."""
     graph.n_events += reached - start
     n_expired, graph.n_expired = graph.n_expired, 0
-    return reached, n_expired, graph.index.size, graph.ages[graph.ages[0].newer].seen
+    return reached, n_expired, graph.index.size, next_due(graph)

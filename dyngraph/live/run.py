@@ -20,13 +20,20 @@ from dyngraph.communities.tracker import Tracker
 from dyngraph.errors import InputError
 from dyngraph.events.columns import ColumnSpec
 from dyngraph.events.durations import Duration, DurationLike
+from dyngraph.events.files import read_events
 from dyngraph.events.format import EventFormat
+from dyngraph.events.id_cells import integers_in
 from dyngraph.events.messages import Cells, MessageReader
+from dyngraph.graph.ids import NodeId
 from dyngraph.io import Block, PathLike
+from dyngraph.live import backfill
 from dyngraph.live.following import follow
+from dyngraph.live.health import DeadLetterShare
+from dyngraph.live.ordering.buffer import columns_of
 from dyngraph.live.ordering.idle import IdleTimeout
+from dyngraph.live.ordering.overlap import Overlap
 from dyngraph.live.ordering.screening import Screen
-from dyngraph.live.ordering.watermarks import Entry, Progress, Watermarks, columns_of, dead_letter
+from dyngraph.live.ordering.watermarks import Entry, Progress, Watermarks, dead_letter
 from dyngraph.live.sinks.outbox import Outbox
 from dyngraph.live.sources import Delivery, Posts, Source
 from dyngraph.live.sources.posts import posted_cells
@@ -61,7 +68,8 @@ class LiveRun:
     tracker
         What a new folder begins with; from then on, reach it through ``ask``. For an old folder it may be left out.
     lateness
-        How long to hold events back, in their own time, so that stragglers can be put in order.
+        How long to hold events back, in their own time, so that windows wait for stragglers. By default a late event
+        takes effect on arrival.
     max_future
         How far ahead of the wall clock a time may be; None for any.
     clock
@@ -72,6 +80,10 @@ class LiveRun:
         As for ``read_events``. The unit and the zone of times are the tracker's.
     periphery, edges
         Whether the results list these. By default they do, or as the folder was begun.
+    keep
+        Delete results that are older than this. By default none is.
+    sinks, alerts, kafka
+        Where to send changes, which ones, and librdkafka's settings for a Kafka sink. See docs/sinks.md.
 
     Examples
     --------
@@ -126,7 +138,7 @@ class LiveRun:
             self._engine = Engine(
                 self.folder, self._journal, tracker, options, interval, Duration.parse_optional(keep, "keep"), outbox
             )
-            self._progress = self._with_text_ids(self._engine.progress) if text_ids else self._engine.progress
+            self._progress = replace(self._engine.progress, textual=True) if text_ids else self._engine.progress
         except BaseException:
             outbox.close()
             self._journal.close()
@@ -137,7 +149,7 @@ class LiveRun:
         rules = TimeRules(*(self.settings[name] for name in ("ttl", "window", "origin", "time_unit", "timezone")))
         screen = Screen(rules, *limits, needs_times=rules.need_times and clock == "event")
         self._watermarks, self._idle_timeout = (
-            Watermarks(screen, clock == "wall"),
+            Watermarks(screen, clock == "wall", self._finished_overlap()),
             IdleTimeout(screen, seconds, clock == "wall"),
         )
 
@@ -149,12 +161,11 @@ class LiveRun:
         self._journal_trouble: str | None = None
         self._failure: BaseException | None = None
         self.source: Source = Posts()
-        self.stopping = threading.Event()
+        self.stopping, self._share = threading.Event(), DeadLetterShare()
 
-    def _with_text_ids(self, progress: Progress) -> Progress:
-        if (progress.kinds.textual if progress.kinds else progress.textual) is False:
-            raise InputError(f"{self.folder} was begun with integer ids; for text ids, use a new folder")
-        return replace(progress, textual=True)
+    def _finished_overlap(self) -> Overlap | None:
+        n_delivered, total = self._progress.positions.get(backfill.NAME, (0, None))
+        return Overlap.read(self.folder) if n_delivered == total else None
 
     def post(self, events: bytes | str | pa.Table, key: str | None = None) -> Receipt:
         """Take JSON Lines, rows of text or Arrow. Returns once they are on disk, or raises and takes none.
@@ -196,6 +207,76 @@ class LiveRun:
         finally:
             self.source.close()
 
+    def backfill(self, files: Any, columns: ColumnSpec | None = None) -> None:
+        """Begin with the history in some files. Later events that those already had are skipped, whatever their source.
+
+        After a stop it goes on where it was, and once it is done it does nothing.
+
+        Parameters
+        ----------
+        files, columns
+            As for ``read_events``. The other options of reading are the run's.
+        """
+        if self._watermarks.overlap is not None:
+            return
+        if (position := self._progress.positions.get(backfill.NAME)) is None and self._progress.counts["events"]:
+            raise InputError(f"{self.folder} already has events, and a backfill must come first; use a new folder")
+        given, live_source = self._given, self.source
+        options = {name: getattr(given, name) for name in ("time_unit", "timezone", "bipartite", "split", "comments")}
+        events = read_events(
+            files,
+            columns,
+            time_format=next(iter(given.readings), None),
+            text_ids=given.ids_as_typed,
+            needs_times=True,
+            **options,
+        )
+        if not len(events):
+            raise InputError("the backfill has no events")
+        self.source = source = backfill.Backfill(events)
+        try:
+            source.open(position, given, given.time_unit)
+            source.overlap().write(self.folder)
+            while not self.stopping.is_set() and (delivery := source.read(0, 0)):
+                self.deliver(delivery)
+            self._watermarks = replace(self._watermarks, overlap=self._finished_overlap())
+        finally:
+            self.source = live_source
+
+    def remove_node(self, node: NodeId) -> int:
+        """Kill a node's edges and drop its held events. Returns the number of edges, once that is on disk.
+
+        Results that are written keep the node, and a later event can bring it back.
+
+        Parameters
+        ----------
+        node
+            Its id, which may be given as text.
+        """
+        with self._lock:
+            if (node := self._as_id(node)) is None:  # type: ignore[assignment]
+                return 0
+            self._commit(Entry(self._progress, removed=node))
+            return self.ask(lambda _: self._engine.n_removed)
+
+    def _as_id(self, node: NodeId) -> NodeId | None:
+        """In this stream's kind of ids. None if no event can have had it."""
+        kinds = self._progress.kinds
+        if kinds.textual if kinds else self._progress.textual:
+            return str(node)
+        return integers_in(pa.array([str(node)], pa.large_string()))[0].as_py()
+
+    def erase_node(self, node: NodeId) -> int:
+        """As ``remove_node``, and then take it out of every file in the folder: results and dead letters too."""
+        n_edges = self.remove_node(node)
+        with self._lock:
+            known = self._as_id(node)
+            self._submit(lambda: self._engine.erase(str(node) if known is None else known)).result()
+            if (overlap := Overlap.read(self.folder)) is not None:
+                overlap.without(node).write(self.folder)
+                self._watermarks = replace(self._watermarks, overlap=self._finished_overlap())
+        return n_edges
+
     def deliver(self, delivery: Delivery) -> None:
         """Take what a source read, and its new position with it."""
         cells = self._cells_in(delivery)
@@ -204,7 +285,7 @@ class LiveRun:
             progress = replace(progress, positions=progress.positions | {self.source.name: delivery.position})
             letters = [dead_letter("lost", reason, self.source.name, text, now) for reason, text in delivery.losses]
             letters += [dead_letter("malformed", reason, place, text, now) for place, reason, text in delivery.rejects]
-            progress = progress.with_letters(letter["cause"] for letter in letters)
+            progress = progress.counting(letter["cause"] for letter in letters)
             entry, _ = self._admit(progress, cells, delivery.partitions, now)
             self._commit(replace(entry, letters=letters + entry.letters))
         for reason, _ in delivery.losses:
@@ -227,18 +308,21 @@ class LiveRun:
         return (
             self._progress
             if is_same
-            else replace(self._progress, source=source.name, format=EventFormat(), watermarks={})
+            else replace(self._progress, source=source.name, format=EventFormat(), watermarks={}, paces={})
         )
 
     def _admit(self, progress: Progress, cells: Cells, sources: Any, now: float) -> tuple[Entry, list[int]]:
         if (overflow := self._engine.overflow) is not None:
             progress = progress.at_least(overflow)
         self._idle_timeout.heard([0] if sources is None else np.flatnonzero(np.bincount(sources)).tolist())
-        return self._watermarks.admit(progress, cells, sources, self.source.partitions, now)
+        return self._watermarks.admit(
+            progress, cells, sources, self.source.partitions, now, self._engine.removals.horizon
+        )
 
     def keep_time(self, is_at_end: bool = False) -> None:
         """Stop waiting for quiet partitions, or at a source's end for all; and write whatever is due."""
         with self._lock:
+            self._share.add()
             progress = self._progress_in(self.source)
             if entry := self._idle_timeout.entry(progress, self.source, is_at_end, self._engine.stats["held"]):
                 self._commit(entry)
@@ -266,6 +350,9 @@ class LiveRun:
             self._journal_trouble = str(error)
             raise
         self._n_entries, self._progress, self._journal_trouble = self._n_entries + 1, entry.progress, None
+        self._share.add(
+            0 if entry.events is None else len(entry.events), [letter["reason"] for letter in entry.letters]
+        )
         self._backlog.append(self._submit(lambda: self._engine.apply(entry, len(body))))
 
     def _submit(self, step: Callable[[], None]) -> Future[None]:
@@ -313,6 +400,7 @@ class LiveRun:
             engine.checkpoint_trouble,
             self.source.trouble,
             engine.outbox.trouble,
+            self._share.trouble,
         )
         return repr(self._failure) if self._failure else next(filter(None, troubles), None)
 
@@ -321,14 +409,25 @@ class LiveRun:
         """Whether only a restart can mend it."""
         return self._failure is not None
 
-    def close(self) -> None:
-        """Write a checkpoint, and free the folder. Held events stay held, and the open window stays open."""
+    @property
+    def set_aside(self) -> str | None:
+        """If a real share of all messages since this run was opened became dead letters, a sentence that says so."""
+        return self._share.in_all
+
+    def close(self, *, with_open_window: bool = False) -> None:
+        """Write a checkpoint, and free the folder. Held events stay held, and the open window stays open.
+
+        Parameters
+        ----------
+        with_open_window
+            Until the folder is opened again, let its results end with that window, as those of ``dyngraph run`` do.
+        """
         self.stopping.set()
         with self._lock:
             try:
                 self._worker.shutdown()
                 if self._failure is None:
-                    self._engine.checkpoint()
+                    self._engine.write_open_window() if with_open_window else self._engine.checkpoint()
             finally:
                 self._engine.publisher.close()
                 self._engine.outbox.close()

@@ -436,3 +436,13 @@ assert [call() for call in calls] == expected
 
 def test_ctrl_c_inside_a_kernel_is_a_keyboard_interrupt():
     assert "heard" in python(INTERRUPTS)
+
+
+def test_removing_a_node():
+    tiles = dg.Tiles(ttl=20, window=10)
+    tiles.update([*TRIANGLE, (3, 4, 4)])
+    assert ([snapshot.n_edges for snapshot in tiles.remove_node(1, 12)], tiles.remove_node(99)) == ([4], [])
+    assert (tiles.snapshot().nodes, tiles.communities(), tiles.counts.deaths) == ([2, 3, 4], [], 2)
+    with pytest.raises(dg.InputError, match="so far they were integers"):
+        tiles.remove_node("ann", 50)
+    assert tiles.time == 12

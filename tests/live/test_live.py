@@ -116,11 +116,7 @@ BAD = [
     (b"nonsense", "malformed", "expected 2 to 4 space-separated columns"),
     (b'{"u": 1, "v": 2', "malformed", "truncated"),
     (b'{"u": 1, "t": 100}', "malformed", "a node id is missing"),
-    (b'{"u": 1.5, "v": 2, "t": 100}', "malformed", "1.5"),
     (b'{"u": true, "v": 2, "t": 100}', "malformed", "got `bool`"),
-    (b'{"u": "ann", "v": 2, "t": 100}', "malformed", "text_ids=True"),
-    (b'{"u": "007", "v": 2, "t": 100}', "malformed", "'007' does not fit"),
-    (b'{"u": 9223372036854775808, "v": 2, "t": 100}', "malformed", "64-bit"),
     (b'{"u": "1;3", "v": 2, "t": 100}', "malformed", "split=';'"),
     (b'{"u": 1, "v": 2}', "malformed", "time is missing"),
     (b'{"u": 1, "v": 2, "t": "2020-01-01"}', "malformed", "not a number"),
@@ -134,7 +130,7 @@ BAD = [
     (b"1 NA 100", "malformed", "a node id is missing"),
     (b"[" * 5000, "malformed", "got `array`"),
     (b'{"u": 1, "v": 2, "t": 1700000000000}', "future", "time_unit='ms'"),
-    (b'{"u": 1, "v": 2, "t": 99}', "late", "99 is before 100"),
+    (b'{"u": 1, "v": 2, "t": 90}', "late", "90 is so far before the stream's, 100"),
 ]
 
 
@@ -251,8 +247,9 @@ def test_too_many_held_events_push_the_oldest_on(state, monkeypatch):
         for start in range(0, 1000, 50):
             live.post("\n".join(f"{t} {t + 1} {t}" for t in range(start, start + 50)))
             assert live.ask(lambda _: live.stats["held"]) <= 150
-        assert [item["cause"] for item in live.post("1 2 0").set_aside] == ["late"]
-    assert live.stats["applied"] + live.stats["held"] == 1000
+        assert [item["cause"] for item in live.post("1 2 0").set_aside] == []
+    assert live.stats["applied"] + live.stats["held"] == 1001
+    assert live.stats["out_of_order"] == 1
 
 
 def test_a_folder_keeps_its_settings_and_is_not_shared(state, command, write):
@@ -263,8 +260,6 @@ def test_a_folder_keeps_its_settings_and_is_not_shared(state, command, write):
     dg.LiveRun(state, dg.Tiles(ttl="24h")).close()
     with pytest.raises(dg.InputError, match="begun with edges False, ttl 1d, not edges True, ttl 2d"):
         dg.LiveRun(state, dg.Tiles(ttl="2d"), edges=True)
-    with pytest.raises(dg.InputError, match="begun with integer ids"):
-        dg.LiveRun(state, text_ids=True)
     command("dyngraph", "run", write("events.csv", "u,v,t\n1,2,3"), "--out", state.with_name("run"))
     with pytest.raises(dg.InputError, match="new or an empty folder"):
         dg.LiveRun(state.with_name("run"), dg.Tiles())
@@ -274,7 +269,7 @@ def test_a_run_can_begin_from_a_tracker_with_a_past(state):
     tracker = dg.Tiles(ttl=10)
     tracker.update(TRIANGLE)
     with dg.LiveRun(state, tracker) as live:
-        assert [item["cause"] for item in live.post("1 2 2\n1 a 11").set_aside] == ["late"]
+        assert [item["cause"] for item in live.post("1 2 -7\n1 a 11").set_aside] == ["late"]
         assert edges(live) == [("1", "a"), ("a", "c"), ("b", "c")]
 
 

@@ -24,9 +24,18 @@ from dyngraph.communities.leiden._partition_kernels import (
 )
 from dyngraph.communities.leiden._update_kernels import Workshop, new_workshop, update
 from dyngraph.graph._ids_kernels import Ids
-from dyngraph.graph._live_kernels import Graph, find_edge, link, sight, unlink
+from dyngraph.graph._live_kernels import Graph, find_edge, link, unlink
 from dyngraph.graph._live_kernels import reserve_nodes as reserve_graph_nodes
-from dyngraph.graph._turn_kernels import DEATH, DONE, EXPIRIES_PER_CALL, SIGHTING, Events, next_turn, status
+from dyngraph.graph._turn_kernels import (
+    DEATH,
+    DONE,
+    EXPIRIES_PER_CALL,
+    SIGHTING,
+    Events,
+    next_turn,
+    sight_event,
+    status,
+)
 from dyngraph.jit import Bytes, Int32s, Int64s, Struct, grown, hot, kernel, threaded, tiny
 from dyngraph.jit._lists_kernels import Stack, contents, items, new_stack, push
 
@@ -88,7 +97,7 @@ def _apply(state: LeidenState, events: Events, i: int, stop: int, until: int) ->
         else:
             if turn != SIGHTING or is_weighted:
                 _note(state, us[i - 1], vs[i - 1], 1)
-            sight(graph, slot or link(graph, us[i - 1], vs[i - 1]), events.times[i - 1])
+            sight_event(graph, slot or link(graph, us[i - 1], vs[i - 1]), events, i - 1)
 
 
 @hot

@@ -4,8 +4,18 @@ from dyngraph.communities.tiles._absorb_kernels import absorb
 from dyngraph.communities.tiles._birth_kernels import before_birth
 from dyngraph.communities.tiles._death_kernels import after_death, dissolve_all
 from dyngraph.communities.tiles._state_kernels import TilesState, reserve_nodes
-from dyngraph.graph._live_kernels import link, sight, unlink
-from dyngraph.graph._turn_kernels import BIRTH, DEATH, DONE, EXPIRIES_PER_CALL, EXTINCTION, Events, next_turn, status
+from dyngraph.graph._live_kernels import link, unlink
+from dyngraph.graph._turn_kernels import (
+    BIRTH,
+    DEATH,
+    DONE,
+    EXPIRIES_PER_CALL,
+    EXTINCTION,
+    Events,
+    next_turn,
+    sight_event,
+    status,
+)
 from dyngraph.jit import hot, threaded
 
 # Absorbing costs about as much as there are cores, and each nested core left alone repeats every join.
@@ -30,7 +40,7 @@ def _apply(state: TilesState, events: Events, i: int, stop: int, until: int) -> 
             slot = link(graph, us[i - 1], vs[i - 1])
             if state.n_joins > _JOINS_PER_CORE * cores.n_cores + _LEAST_JOINS:
                 absorb(state)
-        sight(graph, slot, events.times[i - 1])
+        sight_event(graph, slot, events, i - 1)
 
 
 @threaded

@@ -4,14 +4,37 @@ Runs are in order of arrival, and each is over twice as long as the next. So the
 again only log n times, however long it waits.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from dyngraph.arrow_arrays import in_one_piece
 from dyngraph.communities.clock import Tick
-from dyngraph.live.ordering.watermarks import Bound
+from dyngraph.graph.ids import NodeId
+
+Bound = tuple[Tick, int]  # a time and a partition
+
+
+def columns_of(table: pa.Table) -> dict[str, pa.Array]:
+    return dict(zip(table.column_names, map(in_one_piece, table.columns), strict=True))
+
+
+def joined(tables: list[pa.Table]) -> pa.Table:
+    """A column that only some have is null in the others, and times are floats if any is."""
+    return tables[0] if len(tables) == 1 else pa.concat_tables(tables, promote_options="permissive").combine_chunks()
+
+
+def with_text_ids(events: pa.Table) -> pa.Table:
+    return pa.table(columns_of(events) | {end: events[end].cast(pa.large_string()) for end in "uv"})
+
+
+def without_node(events: pa.Table, node: NodeId) -> pa.Table:
+    u, v = (pc.equal(events[end].cast(pa.large_string()), str(node)).fill_null(False) for end in "uv")
+    return events.filter(pc.invert(pc.or_(u, v)))
 
 
 def _values(table: pa.Table, name: str) -> NDArray[Any]:
@@ -20,13 +43,13 @@ def _values(table: pa.Table, name: str) -> NDArray[Any]:
 
 def _merged(tables: list[pa.Table]) -> pa.Table:
     """By time, then partition, then arrival."""
-    table = tables[0]
-    if len(tables) > 1:
-        table = pa.concat_tables(tables, promote_options="permissive").combine_chunks()
+    table = joined(tables)
     times = _values(table, "t")
     if "partition" in table.column_names:
         if table["partition"].null_count:  # some came from a source with only one
-            table = table.set_column(table.num_columns - 1, "partition", table["partition"].fill_null(0))
+            table = table.set_column(
+                table.column_names.index("partition"), "partition", table["partition"].fill_null(0)
+            )
         by_partition = _values(table, "partition").argsort(kind="stable")  # leaves long sorted runs for the next
         return table.take(by_partition[times[by_partition].argsort(kind="stable")])
     return table if (times[1:] >= times[:-1]).all() else table.take(times.argsort(kind="stable"))
@@ -57,6 +80,10 @@ class ReorderBuffer:
             kept += [run[count:]] if count < len(run) else []
         self._runs = kept
         return None if not ready else ready[0] if len(ready) == 1 else _merged(ready)
+
+    def rewrite(self, change: Callable[[pa.Table], pa.Table]) -> None:
+        """The change must keep the events in their order."""
+        self._runs = list(filter(len, map(change, self._runs)))
 
     def everything(self) -> pa.Table | None:
         return _merged(self._runs) if self._runs else None

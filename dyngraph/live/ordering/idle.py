@@ -10,6 +10,8 @@ from dyngraph.live.ordering.screening import Screen
 from dyngraph.live.ordering.watermarks import Entry, Progress, stop_waiting
 from dyngraph.live.sources import Source
 
+_PRESENT_SECONDS = 600  # after a gap, the wall clock bears out an event this recent, if no other event comes to
+
 
 class IdleTimeout:
     """A quiet partition's watermark goes to where the others' were ``seconds`` ago: an event may be on its way."""
@@ -28,11 +30,21 @@ class IdleTimeout:
         if kinds is None or progress.latest is None:
             return None
         if is_at_end:
-            return stop_waiting(progress, partitions, partitions, progress.latest)
+            return stop_waiting(
+                progress, partitions, partitions, max(progress.latest, progress.newest or progress.latest)
+            )
         self._history.append((time.monotonic(), progress.latest))
         while len(self._history) > 1 and self._history[1][0] <= long_ago:
             self._history.popleft()
         silent = {at for at in partitions if self._last_heard[at] <= long_ago}
+        for at, pace in (
+            (at, pace) for at, pace in progress.paces.items() if at in silent and pace.suspect > pace.latest
+        ):
+            if pace.suspect >= self._screen.wall_tick(time.time() - self._seconds - _PRESENT_SECONDS, kinds):
+                lateness = self._screen.in_ticks(self._screen.lateness, "lateness", kinds)
+                paces = progress.paces | {at: pace._replace(latest=pace.suspect)}
+                progress = replace(progress, paces=paces, latest=max(progress.latest, pace.suspect))
+                return stop_waiting(progress, partitions, [at], pace.suspect - lateness)
         if not silent or self._history[0][0] > long_ago or not (self._follows_wall or (n_held and len(partitions) > 1)):
             return None
         quiet = silent & set(source.read_to_end())

@@ -12,14 +12,13 @@ from dyngraph.communities.clock import Tick, TimeRules
 from dyngraph.errors import InputError, option
 from dyngraph.events.batch import Batch, Times
 from dyngraph.events.durations import Duration
-from dyngraph.events.id_cells import refuse_missing
+from dyngraph.events.id_cells import TEXT, integers_in, refuse_missing
 from dyngraph.events.messages import Cells
 from dyngraph.events.parse import parse
 from dyngraph.events.parsed import Parsed
 from dyngraph.events.time_cells import EXACT_IN_FLOAT, ISO, NUMBERS
 from dyngraph.events.verdicts import Verdicts
 from dyngraph.events.zones import Offsets
-from dyngraph.io import Block
 
 MAX_ID_BYTES = 1024
 CAUSES = ("malformed", "late", "future", "lost")
@@ -27,7 +26,7 @@ _LARGEST_TICK = 2**62  # so that no difference of two overflows
 
 
 class Kinds(NamedTuple):
-    """What a stream's first event settles for all its sources. "whole" times are too large for a float to hold."""
+    """What a stream's events have settled for all its sources. "whole" times are too large for a float to hold."""
 
     textual: bool
     times: Literal["numbers", "whole", "dates"]
@@ -64,36 +63,43 @@ class Screen:
         return min(self.rules.admit(self._example(kinds), None, -math.inf).limit, _LARGEST_TICK)
 
     def __call__(self, cells: Cells, kinds: Kinds | None, textual: bool | None, now: float) -> tuple[Parsed, Kinds]:
-        """With no ``kinds`` yet, they are those of the first row that would stand if it came alone."""
+        """With no ``kinds`` yet, they are those of the first row that stands. Ids become text once one must be."""
         block, roles, format = cells.block, cells.roles, cells.format
-        format = format if textual is None else replace(format, text_ids=textual)
+        textual = textual or (kinds.textual if kinds else textual)
+        format = format if textual is None else replace(format, text_ids=textual or format.text_ids)
         if kinds is None:
             parsed = parse(block, roles, format)
             self._judge(parsed, kinds := _kinds_of(parsed, 0), now)
             if not parsed.verdicts.ok.any():
                 return parsed, kinds
-            kinds = _kinds_of(parsed, first := int(parsed.verdicts.ok.argmax()))
-            if textual is None and not format.text_ids:
-                row = Block([column[parsed.row(first) :][:1] for column in block.columns], str, block.from_text)
-                kinds = kinds._replace(textual=bool(parse(row, roles, format).format.text_ids))
-            format = replace(format, readings=parsed.format.readings)
-        readings = format.readings or ((ISO,) if kinds.times == "dates" else NUMBERS)
-        parsed = parse(block, roles, replace(format, text_ids=kinds.textual, readings=readings), may_widen=False)
-        self._judge(parsed, kinds, now)
-        return parsed, kinds
+            kinds, format = (
+                _kinds_of(parsed, int(parsed.verdicts.ok.argmax())),
+                replace(format, readings=parsed.format.readings),
+            )
+        format = replace(format, readings=format.readings or ((ISO,) if kinds.times == "dates" else NUMBERS))
+        self._judge(parsed := parse(block, roles, format), kinds, now)
+        if textual is False and parsed.u.type == TEXT and parsed.verdicts.refusals:
+            kept = parsed.batch()
+            if not (integers_in(kept.u).null_count or integers_in(kept.v).null_count):  # no row that stands needs text
+                return replace(parsed, u=integers_in(parsed.u), v=integers_in(parsed.v)), kinds
+        return parsed, kinds._replace(textual=parsed.u.type == TEXT)
 
     def _judge(self, parsed: Parsed, kinds: Kinds, now: float) -> None:
         verdicts, n_rows = parsed.verdicts, len(parsed.ops)
         for ids in (parsed.u, parsed.v) if parsed.u.type != pa.int64() else ():
             _judge_text(ids, verdicts)
-        if kinds.textual != (parsed.u.type != pa.int64()):
-            verdicts.refuse(True, lambda _: "these ids are of two kinds of node, but the stream began with one")
-        if parsed.format.has_intervals:
-            verdicts.refuse(True, lambda _: "an event with its own end can come only from a whole file")
         if doubt := parsed.doubt:
             verdicts.refuse(True, lambda _: doubt[1])
         if parsed.times is None:
             parsed.times, parsed.is_untimed = kinds.times_of(np.zeros(n_rows, np.int64)), np.ones(n_rows, bool)
+        if parsed.ends is not None:
+            is_far = pc.greater_equal(
+                parsed.ends.cast(pa.float64(), safe=False),
+                float(EXACT_IN_FLOAT) if kinds.times == "numbers" else 2.0**63,
+            )
+            verdicts.refuse(is_far, lambda _: "the end is too far from 0; leave it out for none")
+            if kinds.times != "numbers" and parsed.ends.type != pa.int64():  # a float could not hold such times
+                parsed.ends = pc.if_else(is_far, None, pc.ceil(parsed.ends)).cast(pa.int64())
         if parsed.is_untimed is not None and self.needs_times:
             verdicts.refuse(parsed.is_untimed, lambda _: "the time is missing, which a ttl or a window needs")
         try:

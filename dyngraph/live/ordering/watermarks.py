@@ -1,14 +1,15 @@
 """Decide what becomes of each event, and how far the stream may go on. The decisions, not the inputs, are logged.
 
-Each partition has a watermark: the latest time that it gave, less the lateness. An event below it is late. Events go
-to the tracker in (time, partition, offset) order, once no partition can still bring an earlier one. So the outcome
-depends on what each partition holds, and not on how their deliveries interleave.
+Each partition has a watermark: the latest time that it gave, less the lateness. An event below it is late, and takes
+its place at the watermark, with its own time beside it. Events go to the tracker in (time, partition, offset) order,
+once no partition can still bring an earlier one. So the outcome depends on what each partition holds, and not on how
+their deliveries interleave.
 """
 
 import math
 from collections import Counter
 from collections.abc import Collection, Iterable
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -16,18 +17,21 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from dyngraph.arrow_arrays import in_one_piece
 from dyngraph.communities.clock import Tick
-from dyngraph.errors import option
 from dyngraph.events.format import EventFormat
 from dyngraph.events.messages import Cells
 from dyngraph.events.parsed import Parsed
 from dyngraph.events.verdicts import COMMENT
+from dyngraph.graph.ids import NodeId
 from dyngraph.io.archive import Archive
+from dyngraph.live.ordering.buffer import Bound, columns_of
+from dyngraph.live.ordering.overlap import Overlap
+from dyngraph.live.ordering.pace import Pace, jump_limits
 from dyngraph.live.ordering.screening import CAUSES, Kinds, Screen, shown
 
-Bound = tuple[Tick, int]  # a time and a partition
 LAST_PARTITION = 2**31 - 1
+_COUNTS = dict.fromkeys(("events", *CAUSES, "out_of_order", "repeated"), 0)
+_REPEATED = "repeated"
 
 
 @dataclass(frozen=True)
@@ -41,20 +45,27 @@ class Progress:
     positions: dict[str, Any] = field(default_factory=dict)  # by source
     watermarks: dict[int, Tick] = field(default_factory=dict)  # by partition
     floor: Tick | None = None  # no watermark is lower
-    latest: Tick | None = None
-    counts: dict[str, int] = field(default_factory=lambda: dict.fromkeys(("events", *CAUSES), 0))
+    paces: dict[int, Pace] = field(default_factory=dict)  # by partition
+    latest: Tick | None = None  # that the clock may reach
+    newest: Tick | None = None  # of all events, strays included
+    counts: dict[str, int] = field(default_factory=_COUNTS.copy)
 
     @classmethod
     def of(cls, plain: dict[str, Any]) -> "Progress":
-        watermarks = {int(partition): mark for partition, mark in plain["watermarks"].items()}
-        kinds, format = (
-            plain["kinds"] and Kinds(*plain["kinds"]),
-            EventFormat.from_plain(plain.get("format", {"readings": ()})),
+        return replace(
+            cls(**plain),
+            kinds=plain["kinds"] and Kinds(*plain["kinds"]),
+            format=EventFormat.from_plain(plain.get("format", {"readings": ()})),
+            watermarks={int(partition): mark for partition, mark in plain["watermarks"].items()},
+            paces={int(partition): Pace(*pace) for partition, pace in plain.get("paces", {}).items()},
+            counts=_COUNTS | plain["counts"],
         )
-        return replace(cls(**plain), kinds=kinds, format=format, watermarks=watermarks)
 
-    def with_letters(self, causes: Iterable[str], n_events: int = 0) -> "Progress":
-        added = Counter(causes) + Counter(events=n_events)
+    def plain(self) -> dict[str, Any]:
+        return vars(self) | {"format": vars(self.format)}
+
+    def counting(self, causes: Iterable[str] = (), **more: int) -> "Progress":
+        added = Counter(causes) + Counter(more)
         return replace(self, counts={name: count + added[name] for name, count in self.counts.items()})
 
     def at_least(self, floor: Tick) -> "Progress":
@@ -70,25 +81,23 @@ class Entry:
     """One step of a live run. Applying the same entries always gives the same state and the same files."""
 
     progress: Progress
-    events: pa.Table | None = None  # u, v, t (as ticks), op and, if there are several, partition
+    events: pa.Table | None = None  # u, v, t (as ticks) and op; where some need them, partition, seen and end
     letters: list[dict[str, Any]] = field(default_factory=list)
     release: Bound | None = None  # held events up to here go to the tracker
     advance: Tick | None = None  # and then its clock goes here
+    removed: NodeId | None = None  # and this node loses its edges
+    missed: list[tuple[Tick, Tick]] = field(default_factory=list)  # of each late dead letter, its time and the stream's
 
     def to_bytes(self) -> bytes:
         header = {name: value for name, value in vars(self).items() if name != "events"}
         arrays = {} if self.events is None else columns_of(self.events)
-        return Archive(header | {"progress": asdict(self.progress)}, arrays).to_bytes()
+        return Archive(header | {"progress": self.progress.plain()}, arrays).to_bytes()
 
     @classmethod
     def from_bytes(cls, data: bytes, name: str) -> "Entry":
         archive = Archive.from_bytes(data, name)
         events = pa.table(archive.arrays) if archive.arrays else None
         return replace(cls(**archive.header), progress=Progress.of(archive.header["progress"]), events=events)
-
-
-def columns_of(table: pa.Table) -> dict[str, pa.Array]:
-    return dict(zip(table.column_names, map(in_one_piece, table.columns), strict=True))
 
 
 def dead_letter(cause: str, reason: str, place: str, message: str, now: float) -> dict[str, Any]:
@@ -100,6 +109,7 @@ def dead_letter(cause: str, reason: str, place: str, message: str, now: float) -
 class Watermarks:
     screen: Screen
     stamps: bool  # an event with no time takes the wall clock's, rather than that of the event before
+    overlap: Overlap | None = None
 
     def admit(
         self,
@@ -108,9 +118,13 @@ class Watermarks:
         sources: NDArray[np.int32] | None,
         partitions: Collection[int],
         now: float,
+        horizon: Tick | None = None,
     ) -> tuple[Entry, list[int]]:
-        """``sources`` has each message's partition, if there are several. Also returns each dead letter's message."""
-        block, events, refused = cells.block, None, []
+        """``sources`` has each message's partition, if there are several. Also returns each dead letter's message.
+
+        Removals up to the ``horizon`` are forgotten, so a late event from before that cannot be placed.
+        """
+        block, entry, refused = cells.block, Entry(progress), []
         if len(block):
             parsed, kinds = self.screen(cells, progress.kinds, progress.textual, now)
             if sources is not None and (len(sources) != len(block) or parsed.rows is not None):
@@ -118,51 +132,96 @@ class Watermarks:
             if parsed.verdicts.ok.any():
                 format = replace(parsed.format, text_ids=None, ids_as_typed=False, width=None)
                 progress = replace(progress, kinds=kinds, format=format.filled_from(progress.format))
-                progress, events = self._order(progress, parsed, sources, now)
-            for rows, cause, reason in (found for found in parsed.verdicts.refusals if found.cause != COMMENT):
-                refused += [
-                    (parsed.row(at), cause if cause in CAUSES else "malformed", str(reason(at))) for at in rows.tolist()
-                ]
+                entry = self._order(progress, parsed, sources, now, horizon)
+            for rows, cause, reason in (
+                found for found in parsed.verdicts.refusals if found.cause not in (COMMENT, _REPEATED)
+            ):
+                cause = cause if cause in CAUSES else "malformed"
+                refused += [(parsed.row(at), cause, str(reason(at))) for at in rows.tolist()]
         refused.sort()
-        progress = progress.with_letters((cause for _, cause, _ in refused), 0 if events is None else len(events))
         letters = [
             dead_letter(cause, why, block.place(row), block.row_text(row, cells.roles), now)
             for row, cause, why in refused
         ]
-        return _released(Entry(progress, events, letters), partitions), [cells.origin(row) for row, *_ in refused]
+        entry = replace(entry, letters=letters, progress=entry.progress.counting(cause for _, cause, _ in refused))
+        return _released(entry, partitions), [cells.origin(row) for row, *_ in refused]
 
     def _order(
-        self, progress: Progress, parsed: Parsed, sources: NDArray[np.int32] | None, now: float
-    ) -> tuple[Progress, pa.Table]:
+        self, progress: Progress, parsed: Parsed, sources: NDArray[np.int32] | None, now: float, horizon: Tick | None
+    ) -> Entry:
         assert progress.kinds is not None
         assert parsed.times is not None
         kinds, ticks, verdicts = progress.kinds, parsed.times.ticks, parsed.verdicts
-        lateness = self.screen.in_ticks(self.screen.lateness, "lateness", kinds)
-        watermarks, latest = dict(progress.watermarks), progress.latest
-        behind: dict[int, Tick] = {}  # for each late row, the watermark that it missed
         if parsed.is_untimed is not None:
             ticks = self._stamped(progress, kinds, ticks, parsed.is_untimed, verdicts.ok, now)
-        for partition in [0] if sources is None else np.flatnonzero(np.bincount(sources[verdicts.ok])).tolist():
-            mine = verdicts.ok if sources is None else verdicts.ok & (sources == partition)
-            times, mark = ticks if mine.all() else ticks[mine], progress.watermark(partition)
-            if times[0].item() >= mark and (times[1:] >= times[:-1]).all():
-                newest = times[-1].item()
-            else:
-                marks = np.maximum.accumulate(times) - lateness
-                is_late, newest = (times < marks) | (times < mark), times.max().item()
-                limits = (max(limit, mark) for limit in marks[is_late].tolist())
-                behind |= dict(zip(np.flatnonzero(mine)[is_late].tolist(), limits, strict=True))
-            watermarks[partition] = max(mark, newest - lateness)
-            latest = newest if latest is None else max(latest, newest)
-        if behind:
-            late = {row: (shown(ticks[row].item(), kinds), shown(mark, kinds)) for row, mark in behind.items()}
-            reason = "the time {} is before {}, where the stream already is; "
-            reason += f"a longer {option('lateness')} would wait for it"
-            verdicts.refuse(np.isin(np.arange(len(ticks)), list(behind)), lambda row: reason.format(*late[row]), "late")
-        columns = {"u": parsed.u, "v": parsed.v, "t": ticks, "op": parsed.ops}
+        if parsed.ends is not None and parsed.ends.type != pa.int64():
+            ticks = ticks.astype(np.float64)
+        columns: dict[str, Any] = {"u": parsed.u, "v": parsed.v, "t": ticks, "op": parsed.ops}
+        if self.overlap is not None:
+            is_repeat = self.overlap.repeats(pa.table(columns)) & verdicts.ok
+            verdicts.refuse(is_repeat, str, _REPEATED)
+            progress = progress.counting(repeated=int(is_repeat.sum()))
+        progress, marks = self._advanced(progress, kinds, ticks, parsed, sources)
+        is_late, missed = (ticks < marks) & verdicts.ok, []
+        if is_late.any():
+            is_past = is_late & self._refuse_past(parsed, kinds, ticks, marks, horizon)
+            missed, is_late = (
+                list(zip(ticks[is_past].tolist(), marks[is_past].tolist(), strict=True)),
+                is_late & ~is_past,
+            )
+        if is_late.any():
+            arrivals = np.where(is_late, marks, ticks)
+            columns |= {"t": arrivals, "seen": pa.array(ticks.astype(arrivals.dtype), mask=~is_late)}
+        columns |= {} if parsed.ends is None else {"end": parsed.ends}
         events = pa.table(columns | ({} if sources is None else {"partition": sources}))
         events = events if verdicts.ok.all() else events.filter(verdicts.ok)
-        return replace(progress, watermarks=watermarks, latest=latest), events
+        progress = progress.counting(events=len(events), out_of_order=int(is_late.sum()))
+        return Entry(progress, events if len(events) else None, missed=missed)
+
+    def _advanced(
+        self, progress: Progress, kinds: Kinds, ticks: NDArray[Any], parsed: Parsed, sources: NDArray[np.int32] | None
+    ) -> tuple[Progress, NDArray[Any]]:
+        """Move each partition's watermark on. Also returns where it stood when each event came."""
+        ok, lateness = parsed.verdicts.ok, self.screen.in_ticks(self.screen.lateness, "lateness", kinds)
+        watermarks, paces, marks = dict(progress.watermarks), dict(progress.paces), ticks
+        latest, newest = progress.latest, progress.newest
+        for partition in ([0] if sources is None else np.flatnonzero(np.bincount(sources[ok])).tolist()) * bool(
+            ok.any()
+        ):
+            mine = ok if sources is None else ok & (sources == partition)
+            times, mark = ticks if mine.all() else ticks[mine], progress.watermark(partition)
+            limits = jump_limits(self.screen, kinds, times[0].item())
+            if self.stamps and parsed.is_untimed is not None:  # the wall clock needs no witness
+                limits = math.inf, math.inf, 0.0
+            pace = paces.get(partition) or _first_pace(times, latest)
+            if mark + lateness > pace.latest:
+                pace = pace._replace(latest=mark + lateness, suspect=max(pace.suspect, mark + lateness))
+            paces[partition], before = pace.after(times, limits)
+            own = np.maximum(before - lateness, mark) if mark > -math.inf else before - lateness
+            if (times < own).any():
+                marks = marks.astype(np.result_type(marks, own))
+                marks[mine] = own
+            watermarks[partition] = max(mark, paces[partition].latest - lateness)
+            latest, newest = _greater(latest, paces[partition].latest), _greater(newest, times.max().item())
+        return replace(progress, watermarks=watermarks, paces=paces, latest=latest, newest=newest), marks
+
+    def _refuse_past(
+        self, parsed: Parsed, kinds: Kinds, ticks: NDArray[Any], marks: NDArray[Any], horizon: Tick | None
+    ) -> NDArray[np.bool_]:
+        """Set aside the late events that can no longer matter, and return which they are."""
+        ttl, is_late = self.screen.in_ticks(self.screen.rules.ttl, "ttl", kinds), ticks < marks
+        has_expired = (ticks + ttl <= marks if ticks.dtype == np.float64 else marks - ticks >= ttl) & bool(ttl)
+        if parsed.ends is not None:
+            has_expired = np.where(parsed.ends.is_valid(), parsed.ends.fill_null(0).to_numpy() <= marks, has_expired)
+        is_unknown = (ticks <= horizon) & (parsed.ops > 0) if horizon is not None else False
+
+        def reason(row: int) -> str:
+            why = "its edge would have died by now" if has_expired[row] else "removals that old are forgotten"
+            time, mark = (shown(column[row].item(), kinds) for column in (ticks, marks))
+            return f"the time {time} is so far before the stream's, {mark}, that {why}"
+
+        parsed.verdicts.refuse(is_past := is_late & (has_expired | is_unknown), reason, "late")
+        return is_past
 
     def _stamped(
         self,
@@ -177,6 +236,16 @@ class Watermarks:
         stamp = max(stamp, *(tick for tick in (stamp, progress.latest, progress.floor) if tick is not None))
         before = np.maximum.accumulate(np.where(ok & ~is_untimed, ticks, stamp))
         return np.where(is_untimed, np.maximum(before, stamp), ticks)
+
+
+def _greater(known: Tick | None, other: Tick) -> Tick:
+    return other if known is None else max(known, other)
+
+
+def _first_pace(times: NDArray[Any], latest: Tick | None) -> Pace:
+    """A partition's first event may be the stray one, so it is judged by the second, and by the other partitions."""
+    start = times[:2].min().item() if latest is None else min(times[:2].min().item(), latest)
+    return Pace(start, start, times[:2].min().item())
 
 
 def _released(entry: Entry, partitions: Collection[int], quiet: Collection[int] = ()) -> Entry:

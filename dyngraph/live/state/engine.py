@@ -1,28 +1,34 @@
 """Apply a live run's entries to its tracker and its files, and write checkpoints. It decides nothing itself."""
 
 import contextlib
+import itertools
 import logging
 import shutil
 import time
-from dataclasses import asdict
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from dyngraph.communities.clock import Tick
-from dyngraph.communities.saving import archive_of, restored
+from dyngraph.communities.clock import Scale, Tick
+from dyngraph.communities.saving import archive_of, restored, with_ids
 from dyngraph.communities.snapshot import Snapshot
 from dyngraph.communities.tracker import Tracker
 from dyngraph.errors import InputError
 from dyngraph.events.batch import Batch
 from dyngraph.events.durations import Duration
 from dyngraph.events.time_cells import EXACT_IN_FLOAT
+from dyngraph.graph.ids import NodeId
 from dyngraph.io.archive import Archive
 from dyngraph.io.output import CHECKPOINT, RUN_FILE, UNFINISHED
-from dyngraph.live.ordering.buffer import ReorderBuffer
+from dyngraph.live.ordering.buffer import ReorderBuffer, columns_of, with_text_ids, without_node
+from dyngraph.live.ordering.late_counts import LateCounts
+from dyngraph.live.ordering.removals import Removals
 from dyngraph.live.ordering.screening import Kinds
-from dyngraph.live.ordering.watermarks import Entry, Progress, columns_of
+from dyngraph.live.ordering.watermarks import Entry, Progress
 from dyngraph.live.sinks.feed import Feed
 from dyngraph.live.sinks.outbox import Outbox
 from dyngraph.live.sinks.publisher import Publisher
@@ -31,12 +37,12 @@ from dyngraph.live.state.journal import Journal
 
 MAX_HELD = 10_000_000
 JOURNAL_BYTES = 128 << 20  # before a checkpoint is due, unless the state itself is larger
-_HELD = "held."
+_HELD, _REMOVED = "held.", "removed."  # begin the names of a checkpoint's lists
 _INSTANT = pa.timestamp("ns", "UTC")
 
 
 class Engine:
-    """For one thread. Others may read ``feed``, ``stats``, ``publisher`` and ``overflow``."""
+    """For one thread. Others may read ``feed``, ``stats``, ``publisher``, ``outbox``, ``overflow`` and ``removals``."""
 
     def __init__(
         self,
@@ -49,7 +55,8 @@ class Engine:
         outbox: Outbox,
     ) -> None:
         self._folder, self._journal, self._interval, self._held = folder, journal, interval, ReorderBuffer()
-        self._keep, self.outbox = keep, outbox
+        self._keep, self.outbox, self.removals, self._late = keep, outbox, Removals(), LateCounts()
+        self._is_journal_marked, self.n_removed = True, 0  # the second counts the edges of the last node removed
         self.checkpoint_trouble: str | None = None
         self.overflow: Tick | None = None  # events up to this time must go, to keep within MAX_HELD
         self._n_journal_bytes = self._n_state_bytes = 0
@@ -65,8 +72,11 @@ class Engine:
         for body in journal.entries_after(self.n_entries):
             self._apply(Entry.from_bytes(body, f"entry {self.n_entries + 1} of {journal.path}"))
             self.publisher.write(self._record())
-        self._write_now()
-        self._results.check_caught_up()
+        if self._is_journal_marked:
+            journal.check_ends_at(self.n_entries)
+        with contextlib.suppress(OSError):  # on a full disk the run starts all the same, and waits
+            self._write_now()
+            self._results.check_caught_up()
         self.written = self.publisher.write(self._record())
         self._take_stock()
 
@@ -77,6 +87,7 @@ class Engine:
             raise InputError(f"{self._folder} has a {name}, but no {CHECKPOINT}; choose a new or an empty folder")
         self.tracker, self.n_entries, self.feed = tracker, 0, Feed(0)
         self.progress = _progress_of(tracker)
+        tracker._keep_ages()
         self._results = Results(self._folder, {"options": {"periphery": True, "edges": True} | options}, self._keep)
         self.outbox.start(tracker, None)
         self._save(self._results.saved)
@@ -91,8 +102,11 @@ class Engine:
         self._results = Results(self._folder, saved["results"], self._keep)
         self.outbox.start(self.tracker, archive)
         self.feed = Feed(self._results.n_windows, archive.arrays["feed"].to_pylist())
-        if held := {name.removeprefix(_HELD): a for name, a in archive.arrays.items() if name.startswith(_HELD)}:
-            self._held.add(pa.table(held))
+        self.tracker._keep_ages()
+        self._is_journal_marked, self._late = "late" in saved, LateCounts(saved.get("late", ()))  # not in format 1
+        self.removals = Removals(_table_in(archive, _REMOVED), saved.get("horizon"))
+        if (held := _table_in(archive, _HELD)) is not None:
+            self._held.add(held)
         stored, given = (
             self._record()["settings"],
             options | ({"method": wanted.method, **wanted.settings} if wanted else {}),
@@ -103,33 +117,98 @@ class Engine:
 
     def _record(self) -> dict[str, Any]:
         settings = {"events": self._folder.resolve().name, "method": self.tracker.method, **self.tracker.settings}
-        return {"settings": settings | self._results.options, "counts": self.tracker.counts._asdict()}
+        late = [
+            (start.isoformat() if isinstance(start, datetime) else start, n)
+            for start, n in self._late.listed(self._scale)
+        ]
+        return {"settings": settings | self._results.options, "counts": self.tracker.counts._asdict(), "late": late}
 
     def apply(self, entry: Entry, n_bytes: int) -> None:
         self._apply(entry)
         self._n_journal_bytes += n_bytes
         self.keep_house()
 
+    @property
+    def _scale(self) -> Scale | None:
+        return self.tracker._clock.scale
+
     def _apply(self, entry: Entry) -> None:
+        before, kinds = self.progress.kinds, entry.progress.kinds
         self.n_entries, self.progress = self.n_entries + 1, entry.progress
-        dates = self.progress.kinds is not None and self.progress.kinds.times == "dates"
+        if kinds and kinds.textual and not (before and before.textual):
+            self._widen_ids()
         self.publisher.add_letters(entry.letters)
         if entry.events is not None:
             self._held.add(entry.events)
-        if entry.release and self.progress.kinds and (ready := self._held.release(entry.release)) is not None:
-            columns = columns_of(ready)
-            times = self.progress.kinds.times_of(columns["t"].to_numpy())
-            for snapshot in self.tracker.feed(Batch(columns["u"], columns["v"], times, columns["op"].to_numpy())):
+        if entry.release and kinds and (ready := self._held.release(entry.release)) is not None:
+            self._track(ready, kinds)
+        if entry.missed:
+            times, arrivals = np.array(entry.missed).T
+            self._late.add(times, arrivals, self._scale)
+        if entry.advance is not None and kinds:
+            time = pa.scalar(int(entry.advance), _INSTANT) if kinds.times == "dates" else entry.advance
+            for snapshot in self.tracker.advance(time):
                 self._publish(snapshot)
-        if entry.advance is not None:
-            for snapshot in self.tracker.advance(pa.scalar(int(entry.advance), _INSTANT) if dates else entry.advance):
-                self._publish(snapshot)
+        if entry.removed is not None:
+            self._remove(entry.removed)
         self.outbox.after_entry(self.n_entries, self.tracker)
 
+    def _track(self, ready: pa.Table, kinds: Kinds) -> None:
+        columns = columns_of(self.removals.screen(ready))
+        times, seen, ends = columns["t"].to_numpy(), columns.get("seen"), columns.get("end")
+        batch = Batch(columns["u"], columns["v"], kinds.times_of(times), columns["op"].to_numpy(), False, seen, ends)
+        for snapshot in self.tracker.feed(batch):
+            self._publish(snapshot)
+        if seen is not None:
+            late = ready.select(["seen", "t"]).drop_null()
+            self._late.add(late["seen"].to_numpy(), late["t"].to_numpy(), self._scale)
+
     def _publish(self, snapshot: Snapshot) -> None:
-        self.publisher.add_window(snapshot, [])
+        self.publisher.add_window(snapshot, self._late.listed(self._scale))
         self.outbox.add_window(self._n_windows, snapshot)
-        self._n_windows += 1
+        self._late, self._n_windows = LateCounts(), self._n_windows + 1
+
+    def _widen_ids(self) -> None:
+        if self.tracker.has_text_ids is False:
+            self.tracker = with_ids(self.tracker, lambda nodes: nodes.cast(pa.large_string()))
+            self.tracker._keep_ages()
+        self._held.rewrite(with_text_ids)
+        self.removals.widen_ids()
+
+    def _remove(self, node: NodeId) -> None:
+        self._held.rewrite(lambda events: without_node(events, node))
+        self.n_removed = len(self.tracker.edges_at([node]))
+        if self.tracker.tick is not None:
+            self.tracker.remove_node(node)
+            self.removals.add_node(node, self.tracker.tick)
+
+    def erase(self, node: NodeId) -> None:
+        """Of a node that was just removed. A kill midway leaves a sound state, in which this can be done again."""
+
+        def anonymous(nodes: pa.Array) -> pa.Array:
+            """The last window's cores still need a stand-in for it, to tell how they change."""
+            taken = set(nodes.to_pylist())
+            names = (f"(erased {at})" if nodes.type != pa.int64() else at - 2**63 for at in itertools.count(1))
+            return pc.if_else(pc.equal(nodes, node), next(name for name in names if name not in taken), nodes).cast(
+                nodes.type
+            )
+
+        self.checkpoint()
+        self._write_now()
+        if self.tracker.has_text_ids is isinstance(node, str):
+            self.tracker = with_ids(self.tracker, anonymous)
+            self.tracker._keep_ages()
+        for part in (self.removals, self._results, self.outbox):
+            part.erase(node)
+        self._save(self._results.settle(self._record()))
+        self._journal.erase(str(node))
+
+    def write_open_window(self) -> None:
+        """Last of all, since with no window this closes one."""
+        self.checkpoint()
+        self._write_now()
+        for snapshot in self.tracker.run([]):
+            self._results.write_open_window(snapshot)
 
     def _write_now(self) -> None:
         """Until the publisher is given more, the results and the feed may then be used from this thread."""
@@ -150,7 +229,8 @@ class Engine:
         n_held, tracker = len(self._held), self.tracker
         self.overflow = self._held.time_of(n_held - MAX_HELD * 9 // 10) if n_held > MAX_HELD else None
         counts = tracker.counts._asdict()
-        self.stats = self.progress.counts | {"applied": counts.pop("events"), "held": n_held, **counts}
+        counts |= {"events": self.progress.counts["events"], "applied": self.progress.counts["events"] - n_held}
+        self.stats = self.progress.counts | counts | {"held": n_held}
         self.stats |= {"nodes": tracker.n_nodes, "edges": tracker.n_edges}
 
     def checkpoint(self) -> None:
@@ -169,15 +249,24 @@ class Engine:
             self._due = time.monotonic() + max(self._interval, 10 * (time.monotonic() - started))
 
     def _save(self, results: dict[str, Any]) -> None:
-        archive, held = archive_of(self.tracker), self._held.everything()
-        archive.header["live"] = {"n_entries": self.n_entries, "progress": asdict(self.progress), "results": results}
+        self._journal.begin_at(self.n_entries)
+        archive, scale = archive_of(self.tracker), self._scale
+        archive.header["live"] = {"n_entries": self.n_entries, "progress": self.progress.plain(), "results": results}
+        archive.header["live"] |= {"late": list(self._late.by_start.items()), "horizon": self.removals.horizon}
+        removed = self.removals.since(self.tracker._clock.now - scale.ttl if scale and scale.ttl else None)
         sinks = self.outbox.settle()
         archive.header |= sinks.header
         archive.arrays |= sinks.arrays
         archive.arrays["feed"] = pa.array(self.feed.since(0)[1], pa.large_string())
-        archive.arrays |= {} if held is None else {_HELD + name: column for name, column in columns_of(held).items()}
+        for prefix, table in ((_HELD, self._held.everything()), (_REMOVED, removed)):
+            archive.arrays |= {} if table is None else {prefix + name: part for name, part in columns_of(table).items()}
         archive.write(self._folder / CHECKPOINT)
         self._n_state_bytes = (self._folder / CHECKPOINT).stat().st_size
+
+
+def _table_in(archive: Archive, prefix: str) -> pa.Table | None:
+    columns = {name.removeprefix(prefix): array for name, array in archive.arrays.items() if name.startswith(prefix)}
+    return pa.table(columns) if columns else None
 
 
 def _progress_of(tracker: Tracker) -> Progress:

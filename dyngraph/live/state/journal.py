@@ -1,7 +1,8 @@
 """The entries since the last checkpoint, and the replies to keyed requests, in one SQLite file.
 
 An entry and its reply are one transaction, so a retry finds both or neither. The file's lock, which the system drops
-when a process dies, keeps a second process out of the whole state folder.
+when a process dies, keeps a second process out of the whole state folder. The file's header holds the number of the
+last entry, so that one which was emptied or replaced shows.
 """
 
 import contextlib
@@ -31,6 +32,11 @@ _SET_UP = """
     CREATE INDEX IF NOT EXISTS replies_by_expiry ON replies (expires);
     COMMIT;
 """
+
+
+def _mark(number: int) -> int:
+    """Never 0, which a new file has, and within the 31 bits that the header offers."""
+    return number % (2**31 - 1) + 1
 
 
 class Reply(NamedTuple):
@@ -72,6 +78,7 @@ class Journal:
         """Returns once it is on disk."""
         with self._errors(), self._database as database:
             database.execute("INSERT OR REPLACE INTO entries VALUES (?, ?)", (number, body))
+            database.execute(f"PRAGMA user_version = {_mark(number)}")
             if reply is not None:
                 database.execute("REPLACE INTO replies VALUES (?, ?, ?, ?)", (*reply[:3], json.dumps(reply.content)))
 
@@ -82,6 +89,31 @@ class Journal:
                 if found != expected:
                     raise InputError(f"{self.path} does not follow on from the checkpoint beside it, which is older")
                 yield body
+
+    def begin_at(self, number: int) -> None:
+        """Mark a journal that has had no entry yet."""
+        with self._errors():
+            if not self._database.execute("PRAGMA user_version").fetchone()[0]:
+                self._database.execute(f"PRAGMA user_version = {_mark(number)}")
+
+    def check_ends_at(self, number: int) -> None:
+        with self._errors():
+            if self._database.execute("PRAGMA user_version").fetchone()[0] != _mark(number):
+                raise InputError(
+                    f"{self.path} was emptied or replaced, so events since the checkpoint beside it may be missing; "
+                    "put the whole folder back from a copy, or begin a new one"
+                )
+
+    def erase(self, text: str) -> None:
+        """Leave no trace of forgotten entries, nor any reason in a reply that holds this text."""
+        with self._errors():
+            with self._database as database:
+                for key, content in database.execute("SELECT key, reply FROM replies").fetchall():
+                    reply = json.loads(content)
+                    for item in (item for item in reply["set_aside"] if text in item["reason"]):
+                        item["reason"] = "erased"
+                        database.execute("UPDATE replies SET reply = ? WHERE key = ?", (json.dumps(reply), key))
+            database.executescript("PRAGMA journal_mode = TRUNCATE; VACUUM; PRAGMA journal_mode = PERSIST;")
 
     def reply_to(self, key: str, now: float) -> Reply | None:
         with self._errors():
