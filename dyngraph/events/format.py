@@ -21,12 +21,14 @@ from dyngraph.events.guessing import Column, Roles, first_two, guessed_roles
 from dyngraph.events.time_cells import NUMBERS, readings_in
 from dyngraph.events.zones import zone_named
 from dyngraph.io import Table, is_number, plain_name
-from dyngraph.io.json_rows import JsonTable
+from dyngraph.io.json_rows import JsonTable, has_object, with_change_op
+from dyngraph.io.rows import SPACES
 from dyngraph.io.text import TextTable
 
 _KONECT = re.compile(
     r"% ?(sym|asym|bip) (unweighted|positive|dynamic|signed|(?:multi|pos|multipos)?weighted|multisigned)"
 )
+WRAPPED_JSON = "JSON inside other text is not read; remove what stands before each object"
 _COMPACT_DATE = r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])"
 
 
@@ -96,9 +98,13 @@ def settle(table: Table, given: EventFormat, is_static: bool = False) -> EventFo
     declared, is_bipartite = _declared(table)
     if chosen := given.places or given.keys:
         roles = given_roles(table, chosen)
+        if isinstance(table, JsonTable) and "op" not in roles and (op := with_change_op(given.keys).get("op")):
+            roles["op"] = table.add_column(op)
+        _refuse_wrapped_json(table, roles)
         roles |= {"op": 2} if declared and "op" in declared and "op" not in roles and 2 not in roles.values() else {}
     else:
         take_header(table)
+        _refuse_wrapped_json(table, None)
         roles = declared or named_roles(table, is_static) or _unnamed_roles(table, is_static)
     if is_static and "op" not in roles:
         roles = {end: roles[end] for end in "uv"}
@@ -121,6 +127,19 @@ def settle(table: Table, given: EventFormat, is_static: bool = False) -> EventFo
         roles = roles | {role: table.add_column(role) for role in ("t", "op") if role not in roles}
     keys = {role: table.header[at] for role, at in roles.items()} if table.header else {}
     return replace(format, places=roles, keys=keys, header=None, width=None)
+
+
+def _refuse_wrapped_json(table: Table, chosen: Roles | None) -> None:
+    """The words of a log's prefix can pass for ids. JSON may fill a column only if the others are named."""
+    if not isinstance(table, TextTable):
+        return
+    rows, has_marks = [*filter(None, [table.header]), *table.head[:20]], table.dialect.separator != SPACES
+    if has_marks and chosen:
+        rows = [[cell for at, cell in enumerate(row) if at in chosen.values()] for row in rows]
+    elif has_marks and table.header:
+        rows = rows[:1]
+    if sum(has_object(" ".join(row).encode()) for row in rows) > len(rows) / 2:
+        raise InputError(f"{table.name}: {WRAPPED_JSON}; {table.top_row()}")
 
 
 def _declared(table: Table) -> tuple[Roles | None, bool]:

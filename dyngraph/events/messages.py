@@ -8,18 +8,19 @@ import numpy as np
 import pyarrow as pa
 
 from dyngraph.errors import InputError
-from dyngraph.events.columns import named_roles, refusal, take_header
-from dyngraph.events.format import EventFormat, settle
+from dyngraph.events.columns import ROLES, named_roles, refusal, take_header
+from dyngraph.events.format import WRAPPED_JSON, EventFormat, settle
 from dyngraph.events.guessing import guessed_roles
-from dyngraph.io import Block
-from dyngraph.io.json_rows import JsonTable, json_block
-from dyngraph.io.rows import SEPARATORS, Dialect
+from dyngraph.io import Block, Table
+from dyngraph.io.json_rows import JsonTable, change_op_key, has_object, is_tombstone, json_block, with_change_op
+from dyngraph.io.rows import SEPARATORS, SPACES, Dialect
 from dyngraph.io.table import COMMENTS
 from dyngraph.io.text import TextTable
 
 _HEAD = 20  # so many messages show a format
 _OWN_PLACES = {"u": 0, "v": 1, "t": 2, "op": 3}
 _OWN_KEYS = {role: role for role in _OWN_PLACES}
+_NOT_JSON = "it is not a JSON object, and this source's events are found by their keys"
 
 Place = Callable[[int], str]
 
@@ -35,7 +36,8 @@ class Cells(NamedTuple):
 class MessageReader:
     """What neither the options nor earlier events have ``settled`` is taken from the first messages.
 
-    Messages that make a document, such as the body of a request, may have a header, keys and a separator of their own.
+    Messages that make a document, such as the body of a request, may have keys of their own, or a header and with it a
+    separator.
     """
 
     given: EventFormat
@@ -44,6 +46,10 @@ class MessageReader:
 
     def cells(self, messages: Sequence[bytes], place: Place) -> Cells:
         format, chunk = self.given.filled_from(self.settled), b"\n".join(messages)
+        if change_op_key(format.keys.values()) and any(map(is_tombstone, messages)):
+            kept = [at for at, message in enumerate(messages) if not is_tombstone(message)]
+            cells = self.cells([messages[at] for at in kept], lambda at: place(kept[at]))
+            return cells._replace(origin=lambda row: kept[cells.origin(row)])
         if format.width is not None or not (b"{" in chunk or b"[" in chunk):  # a file of rows has no JSON
             return self._rows(messages, chunk, format, place)
         if chunk.startswith(b"{") and chunk.count(b"\n{") == len(messages) - 1:
@@ -53,7 +59,11 @@ class MessageReader:
         texts = [messages[at] for at in objects]
         first = self._objects(texts, b"\n".join(texts), format, lambda at: place(objects[at]))
         lines = [messages[at] for at in rows]
-        second = self._rows(lines, b"\n".join(lines), first.format, lambda at: place(rows[at]))
+        sound = (at for row, at in enumerate(objects) if row not in first.block.faults)
+        follows_json = bool(rows) and next(sound, len(messages)) < rows[0]
+        known = first.format if follows_json else format
+        second = self._rows(lines, b"\n".join(lines), known, lambda at: place(rows[at]), follows_json)
+        second = second._replace(format=second.format.filled_from(first.format))
         return _merged(
             first._replace(origin=objects.__getitem__), second._replace(origin=lambda at: rows[second.origin(at)])
         )
@@ -65,7 +75,9 @@ class MessageReader:
                 format = self._with_keys(messages[:_HEAD], format)
             except InputError as error:
                 problem = None if format.keys else str(error)
-        keys = format.keys or _OWN_KEYS
+        if format.keys == _OWN_KEYS and not self.given.keys and b'"end":' in chunk:  # Only some events may have one.
+            format = replace(format, keys=_OWN_KEYS | {"end": "end"})
+        keys = with_change_op(format.keys) or _OWN_KEYS
         block = json_block(chunk, lambda: messages, len(messages), list(keys.values()), place)
         if problem:  # the usual keys may yet serve later messages
             lacking = np.flatnonzero(block.columns[0].is_null().to_numpy(zero_copy_only=False)).tolist()
@@ -78,14 +90,18 @@ class MessageReader:
             return replace(format, keys=_OWN_KEYS)
         if named_roles(table) is None:
             raise refusal(table, "cannot tell which keys are the two nodes and the time")
-        found = settle(table, replace(self.given, places=None))
+        found = _settle(table, replace(self.given, places=None))
         return replace(format, keys=found.keys, bipartite=found.bipartite, time_unit=found.time_unit)
 
-    def _rows(self, messages: Sequence[bytes], chunk: bytes, format: EventFormat, place: Place) -> Cells:
-        problem, is_file = None, format.width is not None
+    def _rows(
+        self, messages: Sequence[bytes], chunk: bytes, format: EventFormat, place: Place, follows_json: bool = False
+    ) -> Cells:
+        problem, is_file, has_objects = None, format.width is not None, b"{" in chunk and has_object(chunk)
         if not is_file and (self.is_document or format.separator is None):
+            # Prose must not settle a separator, and a log's prefix is prose.
+            head = messages[:_HEAD] if not has_objects else [line for line in messages if not has_object(line)][:_HEAD]
             try:
-                format = self._with_dialect(messages[:_HEAD], format)
+                format = self._with_dialect(head or messages[: _HEAD * bool(format.places)], format, follows_json)
             except InputError as error:
                 problem = str(error)
         places, marks = format.places or _OWN_PLACES, COMMENTS if format.comments is None else format.comments
@@ -93,22 +109,50 @@ class MessageReader:
         dialect = Dialect(format.separator or ",", marks * is_file, format.width, format.header, most_cells)
         block, origin = dialect.cut(chunk, list(places.values()), place, keeps_marked=format.comments is None)
         block = replace(block, faults=dict.fromkeys(range(len(block)), problem)) if problem else block
+        if has_objects:
+            block = _without_wrapped_json(
+                block, bool(format.header or self.given.places) and dialect.separator != SPACES
+            )
         return Cells(block, list(places), format, origin)
 
-    def _with_dialect(self, head: Sequence[bytes], format: EventFormat) -> EventFormat:
+    def _with_dialect(self, head: Sequence[bytes], format: EventFormat, follows_json: bool) -> EventFormat:
         """Without a header, rows are u, v, t and perhaps op, unless their values leave no doubt of another order."""
         if not (head := [line for line in head if any(mark.encode() in line.strip() for mark in (*SEPARATORS, '"'))]):
             return format
         table = TextTable("the message", b"\n".join(head) + b"\n", iter(()), "")
-        format = replace(format, separator=table.dialect.separator)
+        separator = table.dialect.separator
         take_header(table, list(self.given.keys.values()))
         if table.header is not None and (self.given.places or self.given.keys or named_roles(table)):
-            found = settle(table, self.given)
-            return replace(
-                format, places=found.places, header=found.header, bipartite=found.bipartite, time_unit=found.time_unit
-            )
+            found = _settle(table, self.given)
+            format = replace(format, separator=separator, places=found.places, header=found.header)
+            return replace(format, bipartite=found.bipartite, time_unit=found.time_unit)
+        if format.separator not in (None, separator):
+            return format
+        # Another client may post rows where one posts JSON, but rows with spaces between them could be any sentence.
+        is_other_client = self.is_document and not follows_json and separator != SPACES
+        if format.separator is None and format.keys and not is_other_client:
+            raise InputError(_NOT_JSON)
+        format = replace(format, separator=separator)
         guess = None if format.places else guessed_roles(table)
         return format if guess is None or guess.items() <= _OWN_PLACES.items() else replace(format, places=guess)
+
+
+def _settle(table: Table, given: EventFormat) -> EventFormat:
+    """Where all names are those of roles, a duration is the edge's own. Among other names it may be any attribute."""
+    names = table.header or []
+    if {"u", "v", "t", "duration"} <= set(names) <= set(ROLES) - {"end"} and not (given.keys or given.places):
+        given = replace(given, keys=dict(zip(names, names, strict=True)))
+    return settle(table, given)
+
+
+def _without_wrapped_json(block: Block, has_named_columns: bool) -> Block:
+    """A row that holds an object is at fault, unless the columns are named and it is in one that is not used."""
+    if has_named_columns:
+        texts = map(" ".join, zip(*(block.text(at).to_pylist() for at in range(len(block.columns))), strict=True))
+        wrapped = [row for row, text in enumerate(texts) if has_object(text.encode())]
+    else:
+        wrapped = [row for row in range(len(block)) if has_object(block.row_text(row, ()).encode())]
+    return replace(block, faults={**block.faults, **dict.fromkeys(wrapped, WRAPPED_JSON)})
 
 
 def _merged(first: Cells, second: Cells) -> Cells:
