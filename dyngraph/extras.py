@@ -5,7 +5,10 @@ from collections.abc import Iterator
 
 _EXTRAS = {
     "essential": ("lightgbm", "pooch", "sklearn", "torch"),
-    "live": ("confluent_kafka", "fastapi", "prometheus_client", "redis", "river", "uvicorn"),
+    "live": (
+        *("confluent_kafka", "fastapi", "prometheus_client", "redis", "river", "uvicorn"),
+        *("attrs", "authlib", "cachetools", "fastavro", "httpx", "httpx2", "jsonschema"),  # for a schema registry
+    ),
     "dask": ("dask", "distributed"),
 }
 

@@ -1,6 +1,7 @@
 """Real servers for the tests and benchmarks, all on 127.0.0.1."""
 
 import ctypes
+import json
 import os
 import re
 import shutil
@@ -9,6 +10,7 @@ import subprocess
 import sys
 import threading
 import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib.metadata import files
 from pathlib import Path
 
@@ -109,6 +111,34 @@ class RedisServer:
         self._process.wait()
 
 
+class SchemaRegistry(ThreadingHTTPServer):
+    """It gives ``schemas`` by their ids, unless ``status`` is set to an error."""
+
+    def __init__(self, schemas):
+        registry, self.status, self.logins = self, 200, []
+
+        class Handler(BaseHTTPRequestHandler):
+            def do_GET(self):
+                registry.logins.append(self.headers["Authorization"])
+                found = schemas.get(int(re.match(r"/schemas/ids/(\d+)", self.path)[1]))
+                status = registry.status if registry.status != 200 or found else 404
+                reply = found if status == 200 else {"error_code": 40403 if status == 404 else status, "message": "no"}
+                self.send_response(status)
+                self.end_headers()
+                self.wfile.write(json.dumps(reply).encode())
+
+            def log_message(self, *_):
+                pass
+
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        threading.Thread(target=self.serve_forever, args=[0.02]).start()
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+
 class KafkaCluster:
     """librdkafka's mock cluster, through the C calls that can also make topics and take brokers down.
 
@@ -118,8 +148,6 @@ class KafkaCluster:
     N_BROKERS = 3
 
     def __init__(self):
-        from confluent_kafka import Producer
-
         library = next(file for file in files("confluent-kafka") if file.name.startswith("librdkafka"))
         self._c = c = ctypes.CDLL(str(library.locate()))
         c.rd_kafka_conf_new.restype = c.rd_kafka_new.restype = c.rd_kafka_mock_cluster_new.restype = ctypes.c_void_p
@@ -128,7 +156,13 @@ class KafkaCluster:
         c.rd_kafka_conf_set(settings, b"log_level", b"0", None, 0)
         self._owner = ctypes.c_void_p(c.rd_kafka_new(0, settings, None, 0))
         self._cluster = ctypes.c_void_p(c.rd_kafka_mock_cluster_new(self._owner, self.N_BROKERS))
+        c.rd_kafka_mock_set_controller_id(self._cluster, 1)  # Without one, a topic's id cannot be asked for.
         self.servers = c.rd_kafka_mock_cluster_bootstraps(self._cluster).decode()
+        self._connect()
+
+    def _connect(self):
+        from confluent_kafka import Producer
+
         options = {"enable.idempotence": True, "log_level": 0, "reconnect.backoff.max.ms": 200}
         self._producer = Producer({"bootstrap.servers": self.servers, **options})
 
@@ -136,9 +170,22 @@ class KafkaCluster:
         assert self._c.rd_kafka_mock_topic_create(self._cluster, name.encode(), n_partitions, 1) == 0
         return f"kafka://{self.servers}/{name}"
 
-    def send(self, topic, partition, messages):
+    def delete(self, topic):
+        assert self._c.rd_kafka_mock_topic_delete(self._cluster, topic.encode()) == 0
+        self._connect()
+
+    def fail_topic(self, topic, code):
+        """Requests for its metadata get this error, until the code is 0."""
+        self._c.rd_kafka_mock_topic_set_error(self._cluster, topic.encode(), code)
+
+    def fail_fetches(self, *codes):
+        """The next fetches get these errors."""
+        errors = (ctypes.c_int * len(codes))(*codes)
+        self._c.rd_kafka_mock_push_request_errors_array(self._cluster, 1, ctypes.c_size_t(len(codes)), errors)
+
+    def send(self, topic, partition, messages, **options):
         for at, message in enumerate(messages, 1):
-            self._producer.produce(topic, message, partition=partition)
+            self._producer.produce(topic, message, partition=partition, **options)
             if at % 50_000 == 0:
                 self._producer.flush(60)
         assert self._producer.flush(60) == 0

@@ -1,7 +1,7 @@
 """The interface of a source. It hands over raw messages, and says where it then stands."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -24,6 +24,17 @@ class Delivery:
     losses: list[tuple[str, str]] = field(default_factory=list)  # what could not be read: why, and any part of it
     events: Batch | None = None  # in place of messages, from a source that has parsed them itself
     rejects: Sequence[tuple[str, str, str]] = ()  # the rows that such a source set aside: place, reason and text
+    timestamps: NDArray[np.int64] | None = None  # by message, the broker's, in milliseconds; negative if it has none
+
+    def with_messages(self, messages: list[bytes], owners: NDArray[np.integer]) -> "Delivery":
+        """With other messages, each of which came from the one that ``owners`` numbers."""
+        return replace(
+            self,
+            messages=messages,
+            place=lambda at: self.place(int(owners[at])),
+            partitions=None if self.partitions is None else self.partitions[owners],
+            timestamps=None if self.timestamps is None else self.timestamps[owners],
+        )
 
     def unpacked(self) -> "Delivery":
         """With each message that holds several events split up."""
@@ -32,12 +43,7 @@ class Delivery:
             return self
         parts = [split_payload(message) for message in self.messages]
         owners = np.repeat(np.arange(len(parts)), list(map(len, parts)))
-        return replace(
-            self,
-            messages=[message for messages in parts for message in messages],
-            place=lambda at: self.place(int(owners[at])),
-            partitions=None if self.partitions is None else self.partitions[owners],
-        )
+        return self.with_messages([message for messages in parts for message in messages], owners)
 
 
 class Source(ABC):
@@ -56,9 +62,13 @@ class Source(ABC):
     has_ended = False
     trouble: str | None = None
 
+    def position_in(self, positions: Mapping[str, Any]) -> Any:
+        """Its own among the ``positions`` that a state has stored by name, or None."""
+        return positions.get(self.name)
+
     @abstractmethod
     def open(self, position: Any, layout: EventFormat, time_unit: str | None) -> None:
-        """Begin at a position that a delivery gave, or for None at the oldest message."""
+        """Begin at a position that a delivery gave, or for None at the source's start."""
 
     @abstractmethod
     def read(self, limit: int, seconds: float) -> Delivery | None:

@@ -1,157 +1,198 @@
 """A file that grows, and that may be rotated: renamed, or copied and emptied; perhaps compressed; even during a stop.
 
-Names and inodes are reused, so a file is known by its content: the position holds a checksum of the last bytes read.
+A writer may stay on a rotated file, so the last few are still read, and the position holds a place in each.
 """
 
-import gzip
+import contextlib
 import os
 import re
+import time
 import zlib
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from dyngraph import io
 from dyngraph.events.format import EventFormat
-from dyngraph.live.sources.base import Delivery
-from dyngraph.live.sources.lines import BYTES_PER_LINE, Lines
+from dyngraph.live.sources.base import Delivery, Source
+from dyngraph.live.sources.lines import BYTES_PER_LINE, Taken
+from dyngraph.live.sources.open_file import OpenFile, head_of
 
-_TAIL_BYTES = 1024
+N_ROTATED = 3
+# A rotated file that has not changed for this long is taken as finished, so its last line needs no line end.
+FINISHED_SECONDS = 60
+_READ_ERRORS = (OSError, EOFError, zlib.error)
+_SECOND = 10**9
 
 
-def _open(path: Path) -> IO[bytes]:
-    return gzip.open(path) if path.suffix == ".gz" else path.open("rb", buffering=0)  # type: ignore[return-value]
-
-
-class GrowingFile(Lines):
-    def __init__(self, path: io.PathLike, follow: bool) -> None:
-        self._file, self._follow = io.Source(path), follow
-        self._path = self._file.path.absolute()
+class GrowingFile(Source):
+    def __init__(self, path: io.PathLike, follow: bool, from_end: bool = False) -> None:
+        self._path, self._follow, self._from_end = io.Source(path).path.absolute(), follow, from_end
         self.name = str(self._path)
-        self._stream: IO[bytes] | None = None
-        self._offset, self._tail = 0, b""  # of what was delivered
-        self._last_change = 0
+        self._current: OpenFile | None = None
+        self._rotated: list[OpenFile] = []
         self._losses: list[tuple[str, str]] = []
+        self._since = 0  # Rotated files that changed after this, and are not open, are still to be read.
+        self._is_start_due = False
+        self._lag = 0
+
+    def position_in(self, positions: Mapping[str, Any]) -> Any:
+        """The folder may have been moved, so a position under another path counts if the content bears it out."""
+        found = [
+            position
+            for name, position in positions.items()
+            if name == self.name or (name.endswith(os.sep + self._path.name) and self._holds(position))
+        ]
+        return max(found, key=lambda at: [at.get(key, 0) for key in ("changed", "offset", "delivered")], default=None)
+
+    def _holds(self, position: Any) -> bool:
+        if file := self._find(position, EventFormat()):
+            file.close()
+        return file is not None
 
     def open(self, position: Any, layout: EventFormat, time_unit: str | None) -> None:
         self._given = layout
-        if position is None:
-            self._begin(self._path)
-        else:
-            self._n_lines, self._is_in_long_line = position["line"], position["in_long_line"]
-            self._layout = position["layout"] and EventFormat.from_plain(position["layout"])
-            self._find_again(position)
+        if position is not None:
+            found = (self._find(old, layout, old["changed"] - _SECOND) for old in position.get("rotated", ()))
+            self._rotated, self._since = list(filter(None, found)), position["changed"]
+            self._go_on_from(position)
+            return
+        self._current, self._is_start_due = OpenFile(self._path, layout), self._follow
+        while self._from_end and (skipped := self._current.read(1 << 22, False)) and skipped[1]:
+            pass
+        self._since = self._current.changed
 
     def _position(self) -> dict[str, Any]:
-        assert self._stream is not None
-        status = os.fstat(self._stream.fileno())
-        known_by = {"checksum": zlib.crc32(self._tail), "inode": status.st_ino, "changed": status.st_mtime_ns}
-        return self._state() | {"offset": self._offset} | known_by
-
-    def _begin(self, path: Path) -> None:
-        stream = _open(path)
-        self.close()
-        self._stream, self._shown = stream, path
-        self._offset, self._tail, self._rest, self._n_lines, self._is_in_long_line = 0, b"", b"", 0, False
-        self._earlier, self._layout = self._layout or self._earlier, None
-
-    def _go_on_from(self, offset: int, n_lines: int, layout: EventFormat) -> None:
-        self._begin(self._path)
-        assert self._stream is not None
-        self._offset, self._n_lines, self._layout = offset, n_lines, layout
-        self._tail = os.pread(self._stream.fileno(), min(offset, _TAIL_BYTES), max(offset - _TAIL_BYTES, 0))
+        assert self._current is not None
+        return self._current.position() | {
+            "changed": self._since,
+            "rotated": [file.position() for file in self._rotated],
+        }
 
     def _relatives(self) -> list[tuple[Path, os.stat_result]]:
         """The rotated files, oldest first, then the file itself. One that is being compressed counts once."""
         stem, suffix, number = re.escape(self._path.stem), re.escape(self._path.suffix), r"[-._]\d[-._:T\d]*"
-        pattern = rf"{stem}({suffix}{number}|{number}{suffix})(\.gz)?" if self._follow else "$^"
+        pattern = rf"{stem}({suffix}{number}|{number}{suffix}|{suffix}\.tmp)(\.gz)?" if self._follow else "$^"
         names = {path.name for path in self._path.parent.iterdir() if re.fullmatch(pattern, path.name)}
         rotated = [self._path.with_name(name) for name in names if not (name.endswith(".gz") and name[:-3] in names)]
         by_age = sorted(((path, path.stat()) for path in rotated), key=lambda found: found[1].st_mtime_ns)
         return by_age + ([(self._path, self._path.stat())] if self._path.exists() else [])
 
-    def _opened_at(self, path: Path, position: dict[str, Any]) -> tuple[IO[bytes], bytes] | None:
-        """The file, if it is the one that the position is in, and the bytes before that."""
-        stream, count = _open(path), min(position["offset"], _TAIL_BYTES)
-        stream.seek(position["offset"] - count)
-        if len(tail := stream.read(count)) == count and zlib.crc32(tail) == position["checksum"]:
-            return stream, tail
-        stream.close()
-        return None
+    def _find(self, position: dict[str, Any], given: EventFormat, since: int = 0) -> OpenFile | None:
+        """The file that a position is in. One at the very start would fit any."""
+        relatives = [found for found in self._relatives() if position["offset"] and found[1].st_mtime_ns >= since]
+        relatives.sort(key=lambda found: (found[1].st_ino != position["inode"], -found[1].st_mtime_ns))
+        return next(filter(None, (OpenFile.at(path, given, position) for path, _ in relatives)), None)
 
-    def _find_again(self, position: dict[str, Any]) -> None:
-        relatives = self._relatives()
-        for path, _ in sorted(
-            relatives, key=lambda found: (found[1].st_ino != position["inode"], -found[1].st_mtime_ns)
-        ):
-            if found := self._opened_at(path, position):
-                self.close()
-                (self._stream, self._tail), self._shown, self._offset, self._rest = found, path, position["offset"], b""
-                return
-        self._begin(next((path for path, status in relatives if status.st_mtime_ns > position["changed"]), self._path))
-        reason = f"the file that was read up to line {position['line']} was emptied or removed; later lines are lost"
-        self._losses.append((f"{reason}, if it had any", ""))
+    def _unread(self) -> list[Path]:
+        """The files that have something and came after those that are open, oldest first."""
+        known = [*self._rotated, *filter(None, [self._current])]
+        inodes = {file.status.st_ino for file in known if not file.was_emptied()}
 
-    def _was_emptied(self) -> bool:
-        assert self._stream is not None
-        expected = (self._tail + self._rest)[-_TAIL_BYTES:]
-        at = self._offset + len(self._rest) - len(expected)
-        return self._shown.suffix != ".gz" and os.pread(self._stream.fileno(), len(expected), at) != expected
+        def is_new(path: Path) -> bool:
+            head = head_of(path)
+            return bool(head[1]) and (path == self._path or not any(file.has_copy(head) for file in known))
 
-    def _successor(self) -> Path | None:
-        """The next file, once it has something: until then, the writer may still be on this one."""
-        position = self._position()
-        if self._path.exists() and self._path.stat().st_ino == position["inode"]:
-            return None
-        for path, status in self._relatives():
-            is_later = path == self._path or status.st_mtime_ns > position["changed"]
-            if is_later and status.st_size and status.st_ino != position["inode"]:
-                if path.suffix != ".gz" or not self._offset or not (twin := self._opened_at(path, position)):
-                    return path
-                twin[0].close()
-        return None
+        return [
+            path
+            for path, status in self._relatives()
+            if (path == self._path or status.st_mtime_ns > self._since) and status.st_ino not in inodes and is_new(path)
+        ]
+
+    def _go_on_from(self, position: dict[str, Any]) -> None:
+        """After a stop, or when the file was emptied: in that file or its copy, or else in the next one."""
+        file = self._find(position, self._given)
+        if file is None:
+            earlier = position["layout"] and EventFormat.from_plain(position["layout"])
+            file = OpenFile(next(iter(self._unread()), self._path), self._given, earlier)
+            reason = f"the file that was read up to line {position['line']} was emptied or removed"
+            self._losses += [(f"{reason}; later lines are lost, if it had any", "")] * bool(position["offset"])
+        if self._current is not None:
+            self._current.close()
+        self._current = file
+
+    def _is_at_path(self, file: OpenFile) -> bool:
+        with contextlib.suppress(FileNotFoundError):
+            return not self._follow or self._path.stat().st_ino == file.status.st_ino
+        return False
 
     def read(self, limit: int, seconds: float) -> Delivery | None:
         try:
             delivery, self.trouble = self._read(limit * BYTES_PER_LINE), None
-        except (OSError, EOFError, zlib.error) as error:  # as in the middle of a rotation
+        except _READ_ERRORS as error:  # as in the middle of a rotation
             if not self._follow:
                 raise OSError(f"{self.name} cannot be read: {error}") from None
             delivery, self.trouble = None, str(error)
         return delivery
 
     def _read(self, n_bytes: int) -> Delivery | None:
-        assert self._stream is not None
-        self._stream.seek(self._offset + len(self._rest))
-        successor = self._successor() if self._follow else None  # first, so that no last line can slip in between
-        data = self._stream.read(n_bytes)
-        if self._was_emptied():
-            self._find_again(self._position() | {"changed": self._last_change})
+        current = self._current
+        assert current is not None
+        if self._is_start_due:
+            self._is_start_due = False
+            return self._delivery_from(current, Taken(), True)
+        is_at_path = self._is_at_path(current)
+        if is_at_path and len(self._rotated) > N_ROTATED and not self._rotated[0].n_unread:
+            return self._drop_oldest()
+        later = [] if is_at_path else self._unread()  # They are listed first, so that no line can slip in between.
+        idle_since = time.time_ns() - FINISHED_SECONDS * _SECOND
+        n_later = sum(path.stat().st_size for path in later)
+        for file in [*self._rotated, current]:
+            is_finished = not self._follow or (file is not current and file.changed < idle_since)
+            if (result := file.read(n_bytes, is_finished)) is None and file is current:
+                self._go_on_from(current.position())
+                return None
+            taken, n_read = result or (Taken(), 0)
+            if file is current and is_at_path:
+                self._since = max(self._since, file.changed)
+            self._lag = n_later + sum(other.n_unread for other in [*self._rotated, current])
+            self.has_ended = not (n_read or self._follow)
+            if taken.is_progress:
+                return self._delivery_from(file, taken, n_read == n_bytes or bool(later) or file is not current)
+            if n_read:
+                return None
+            if file is not current and (result is None or (is_finished and not file.status.st_nlink)):
+                self._replace_by_copy(file)
+        if not later:
             return None
-        if successor and not data and not self._rest:
-            self._begin(successor)
-            return self._read(n_bytes)
-        self._last_change = self._position()["changed"]
-        self.has_ended = not data and not self._follow
-        messages, first, used, losses = self._take(data, not data and (self.has_ended or successor is not None))
-        self._offset, self._tail = self._offset + len(used), (self._tail + used[-_TAIL_BYTES:])[-_TAIL_BYTES:]
-        if not used:
-            return None
-        losses, self._losses, name = self._losses + losses, [], self._shown.name
-        has_more = len(data) == n_bytes or successor is not None
-        layout = self._layout or self._given
+        self._current = OpenFile(later[0], self._given, current.layout or current.earlier)
+        current.pass_on_to(self._current)
+        self._rotated.append(current)
+        return self._read(n_bytes)
+
+    def _replace_by_copy(self, file: OpenFile) -> None:
+        """A removed file takes up the disk while it is open. Its copy must still be known, or it would be read."""
+        at, copy = self._rotated.index(file), self._find(file.position(), self._given, file.changed - _SECOND)
+        self._rotated[at : at + 1] = [copy] if copy else []
+        file.close()
+
+    def _drop_oldest(self) -> Delivery:
+        with contextlib.closing(self._rotated.pop(0)) as file:
+            taken, _ = file.read(0, True) or (Taken(), 0)
+        self._since = max(self._since, file.changed)
+        return self._delivery_from(file, taken, True)
+
+    def _delivery_from(self, file: OpenFile, taken: Taken, has_more: bool) -> Delivery:
+        losses, self._losses, name = [*self._losses, *taken.losses], [], file.path.name
+        layout = file.layout or self._given
         return Delivery(
-            messages, lambda at: f"{name}, line {first + at}", self._position(), layout, has_more, None, losses
+            taken.lines, lambda at: f"{name}, line {taken.first + at}", self._position(), layout, has_more, None, losses
         )
 
     def read_to_end(self) -> Collection[int]:
-        assert self._stream is not None
-        is_read = os.fstat(self._stream.fileno()).st_size == self._offset + len(self._rest)
-        try:
-            return self.partitions if is_read and not self.trouble and self._successor() is None else ()
-        except OSError:
+        if self._current is None or self.trouble:
             return ()
+        try:
+            is_behind = any(file.n_unread for file in [*self._rotated, self._current]) or (
+                not self._is_at_path(self._current) and self._unread()
+            )
+        except _READ_ERRORS:
+            return ()
+        return () if is_behind else self.partitions
+
+    def lag(self) -> dict[int, int]:
+        return {0: self._lag}
 
     def close(self) -> None:
-        if self._stream is not None:
-            self._stream.close()
+        for file in filter(None, [*self._rotated, self._current]):
+            file.close()

@@ -7,7 +7,7 @@ file has the position of a growing one, so that what is added to it later can be
 import functools
 import zlib
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 from dyngraph import io
@@ -23,6 +23,7 @@ from dyngraph.io.table import EmptyFile
 from dyngraph.live.sources.base import Delivery
 from dyngraph.live.sources.files import GrowingFile
 from dyngraph.live.sources.lines import is_plain_text
+from dyngraph.live.sources.open_file import OpenFile
 
 
 class EventFile(GrowingFile):
@@ -51,6 +52,11 @@ class EventFile(GrowingFile):
         self._rest_of_whole = self._deliveries()
         return None
 
+    def _holds(self, position: Any) -> bool:
+        if "delivered" not in position:
+            return super()._holds(position)
+        return self._summary(position["size"])[0] == position["checksum"]
+
     def _summary(self, size: int) -> tuple[int, int]:
         """The checksum of the first bytes, and their number of lines."""
         checksum, n_lines = 0, 0
@@ -73,12 +79,17 @@ class EventFile(GrowingFile):
     def _delivery(self, events: Batch | None = None, rejects: Any = ()) -> Delivery:
         first = self._n_delivered - len(self._reading.set_aside) + 1
         self._n_delivered += len(rejects) + (0 if events is None else len(events))
-        is_done = self._n_delivered == len(self._reading.set_aside) + len(self._events)
+        n_all = len(self._reading.set_aside) + len(self._events)
+        is_done = self._n_delivered == n_all
+        # Sorted events have no offsets, so the lag is their share of the file.
+        self._lag = self._size * (n_all - self._n_delivered) // n_all
         position = {"delivered": self._n_delivered, "is_done": is_done, "size": self._size, "checksum": self._checksum}
         format = self._reading.format
         format = format if format.separator else replace(format, places=None)
         if is_done and (format.separator or format.keys) and not format.has_intervals and is_plain_text(self._path):
-            self._go_on_from(self._size, self._n_whole_lines, replace(format, needs_order=False))
+            self._current, layout = OpenFile(self._path, self._given), asdict(replace(format, needs_order=False))
+            self._current.go_to(self._size, {"line": self._n_whole_lines, "in_long_line": False, "layout": layout})
+            self._since = self._current.changed
             position = self._position()
         losses, self._losses = self._losses, []
 
@@ -91,10 +102,7 @@ class EventFile(GrowingFile):
         self._limit = limit
         if self._rest_of_whole is not None and (delivery := next(self._rest_of_whole, None)):
             return delivery
-        if self._stream is None:
+        if self._current is None:
             self.has_ended = True
             return None
         return super().read(limit, seconds)
-
-    def read_to_end(self) -> Any:
-        return () if self._stream is None else super().read_to_end()
