@@ -202,7 +202,7 @@ class LiveRun:
         delay = float(Duration.parse(batch_delay, "batch-delay").length)
         self.source = source or Posts()
         try:
-            self.source.open(self._progress.positions.get(self.source.name), self._given, self.settings["time_unit"])
+            self.source.open(self.source.position_in(self._progress.positions), self._given, self.settings["time_unit"])
             follow(self, self.source, batch_size, delay)
         finally:
             self.source.close()
