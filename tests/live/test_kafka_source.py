@@ -104,6 +104,19 @@ def test_a_start_is_delivered_before_any_message(start, kafka):
         assert (first.messages, next_messages(source, limit=1), source.lag()[1]) == ([], [b"2,3,4"], 2)
 
 
+def test_a_time_as_a_start(kafka, monkeypatch):
+    """The mock cluster cannot look up a time, so the test gives a broker's answer."""
+    ask = kafka_source.KafkaTopic._offsets_at
+    answers = {1_577_836_800_000: {0: 1, 1: -1}}
+    monkeypatch.setattr(kafka_source.KafkaTopic, "_offsets_at", lambda *args: answers.get(args[-1]) or ask(*args))
+    address = kafka.topic("events", 2)
+    kafka.send("events", 0, ["1,2,3", "2,3,4"])
+    kafka.send("events", 1, ["3,4,1"])
+    with opened(address, start="2020-01-01T01:00+01:00") as source:
+        position = next_delivery(source).position
+        assert (position["0"], position["1"], next_messages(source)) == (1, 1, [b"2,3,4"])
+
+
 def test_a_position_without_an_id_goes_on(kafka):
     address = kafka.topic("events", 2)
     kafka.send("events", 1, ["1,2,3", "2,3,4"])

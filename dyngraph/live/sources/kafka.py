@@ -80,7 +80,8 @@ class KafkaTopic(BrokerSource):
         super().open(position, layout, time_unit)
         self._stored, self._has_begun = position, position is not None
         self._id = (position or {}).get("id")
-        self._offsets = {int(at): offset for at, offset in (position or {}).items() if at != "id"}  # of the next
+        # By partition, the offset of the next message.
+        self._offsets = {int(at): offset for at, offset in (position or {}).items() if at != "id"}
 
     def _of(self, partitions: Collection[int], offset: int | None = None) -> list[TopicPartition]:
         offsets = {at: self._offsets.get(at, OFFSET_BEGINNING) if offset is None else offset for at in partitions}

@@ -93,7 +93,8 @@ class Lines:
 
     def _find_layout(self, lines: list[bytes], is_all: bool) -> int | None:
         """Returns the number of lines above the data, or None if more are needed."""
-        if not _begins_as_lines(lines[0].lstrip(b"<[") if wraps_json(lines[0]) else lines[0]):  # as a log's may
+        # A log's prefix may begin with a bracket, as XML and a JSON array do.
+        if not _begins_as_lines(lines[0].lstrip(b"<[") if wraps_json(lines[0]) else lines[0]):
             raise InputError(
                 f"{self._title} is not plain UTF-8 text with an event on each line, as a growing source must be"
             )
