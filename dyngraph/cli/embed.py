@@ -32,9 +32,9 @@ def embed(
     repeatable: Annotated[bool, Option(help="Without it all threads learn at once, and runs differ.")] = True,
 ) -> None:
     """Learn a node2vec vector for each node of a graph."""
-    from dyngraph.io import whole_file
+    from dyngraph.io import output_file
 
-    with whole_file(out, [edges]) as file, progress("Walks learnt from") as advance:
+    with output_file(out, r"node,x0\b|\d+ \d+\n\S+ -?\d", [edges]) as file, progress("Walks learnt from") as advance:
         how_read = {"bipartite": bipartite, "split": split, "text_ids": text_ids, "comments": comments}
         graph = dg.read_edges(edges, columns, weight=weight, notes=None, time_format=time_format, **how_read)
         embedding = dg.node2vec(

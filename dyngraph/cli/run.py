@@ -121,10 +121,10 @@ def report(
     out: Annotated[Path | None, Option(help="The page to write. By default report.html in the folder.")] = None,
 ) -> None:
     """Write a page that shows a run: sizes over time, merges and splits, and communities drawn."""
-    from dyngraph.io import whole_file
+    from dyngraph.io import output_file
     from dyngraph.report.run_page import run_page
 
     page, out = run_page(dg.read_run(folder)), out or folder / "report.html"
-    with whole_file(out) as file:
+    with output_file(out, "<!doctype html>") as file:
         file.write_text(page, encoding="utf-8")
     say(f"Wrote {out}")

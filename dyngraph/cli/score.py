@@ -31,7 +31,7 @@ def score(
     import numpy as np
 
     from dyngraph.events.files import expand
-    from dyngraph.io import print_table, whole_file, write_table
+    from dyngraph.io import output_file, print_table, write_table
     from dyngraph.runs.scoring import score_run
 
     paths = expand(truth) if truth else []
@@ -42,7 +42,7 @@ def score(
     if out is None:
         print_table(table)
     else:
-        with whole_file(out, paths) as file:
+        with output_file(out, "window,start,communities,", paths) as file:
             write_table(file, table)
     means = (f"{name} {np.nanmean(table[name]):.3f}" for name in table.column_names[3:])
     say(f"Mean over {len(table):,} window(s): {', '.join(means)}")

@@ -4,7 +4,7 @@ from dyngraph.io.archive import Archive
 from dyngraph.io.block import Block
 from dyngraph.io.numbers import MISSING, is_number, to_numbers
 from dyngraph.io.opening import open_table
-from dyngraph.io.output import CHECKPOINT, RUN_FILE, OutputFolder, whole_file
+from dyngraph.io.output import CHECKPOINT, RUN_FILE, OutputFolder, output_file, whole_file
 from dyngraph.io.source import PathLike, Source
 from dyngraph.io.table import Table, plain_name
 from dyngraph.io.writers import TableWriter, print_table, write_table
@@ -22,6 +22,7 @@ __all__ = [
     "TableWriter",
     "is_number",
     "open_table",
+    "output_file",
     "plain_name",
     "print_table",
     "to_numbers",

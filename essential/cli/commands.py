@@ -107,9 +107,9 @@ def _predict_from(trained: Path, inputs: Inputs, out: Path) -> None:
 
 def fit(inputs: Inputs, out: Annotated[Path, Option(help="The file to write.")], seed: Seed = 0) -> None:
     """Fit the ensemble on all labels and save it, for 'essential predict --trained' on another organism."""
-    from dyngraph.io import whole_file
+    from dyngraph.io import output_file
 
-    with whole_file(out, inputs.paths) as file:
+    with output_file(out, "DYNGRAPH", inputs.paths) as file:
         data, labels = inputs.read_labelled()
         with progress("Training"):
             es.Ensemble(data, random_state=seed).fit(labels.proteins, labels.y).save(file)
@@ -174,9 +174,9 @@ def rank(
 
 def events(inputs: Inputs, out: Annotated[Path, Option(help="The file to write: .tsv, .csv or .parquet.")]) -> None:
     """Write the births and deaths of the dynamic network, for 'dyngraph run --window 1'."""
-    from dyngraph.io import whole_file, write_table
+    from dyngraph.io import output_file, write_table
 
-    with whole_file(out, inputs.paths) as file, progress("Reading"):
+    with output_file(out, "u,v,t,op", inputs.paths) as file, progress("Reading"):
         data = inputs.read()
         if not isinstance(data.events, dg.ExpressionEvents):
             raise InputError("the dynamic network comes from expression: give --expression")
