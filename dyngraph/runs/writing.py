@@ -11,9 +11,9 @@ import pyarrow as pa
 from dyngraph.communities.snapshot import Snapshot
 from dyngraph.io import OutputFolder, TableWriter
 from dyngraph.io.writers import write_text
+from dyngraph.runs.parts import TABLES
 from dyngraph.threads import in_threads
 
-TABLES = ("windows", "communities", "memberships", "changes", "edges")
 _NO_EDGES = pa.schema(dict.fromkeys(("u", "v", "weight"), pa.int64())).empty_table()
 
 
@@ -42,7 +42,7 @@ def window_tables(window: int, snapshot: Snapshot, periphery: bool, edges: bool 
     }
 
 
-def column_types(tables: dict[str, pa.Table], ending: str) -> dict[str, dict[str, str]]:
+def _column_types(tables: dict[str, pa.Table], ending: str) -> dict[str, dict[str, str]]:
     """Text has no types, so reading it back needs them."""
     return {f"{name}.{ending}": {field.name: str(field.type) for field in tables[name].schema} for name in TABLES}
 
@@ -59,7 +59,7 @@ def write_run(
         for name, table in tables.items():
             writers[name].write(table)
         if window == 0:
-            folder.record["tables"] = column_types(tables, ending)
+            folder.record["tables"] = _column_types(tables, ending)
         if format == "tiles":
             _write_as_tiles(snapshot, tables["edges"].drop_columns("window"), folder, window)
         return window + 1, snapshot
@@ -68,6 +68,7 @@ def write_run(
         writers = {name: stack.enter_context(TableWriter(folder / f"{name}.{ending}")) for name in TABLES}
         written = in_threads(write, enumerate(snapshots), 1, spare=4)  # while the tracker goes on
         last = deque(written, maxlen=1)
+    folder.record["lengths"] = {file: (folder / file).stat().st_size for file in folder.record.get("tables", ())}
     return last[0] if last else (0, None)
 
 

@@ -36,12 +36,12 @@ def network_of(source: Any, organism: str | None, min_score: float | None) -> tu
 
 def _stored(folder: Path) -> Iterable[Any]:
     """A service that has closed no window yet still has its present graph."""
-    is_service = (folder / CHECKPOINT).exists()
-    return (
-        [dg.load(folder).snapshot()]
-        if is_service and not (folder / "windows.tsv").exists()
-        else dg.read_run(folder).snapshots()
-    )
+    try:
+        return dg.read_run(folder).snapshots()
+    except dg.InputError:
+        if not (folder / CHECKPOINT).exists():
+            raise
+        return [dg.load(folder).snapshot()]
 
 
 def _united(parts: list[tuple[list[str], list[str]]], name: str) -> Network:

@@ -12,12 +12,13 @@ import pyarrow.compute as pc
 MAX_BYTES = 8 << 20
 
 
-def as_item(window: pa.Table, changes: pa.Table) -> str:
+def as_item(window: pa.Table, changes: pa.Table, late: pa.Table) -> str:
     """A window's row with its changes, as JSON. They can be so many that an object for each would cost the most."""
     kind, community, other = (changes[name].cast(pa.string()) for name in ("kind", "community", "other"))
     parts = '{"kind":"', kind, '","community":', community, ',"other":', other.fill_null("null"), "}"
     listed = msgspec.Raw(f"[{','.join(pc.binary_join_element_wise(*parts, '').to_pylist())}]")
-    return msgspec.json.encode(window.to_pylist()[0] | {"changes": listed}).decode()
+    pairs = [(row["start"], row["n_events"]) for row in late.to_pylist()]
+    return msgspec.json.encode(window.to_pylist()[0] | {"changes": listed, "late": pairs}).decode()
 
 
 class Feed:

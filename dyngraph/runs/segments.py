@@ -1,0 +1,79 @@
+"""A service's results on disk: ``results/<first window>/<table>.parquet``. Each such folder, a segment, stands alone.
+
+Files are only ever replaced whole, the table of windows last. So a window counts once that table lists it.
+"""
+
+import os
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import parquet
+
+from dyngraph.errors import InputError
+from dyngraph.io.output import sync
+
+RESULTS = "results"
+OPEN_WINDOW = "open"  # the segment with the last, partial window of a finite source
+WRITTEN = "written.json"  # how far the results have got, which still holds when they have been moved away
+STORED = ("edges", "memberships", "communities", "changes", "late", "windows")  # in the order of writing
+ID_COLUMNS = {"edges": ["u", "v"], "memberships": ["node"]}
+_MAGIC = b"PAR1"
+
+
+class SegmentGone(InputError):
+    """A segment was archived or deleted after it had been listed."""
+
+
+def segment_path(folder: Path, first: int) -> Path:
+    return folder / RESULTS / f"{first:010}"
+
+
+def table_path(segment: Path, name: str) -> Path:
+    return segment / f"{name}.parquet"
+
+
+def segments_in(folder: Path) -> list[Path]:
+    """Those of closed windows, oldest first."""
+    return sorted(file.parent for file in folder.glob(f"{RESULTS}/{'[0-9]' * 10}/windows.parquet"))
+
+
+def _damaged(path: Path, how: object) -> InputError:
+    return InputError(f"{path} is damaged ({how}); restore it from a copy, or move {path.parent} away")
+
+
+def check_ending(path: Path) -> None:
+    """Notice a file that was cut short, without reading it."""
+    with path.open("rb") as file:
+        file.seek(max(0, file.seek(0, os.SEEK_END) - len(_MAGIC)))
+        if file.read() != _MAGIC:
+            raise _damaged(path, "it is cut short")
+
+
+def read_stored(segment: Path, name: str, rows: bool = True) -> pa.Table:
+    """A table as it is stored; without ``rows``, only its columns."""
+    path = table_path(segment, name)
+    try:
+        with parquet.ParquetFile(path, page_checksum_verification=True) as file:
+            return file.read(use_threads=False) if rows else file.schema_arrow.empty_table()
+    except FileNotFoundError:
+        if table_path(segment, "windows").exists():
+            raise _damaged(path, "it is missing") from None
+        raise SegmentGone(f"{segment} was moved or deleted while it was being read; read the run again") from None
+    except PermissionError:
+        raise
+    except (pa.ArrowException, OSError, ValueError) as error:
+        raise _damaged(path, str(error).strip()) from None
+
+
+def write_stored(segment: Path, name: str, table: pa.Table) -> None:
+    """Write a table in a folder that readers do not see yet."""
+    parquet.write_table(table, table_path(segment, name), compression="zstd", write_page_checksum=True)
+    sync(table_path(segment, name))
+
+
+def without_node(rows: pa.Table, name: str, node: object) -> pa.Table:
+    """Ids are compared as text, since those of a run may have been integers at first."""
+    for column in ID_COLUMNS[name]:
+        rows = rows.filter(pc.not_equal(rows[column].cast(pa.large_string()), str(node)))
+    return rows
