@@ -36,3 +36,10 @@ def test_the_summary_counts_the_edges_that_no_window_saw(ttl, window, command, w
     _, _, notes = command("dyngraph", "run", events, "--ttl", ttl, "--window", window, "--out", tmp_path / "out")
     assert ("No window saw" in notes) == (not all(is_seen))
     assert (f"saw {is_seen.count(False)} of the {len(is_seen)} edges" in notes) == (not all(is_seen))
+
+
+def test_a_table_that_was_cut_short_is_noticed(write, command, tmp_path):
+    command("dyngraph", "run", write("events.txt", "a b 1\nb c 2\n"), "--format", "tsv", "--out", tmp_path / "out")
+    write("out/edges.tsv", "window\tu\tv\tweight\n0\ta\tb\t1\n")
+    with pytest.raises(dg.InputError, match="cut short: 8 bytes are missing"):
+        dg.read_run(tmp_path / "out").table("edges")
