@@ -298,3 +298,13 @@ def test_the_feed_is_bounded(monkeypatch):
         (9, [f"{9:10}"]),
         (10, []),
     ]
+
+
+def test_a_segment_is_full_once_it_has_many_rows(state, monkeypatch):
+    monkeypatch.setattr(segment, "MAX_WINDOWS", 100)
+    monkeypatch.setattr(segment, "MAX_ROWS", 300)
+    give(Results(state, NEW, None), windows := snapshots(40))
+    assert_holds(state, windows)
+    sizes = [sum(len(pl.read_parquet(file)) for file in path.iterdir()) for path in sorted(state.glob("results/*"))]
+    assert len(sizes) > 1
+    assert all(300 <= size < 600 for size in sizes[:-1])
