@@ -4,7 +4,9 @@ import json
 import socket
 import threading
 import time
+import tracemalloc
 
+import httpx
 import pytest
 from helpers import random_stream
 from prometheus_client.parser import text_string_to_metric_families
@@ -12,6 +14,8 @@ from servers import Service, wait_until
 from streams import as_json
 
 import dyngraph as dg
+from dyngraph.live.service import listing, queries, streaming
+from dyngraph.live.service.server import Listener
 
 TOKEN = "a-token-of-some-length"
 EVENTS = [("ann", "b/o", 1), ("b/o", "<b>cy</b>", 2), ("<b>cy</b>", "ann", 3), ("ann", "di", 4), ("ann", "di", 12)]
@@ -61,7 +65,7 @@ def test_metrics_and_openapi(service):
     assert samples["dyngraph_events_total",] == 5
     assert samples["dyngraph_dead_letters_total", "malformed"] == samples["dyngraph_healthy",] == 1
     schema = service.get("/openapi.json")
-    routes = "/ /changes /communities /communities/{id} /events /healthz /metrics /nodes/{id} /stats"
+    routes = "/ /changes /communities /communities/{id} /events /healthz /livez /metrics /nodes/{id} /readyz /stats"
     assert sorted(schema["paths"]) == routes.split()
     for name, path in {"Community": "/communities/1", "Node": "/nodes/ann"}.items():
         assert set(schema["components"]["schemas"][name]["required"]) == set(service.get(path))
@@ -148,6 +152,148 @@ def test_a_reader_that_does_not_read_holds_nothing_up_and_sigterm_saves(serve):
     assert [(item["window"], item["start"]) for item in resumed] == [
         (at, snapshots[at].start) for at in (100, 101, 102)
     ]
+
+
+@pytest.fixture
+def in_process(tmp_path):
+    """A live run, and a client of its service."""
+    listener = Listener("127.0.0.1", 0, None, [])
+    with (
+        dg.LiveRun(tmp_path, dg.Tiles(window=100)) as live,
+        listener.serving(live),
+        httpx.Client(base_url=listener.url, trust_env=False, timeout=120) as http,
+    ):
+        yield live, http
+
+
+def around_a_hub(n_cores, n_leaves):
+    """Triangles that share node 0, so that each has all the others and the leaves as its periphery."""
+    triangles = [(u, v, 0) for a in range(1, 2 * n_cores, 2) for u, v in ((0, a), (0, a + 1), (a, a + 1))]
+    return "\n".join(f"{u},{v},{t}" for u, v, t in triangles + [(0, -leaf, 0) for leaf in range(1, n_leaves + 1)])
+
+
+def listed(tracker):
+    rows = [
+        {"id": c.id, "n_core": len(c.core), "n_periphery": len(c.periphery)}
+        | {"core": sorted(c.core), "periphery": sorted(c.periphery)}
+        for c in tracker.communities()
+    ]
+    return sorted(rows, key=lambda row: -row["n_core"])
+
+
+@pytest.mark.parametrize("limits", [{}, {"MAX_SHORT_LIST": 0}, {"MAX_MEMBERS": 40}], ids=str)
+@pytest.mark.parametrize("as_id", [int, "né {}".format], ids=["integers", "text"])
+def test_a_list_is_the_same_however_it_is_cut(in_process, monkeypatch, limits, as_id):
+    live, http = in_process
+    for name, value in limits.items():
+        monkeypatch.setattr(listing, name, value)
+    monkeypatch.setattr(streaming, "CHUNK_BYTES", 100)
+    monkeypatch.setattr(streaming, "_ITEMS_PER_PIECE", 3)
+    assert http.get("/communities").json() == []
+    live.post(body((as_id(u), as_id(v), t, op) for u, v, t, op in random_stream(0, 200, 900, reach=4, hubs=1)))
+    wanted = live.ask(listed)
+    assert len(wanted) > 16
+    assert http.get("/communities").json() == wanted
+    page = http.get("/communities?offset=3&limit=17")
+    assert (page.json(), page.headers["X-Total-Count"]) == (wanted[3:20], str(len(wanted)))
+    assert [row["set_aside"][-1]["index"] for row in [http.post("/events", content="bad\n" * 9).json()]] == [8]
+
+
+def test_a_long_list_takes_little_memory_and_is_of_one_moment(in_process, monkeypatch):
+    live, http = in_process
+    monkeypatch.setattr(listing, "MAX_MEMBERS", 50_000)
+    live.post(around_a_hub(500, 5000))
+    http.get("/communities?members=0").raise_for_status()  # so that imports and compiling are not counted
+    tracemalloc.start()
+    try:
+        with http.stream("GET", "/communities") as reply:
+            chunks = reply.iter_bytes()
+            n_bytes = len(next(chunks))
+            live.post("0,-9999999,1")
+            for chunk in chunks:
+                n_bytes += len(chunk)
+                assert b"-9999999" not in chunk
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert n_bytes > 16e6 > 3 * peak
+
+
+def test_readers_that_stall_are_few_and_are_cut_off(in_process, monkeypatch):
+    live, http = in_process
+    monkeypatch.setattr(streaming, "STALL_SECONDS", 3)
+    live.post(around_a_hub(500, 5000))
+    with contextlib.ExitStack() as stack:
+        for _ in range(queries.MAX_LONG_LISTS):
+            stack.enter_context(http.stream("GET", "/communities"))
+        assert [http.get(f"/communities?members=0&limit={n}").status_code for n in (500, 12)] == [429, 200]
+        wait_until(lambda: http.get("/communities?members=0").status_code == 200)
+
+
+def test_a_large_core_is_drawn_from_a_connected_part(in_process, monkeypatch):
+    live, http = in_process
+    monkeypatch.setattr(queries, "MAX_DRAWN_FROM", 10)
+    live.post("\n".join(f"{node - back},{node},0" for node in range(2, 50) for back in (1, 2)) + "\n0,99,0")
+    [community] = http.get("/communities").json()
+    drawn = http.get(f"/drawing?community={community['id']}").json()
+    assert (drawn["nCore"], drawn["nPeriphery"], drawn["nCoreShown"]) == (49, 1, 10)
+    assert sorted(map(int, drawn["nodes"])) == list(range(11))
+
+
+def test_a_long_item_of_the_feed_comes_whole(in_process):
+    live, http = in_process
+    live.post("\n".join(f"{a + u},{a + v},99" for a in range(0, 12_000, 3) for u, v in ((0, 1), (1, 2), (0, 2))))
+    live.post("0,1,100")
+    with http.stream("GET", "/changes") as reply:
+        line = next(line for line in reply.iter_lines() if line.startswith("data: "))
+    assert (len(line) > streaming.CHUNK_BYTES, len(json.loads(line[6:])["changes"])) == (True, 4000)
+
+
+@pytest.mark.skipif(not hasattr(dg.LiveRun, "remove_node"), reason="LiveRun cannot remove a node")
+def test_deleting_a_node(in_process):
+    _, http = in_process
+    http.post("/events", content=body(EVENTS)).raise_for_status()
+    assert [http.delete("/nodes/b/o").json() for _ in range(2)] == [{"edges_removed": 2}, {"edges_removed": 0}]
+    assert (http.get("/nodes/b/o").status_code, http.get("/communities").json()) == (404, [])
+    assert http.delete("/nodes/ann", headers={"Origin": "http://elsewhere.example"}).status_code == 403
+    assert http.get("/stats").json()["edges"] == 2
+
+
+def probes(http):
+    replies = [http.get(path, headers={"Host": "pod.example"}) for path in ("/livez", "/readyz", "/healthz")]
+    return [reply.json()["trouble"] if reply.status_code == 503 else reply.status_code for reply in replies]
+
+
+def test_probes_before_the_state_is_open():
+    with (
+        contextlib.closing(Listener("127.0.0.1", 0, TOKEN, [])) as listener,
+        httpx.Client(base_url=listener.url, trust_env=False) as http,
+    ):
+        assert probes(http) == [200, "starting", "starting"]
+        assert http.post("/events", headers={"Authorization": f"Bearer {TOKEN}"}).status_code == 503
+
+
+def test_probes_name_the_kind_of_trouble_and_metrics_the_lag(in_process, monkeypatch):
+    live, http = in_process
+    assert probes(http) == [200, 200, 200]
+    live.source.lag = lambda: {0: 7, 2: 0}
+    assert 'dyngraph_lag{partition="0"} 7.0\ndyngraph_lag{partition="2"} 0.0' in http.get("/metrics").text
+    live.source.trouble = "no broker"
+    assert probes(http) == [200, 200, "source"]
+    for trouble, kind in {"Setting aside 9 of 10": "setting_aside", "/state: no space": "disk"}.items():
+        monkeypatch.setattr(dg.LiveRun, "trouble", trouble)
+        assert probes(http) == [200, 200, kind]
+    live.stopping.set()
+    assert probes(http)[:2] == [200, "stopping"]
+    monkeypatch.setattr(dg.LiveRun, "has_failed", True)
+    assert probes(http) == ["failed"] * 3
+
+
+def test_compile_leaves_nothing_behind(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    status, output, notes = command("dyngraph", "compile")
+    assert (status, output, "Ready after" in notes, "Wrote" in notes) == (0, "", True, False)
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_the_page_while_events_arrive(serve, chromium):

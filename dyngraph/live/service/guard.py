@@ -10,7 +10,9 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-_OPEN_PATHS = ("/", "/healthz")  # they hold no data; the page asks for the token itself
+from dyngraph.live.service.health import PROBES
+
+_OPEN_PATHS = ("/", *PROBES)  # they hold no data; the page asks for the token itself
 
 
 def is_loopback(host: str) -> bool:
@@ -37,7 +39,8 @@ class Guard:
         except ValueError:
             return JSONResponse({"detail": "the Host or Origin header is malformed"}, 400)
         # A site can point its own name at this machine, and would then be of the same origin.
-        if self.hosts is not None and not (is_loopback(name) or name in self.hosts):
+        # An orchestrator's probe names the machine by an address that nobody can know beforehand.
+        if self.hosts is not None and path not in PROBES and not (is_loopback(name) or name in self.hosts):
             return JSONResponse({"detail": "that Host is not this service's; see --allow-host"}, 403)
         is_foreign = headers.get("sec-fetch-site") in ("cross-site", "same-site") and path != "/"
         if is_foreign or not (origin.netloc == host or origin.hostname in (self.hosts or ())):

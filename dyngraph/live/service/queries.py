@@ -2,14 +2,13 @@
 
 import asyncio
 import re
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterable
 from typing import Annotated, Any, TypeVar
 
-import msgspec
 import pyarrow as pa
 import pyarrow.compute as pc
 from fastapi import APIRouter, HTTPException, Query, Response
-from fastapi.concurrency import run_in_threadpool
 
 from dyngraph.communities.community import Community
 from dyngraph.communities.tracker import Tracker
@@ -17,8 +16,12 @@ from dyngraph.graph.ids import NodeId
 from dyngraph.live.ordering.screening import MAX_ID_BYTES
 from dyngraph.live.run import LiveRun
 from dyngraph.live.service import replies
+from dyngraph.live.service.listing import long_list, short_list
+from dyngraph.live.service.streaming import JsonReply
 from dyngraph.report.drawing import MAX_CORE, drawing
 
+MAX_LONG_LISTS = 4  # being sent at once; each holds a copy of the graph
+MAX_DRAWN_FROM = 2000  # core nodes whose edges are read for a drawing
 Result = TypeVar("Result")
 Most = Annotated[int | None, Query(ge=0, le=2**31, description="List at most so many nodes; by default all")]
 
@@ -27,15 +30,10 @@ async def ask(live: LiveRun, question: Callable[[Tracker], Result]) -> Result:
     return await asyncio.wrap_future(live.asking(question))
 
 
-async def _json(build: Callable[[], Any], **headers: str) -> Response:
-    content = await run_in_threadpool(lambda: msgspec.json.encode(build()))
-    return Response(content, media_type="application/json", headers=headers)
-
-
 def _described(community: Community, most: int | None) -> dict[str, Any]:
     core, periphery = community.to_arrow("core"), community.to_arrow("periphery")
     sizes = {"id": community.id, "n_core": len(core), "n_periphery": len(periphery)}
-    return sizes | {"core": core[:most].to_pylist(), "periphery": periphery[:most].to_pylist()}
+    return sizes | {"core": core[:most], "periphery": periphery[:most]}
 
 
 def _community(tracker: Tracker, id: int) -> Community:
@@ -44,11 +42,16 @@ def _community(tracker: Tracker, id: int) -> Community:
     raise HTTPException(404, f"there is no community {id} now")
 
 
+def node_id(tracker: Tracker, text: str) -> NodeId | None:
+    """The id that a path names, or None if no node can have it. Events may be held before the tracker has seen any."""
+    if not tracker.has_text_ids and re.fullmatch(r"-?[0-9]{1,19}", text) and abs(int(text)) < 2**63:
+        return int(text)
+    return text if 0 < len(text) <= MAX_ID_BYTES else None
+
+
 def _node(tracker: Tracker, text: str) -> tuple[NodeId, pa.Table]:
-    node: NodeId | None = text if len(text) <= MAX_ID_BYTES else None
-    if not tracker.has_text_ids:
-        node = int(text) if re.fullmatch(r"-?[0-9]{1,19}", text) and abs(int(text)) < 2**63 else None
-    if node is None or not len(edges := tracker.edges_at([node])):
+    node = node_id(tracker, text)
+    if node is None or isinstance(node, str) != tracker.has_text_ids or not len(edges := tracker.edges_at([node])):
         raise HTTPException(404, f"the node {text!r:.80} has no live edge")
     return node, edges
 
@@ -57,8 +60,23 @@ def _closest_first(edges: pa.Table) -> pa.ChunkedArray:
     return edges.sort_by([("weight", "descending"), ("v", "ascending")])["v"]
 
 
+def _connected_part(tracker: Tracker, core: pa.Array) -> tuple[pa.Array, pa.Table]:
+    """Of a core, at most MAX_DRAWN_FROM nodes, and their edges but for those to the rest of it."""
+    if len(core) <= MAX_DRAWN_FROM:
+        return core, tracker.edges_at(core.to_pylist())
+    part = core[:1].to_pylist()
+    rest, n_searched = set(core[1:].to_pylist()), 0
+    while n_searched < len(part) < MAX_DRAWN_FROM:
+        near = sorted(rest.intersection(tracker.edges_at([part[n_searched]])["v"].to_pylist()))
+        part += near[: MAX_DRAWN_FROM - len(part)]
+        rest.difference_update(near)
+        n_searched += 1
+    chosen = pa.array(part, core.type)
+    return chosen, tracker.edges_at(part).filter(pc.field("v").isin(chosen) | ~pc.field("v").isin(core))
+
+
 def query_routes(live: LiveRun) -> APIRouter:
-    router = APIRouter()
+    router, long_lists = APIRouter(), threading.Semaphore(MAX_LONG_LISTS)
 
     @router.get("/communities", response_model=list[replies.Community])
     async def communities(
@@ -68,20 +86,24 @@ def query_routes(live: LiveRun) -> APIRouter:
     ) -> Response:
         """The present communities, largest core first. The header X-Total-Count says how many there are."""
 
-        def look(tracker: Tracker) -> tuple[int, list[Community]]:
-            largest = list(tracker.core_sizes(None if limit is None else min(offset + limit, 2**62)))
-            return tracker.n_communities, tracker.communities(largest[offset:])
+        def look(tracker: Tracker) -> Response:
+            total, done = tracker.n_communities, None
+            ranks = min(offset, total), total if limit is None else min(offset + limit, total)
+            found: Iterable[Community] | None = short_list(tracker, *ranks)
+            if found is None:
+                found, done = long_list(tracker.snapshot(), *ranks), long_lists.release
+                if not long_lists.acquire(blocking=False):
+                    problem = f"{MAX_LONG_LISTS} long lists are being sent; try again, or give a small limit"
+                    raise HTTPException(429, problem, {"Retry-After": "1"})
+            rows = (_described(community, members) for community in found)
+            return JsonReply(lambda: rows, {"X-Total-Count": str(total)}, done)
 
-        total, found = await ask(live, look)
-        return await _json(
-            lambda: sorted((_described(community, members) for community in found), key=lambda row: -row["n_core"]),
-            **{"X-Total-Count": str(total)},
-        )
+        return await ask(live, look)
 
     @router.get("/communities/{id}", response_model=replies.Community)
     async def community(id: int, members: Most = None) -> Response:
         found = await ask(live, lambda tracker: _community(tracker, id))
-        return await _json(lambda: _described(found, members))
+        return JsonReply(lambda: _described(found, members))
 
     @router.get("/nodes/{id:path}", response_model=replies.Node)
     async def node(id: str, members: Most = None) -> Response:
@@ -91,22 +113,28 @@ def query_routes(live: LiveRun) -> APIRouter:
 
         node, edges, roles = await ask(live, look)
         facts = {"id": node, "degree": len(edges), "memberships": roles}
-        return await _json(lambda: facts | {"neighbours": _closest_first(edges)[:members].to_pylist()})
+        return JsonReply(lambda: facts | {"neighbours": _closest_first(edges)[:members]})
 
     @router.get("/drawing", include_in_schema=False)
     async def drawn(node: str | None = None, community: int = 0) -> Response:
         """For the page: a community, or a node with its closest neighbours and the edges among them."""
 
-        def look(tracker: Tracker) -> tuple[list[NodeId], pa.Table]:
-            if node is None:
-                members = _community(tracker, community).to_arrow().to_pylist()
-            else:
-                centre, edges = _node(tracker, node)
-                members = [centre, *_closest_first(edges)[: MAX_CORE - 1].to_pylist()]
-            return members, tracker.edges_at(members)
+        def of_community(tracker: Tracker) -> Response:
+            found = _community(tracker, community)
+            core = found.to_arrow()
+            part, edges = _connected_part(tracker, core)
+            return JsonReply(
+                lambda: drawing(edges, part) | {"nCore": len(core), "nPeriphery": len(found.to_arrow("periphery"))}
+            )
 
-        members, edges = await ask(live, look)
-        core = pa.array(members, edges["u"].type)
-        return await _json(lambda: drawing(edges if node is None else edges.filter(pc.field("v").isin(core)), core))
+        def of_node(tracker: Tracker) -> Response:
+            centre, edges = _node(tracker, node or "")
+            members = [centre, *_closest_first(edges)[: MAX_CORE - 1].to_pylist()]
+            core = pa.array(members, edges["u"].type)
+            among = (edges.filter(pc.is_in(edges["v"], core)) for edges in (tracker.edges_at([m]) for m in members))
+            edges = pa.concat_tables(among)
+            return JsonReply(lambda: drawing(edges, core))
+
+        return await ask(live, of_community if node is None else of_node)
 
     return router

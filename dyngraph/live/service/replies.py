@@ -18,6 +18,10 @@ class Receipt(BaseModel):
     repeated: bool = Field(description="The Idempotency-Key came before, and this is the reply that it got")
 
 
+class Removal(BaseModel):
+    edges_removed: int
+
+
 class Stats(BaseModel):
     events: int = Field(description="Events accepted so far")
     applied: int = Field(description="Accepted events that reached the tracker")
@@ -28,6 +32,7 @@ class Stats(BaseModel):
     repeated: int = Field(0, description="Events skipped because the backfill had them")
     future: int = Field(description="Events set aside as too far ahead of the wall clock")
     lost: int = Field(description="Times that the source had dropped something before it was read")
+    undelivered: int = Field(0, description="Messages that sinks have yet to take, summed over the sinks")
     births: int = Field(description="Edges born")
     deaths: int = Field(description="Edges removed or expired")
     self_loops: int = Field(description="Events that joined a node to itself")

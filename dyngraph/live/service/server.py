@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator
 import uvicorn
 from fastapi import FastAPI
 from fastapi.responses import HTMLResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 import dyngraph
 from dyngraph.communities.methods import tracker_class
@@ -17,6 +18,7 @@ from dyngraph.events.id_cells import mended_ids
 from dyngraph.io.rows import count_lines
 from dyngraph.live.run import LiveRun
 from dyngraph.live.service.guard import Guard, is_loopback
+from dyngraph.live.service.health import health_routes, while_starting
 from dyngraph.live.service.posting import posting_routes
 from dyngraph.live.service.queries import query_routes
 from dyngraph.live.service.watching import watching_routes
@@ -27,11 +29,10 @@ MAX_CONNECTIONS = 512
 MIN_TOKEN_LENGTH = 16
 
 
-def new_app(live: LiveRun, token: str | None, hosts: Collection[str] | None) -> FastAPI:
+def new_app(live: LiveRun) -> FastAPI:
     # FastAPI's pages for the schema load their scripts from a CDN.
     app = FastAPI(title="dyngraph", version=dyngraph.__version__, docs_url=None, redoc_url=None)
-    app.add_middleware(Guard, token=token, hosts=hosts)
-    for routes in (posting_routes, query_routes, watching_routes):
+    for routes in (posting_routes, query_routes, watching_routes, health_routes):
         app.include_router(routes(live))
     html = render("live.html", __package__, data={})
 
@@ -54,7 +55,7 @@ def rehearse(method: str) -> None:
 
 
 class Listener:
-    """Takes the port at once, so that a clash shows before any work is done."""
+    """Takes the port and answers probes at once, so that a clash shows early and a long recovery is not cut short."""
 
     def __init__(self, host: str, port: int, token: str | None, allowed_hosts: Collection[str]) -> None:
         if token is None and (allowed_hosts or not is_loopback(host)):
@@ -62,31 +63,39 @@ class Listener:
             raise InputError(f"{where}, so a token is needed; set DYNGRAPH_TOKEN to a long random text")
         if token is not None and (len(token) < MIN_TOKEN_LENGTH or not token.isascii() or len(token.split()) > 1):
             raise InputError(f"the token needs at least {MIN_TOKEN_LENGTH} ASCII characters, and no spaces")
-        self._token = token
-        self._hosts = [name.lower() for name in allowed_hosts] if is_loopback(host) or allowed_hosts else None
+        hosts = [name.lower() for name in allowed_hosts] if is_loopback(host) or allowed_hosts else None
         try:
             self.socket = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
         except OSError as error:
             raise InputError(f"cannot listen on {host}, port {port}: {error.strerror}; try another --port") from None
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each reply would wait 40 ms
         self.url = f"http://{f'[{host}]' if ':' in host else host}:{self.socket.getsockname()[1]}"
-
-    @contextlib.contextmanager
-    def serving(self, live: LiveRun) -> Iterator[None]:
+        self._app: ASGIApp = while_starting
         config = uvicorn.Config(
-            new_app(live, self._token, self._hosts),
+            Guard(self._answer, token, hosts),
             log_level="error",
             lifespan="off",
             ws="none",
             limit_concurrency=MAX_CONNECTIONS,
             timeout_graceful_shutdown=2,
         )
-        server = uvicorn.Server(config)
-        thread = threading.Thread(target=server.run, args=([self.socket],), name="http")
-        thread.start()
+        self._server = uvicorn.Server(config)
+        self._thread = threading.Thread(target=self._server.run, args=([self.socket],), name="http", daemon=True)
+        self._thread.start()
+
+    async def _answer(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await self._app(scope, receive, send)
+
+    @contextlib.contextmanager
+    def serving(self, live: LiveRun) -> Iterator[None]:
+        self._app = new_app(live)
         try:
             yield
         finally:
             live.stopping.set()
-            server.should_exit = True
-            thread.join()
+            self.close()
+
+    def close(self) -> None:
+        self._server.should_exit = True
+        self._thread.join()
+        self.socket.close()

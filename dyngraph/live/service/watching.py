@@ -1,4 +1,4 @@
-"""The routes for watching a run: counts, health, metrics and the change feed."""
+"""The routes for watching a run: counts, metrics and the change feed."""
 
 import asyncio
 import json
@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 import prometheus_client
 from fastapi import APIRouter, Header, HTTPException, Query, Response
-from fastapi.responses import JSONResponse, StreamingResponse
+from fastapi.responses import StreamingResponse
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
@@ -18,9 +18,10 @@ from dyngraph.live.ordering.screening import CAUSES
 from dyngraph.live.run import LiveRun
 from dyngraph.live.service import replies
 from dyngraph.live.service.queries import ask
+from dyngraph.live.service.streaming import CHUNK_BYTES
 
 MAX_READERS = 128  # of the feed; so that they leave connections for posts
-_GAUGES = ("held", "nodes", "edges")
+_GAUGES = ("held", "nodes", "edges", "undelivered")
 _POLL_SECONDS = 0.05
 _HEARTBEAT_SECONDS = 15  # so that proxies keep the connection, and a dead one shows
 
@@ -39,7 +40,11 @@ class _Metrics(Collector):
                 family = GaugeMetricFamily if name in _GAUGES else CounterMetricFamily
                 yield family(f"dyngraph_{name}", replies.Stats.model_fields[name].description or "", value)
         yield set_aside
-        yield GaugeMetricFamily("dyngraph_healthy", "0 while the disk or the source fails", not self.live.trouble)
+        lag = GaugeMetricFamily("dyngraph_lag", "Unread messages; of a file, bytes", labels=["partition"])
+        for partition, n_unread in sorted(self.live.source.lag().items()):
+            lag.add_metric([str(partition)], n_unread)
+        yield lag
+        yield GaugeMetricFamily("dyngraph_healthy", "0 while anything is wrong", not self.live.trouble)
 
 
 async def _changes(live: LiveRun, readers: set[object], window: int) -> AsyncIterator[str]:
@@ -51,8 +56,14 @@ async def _changes(live: LiveRun, readers: set[object], window: int) -> AsyncIte
             if first > window:
                 yield f"event: gap\ndata: {json.dumps({'first': window, 'last': first - 1})}\n\n"
             window = first + len(items)
-            if items or time.monotonic() > last_sent + _HEARTBEAT_SECONDS:
-                yield "".join(f"id: {at}\ndata: {item}\n\n" for at, item in enumerate(items, first)) or ":\n\n"
+            for at, item in enumerate(items, first):
+                # The feed's own text is sent in slices, since a copy for each slow reader would add up.
+                for start in range(0, len(item), CHUNK_BYTES):
+                    head, tail = f"id: {at}\ndata: " * (start == 0), "\n\n" * (start + CHUNK_BYTES >= len(item))
+                    yield head + item[start : start + CHUNK_BYTES] + tail
+                last_sent = time.monotonic()
+            if time.monotonic() > last_sent + _HEARTBEAT_SECONDS:
+                yield ":\n\n"
                 last_sent = time.monotonic()
             await asyncio.sleep(0 if items else _POLL_SECONDS)
     finally:
@@ -76,10 +87,6 @@ def watching_routes(live: LiveRun) -> APIRouter:
         present |= stats | {"windows": live.stats["windows"]}
         settings = {"method": live.method, **live.settings}
         return present | {"source": live.source.name, "settings": settings, "trouble": live.trouble}
-
-    @router.get("/healthz", responses={503: {"description": "The disk or the source fails; /stats says how"}})
-    async def healthz() -> Response:
-        return JSONResponse({"status": "failing"}, 503) if live.trouble else JSONResponse({"status": "ok"})
 
     @router.get("/metrics", response_class=Response)
     async def metrics() -> Response:

@@ -30,7 +30,9 @@ function showStats(stats) {
     stats.time === null ? "no event yet" : `clock at ${when(stats.time)}`].filter(Boolean).join(" · ");
   const facts = { events: stats.events, "a second": samples.at(-1).rate, "held back": stats.held, "dead letters": stats.malformed + stats.late + stats.future + stats.lost,
     "live edges": stats.edges, communities: stats.communities, windows: stats.windows };
-  byId("facts").replaceChildren(...Object.entries(facts).map(([name, value]) => html("div", {}, html("b", { id: `fact-${name.replace(" ", "-")}` }, count(value)), name)));
+  const unusual = { "out of order": stats.out_of_order, repeated: stats.repeated, undelivered: stats.undelivered };
+  Object.assign(facts, Object.fromEntries(Object.entries(unusual).filter(([, value]) => value)));
+  byId("facts").replaceChildren(...Object.entries(facts).map(([name, value]) => html("div", {}, html("b", { id: `fact-${name.replaceAll(" ", "-")}` }, count(value)), name)));
   const x = samples.map((sample) => sample.now - now);
   const chart = (title, lines) => lineChart({
     title, xTicks: [[x[0], `${Math.round(-x[0])} s ago`], [0, "now"]].slice(x.length > 1 ? 0 : 1),
