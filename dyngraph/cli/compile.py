@@ -1,6 +1,5 @@
 """``dyngraph compile``. Kernels compile for the types that they are called with, so it does a little of every job."""
 
-import itertools
 import tempfile
 import time
 from pathlib import Path
@@ -29,19 +28,17 @@ def compile() -> None:
 def _do_every_job(folder: Path, prefix: str) -> None:
     """With integer ids, or with text ids that have this prefix."""
     folder.mkdir()
-    pairs = [*itertools.combinations(range(4), 2), *itertools.combinations(range(2, 6), 2), (5, 6)]
-    # The last pairs are enough for ids to be recycled.
-    pairs += [(node, node + 1) for node in range(10, 10_000, 2)]
-    rows = [f"{prefix}{u},{prefix}{v},{1 + min(at // 6, 3)}" for at, (u, v) in enumerate(pairs)]
+    pairs = [(0, 1), (1, 2), (0, 2), (2, 3), (3, 4), (2, 4), (4, 5), (5, 6)]  # two cores that share a node
+    rows = [f"{prefix}{u},{prefix}{v},{1 + at // 6}" for at, (u, v) in enumerate(pairs)]
     events, edges, truth = folder / "events.csv", folder / "edges.csv", folder / "truth.csv"
     events.write_text("\n".join(["u,v,t", *rows]))
-    edges.write_text("\n".join(["u,v,weight", *rows[:13]]))
+    edges.write_text("\n".join(["u,v,weight", *rows]))
     truth.write_text("node,group\n" + "".join(f"{prefix}{node},{node // 3}\n" for node in range(6)))
     embed(str(edges), folder / "vectors.tsv")
     embed(str(edges), folder / "vectors.tsv", weight="weight", q=2)
-    run(str(events), folder / "merged", window="1", format=Format.tiles, graphml=True, merge_overlap=0.5)
+    run(str(events), folder / "exported", format=Format.tiles, graphml=True, merge_overlap=0.3)
     for method in Method:
-        run(str(events), folder / method, ttl="9", window="1", method=method)
+        run(str(events), folder / method, ttl="1.5", window="2", method=method)
         report(folder / method)
         score(folder / method, str(truth), out=folder / f"{method}-scores.tsv")
         _serve(folder / f"{method}-state", method, rows)
@@ -51,10 +48,11 @@ def _serve(state: Path, method: Method, rows: list[str]) -> None:
     from dyngraph.communities.methods import tracker_class
 
     with dg.LiveRun(state, tracker_class(method)(ttl=9, window=1)) as live:
-        live.post("\n".join(rows[:13]))
-        live.post("\n".join(rows[13:]))
+        live.post("\n".join(rows))
     tracker = dg.load(state)
     u, v = tracker.snapshot().nodes[:2]
     tracker.add_edge(u, v, 5), tracker.add_edge(u, v, 5)
     tracker.communities(), tracker.memberships(u), tracker.relation(u, v), tracker.edges_at([u])
     tracker.snapshot().to_arrow()
+    tracker.update([(u, type(u)(node), 5, -1) for node in range(5000)])  # enough for ids to be recycled
+    tracker.update([(u, v, 5)])
