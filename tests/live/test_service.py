@@ -249,11 +249,11 @@ def test_a_long_item_of_the_feed_comes_whole(in_process):
     assert (len(line) > streaming.CHUNK_BYTES, len(json.loads(line[6:])["changes"])) == (True, 4000)
 
 
-@pytest.mark.skipif(not hasattr(dg.LiveRun, "remove_node"), reason="LiveRun cannot remove a node")
 def test_deleting_a_node(in_process):
     _, http = in_process
     http.post("/events", content=body(EVENTS)).raise_for_status()
     assert [http.delete("/nodes/b/o").json() for _ in range(2)] == [{"edges_removed": 2}, {"edges_removed": 0}]
+    assert [http.delete(f"/nodes/{id}").json() for id in ("", "x" * 5000, "%00")] == [{"edges_removed": 0}] * 3
     assert (http.get("/nodes/b/o").status_code, http.get("/communities").json()) == (404, [])
     assert http.delete("/nodes/ann", headers={"Origin": "http://elsewhere.example"}).status_code == 403
     assert http.get("/stats").json()["edges"] == 2

@@ -18,7 +18,6 @@ from streams import SETTINGS, as_json
 
 import dyngraph as dg
 from dyngraph.live.sinks import messages, sender
-from dyngraph.live.sinks.outbox import Outbox
 from dyngraph.live.sinks.store import MessageStore
 
 N_KILLS = int(os.environ.get("DYNGRAPH_KILLS", 3))
@@ -162,16 +161,11 @@ def test_a_start_with_no_sink_after_a_crash_loses_no_message(tmp_path, hook, mon
 
 
 def test_ids_that_widen_do_not_leave(tmp_path, hook):
-    numbers, text = dg.Tiles(window=10), dg.Tiles(window=10)
-    events = [*triangle(7, 8, 10, 1), (7, 8, 10)]
-    outbox = Outbox(tmp_path, [hook.url], ["growth,contraction,size:3"], {})
-    outbox.start(numbers, None)
-    outbox.add_window(0, *numbers.update(events))
-    text.update([(str(u), str(v), t) for u, v, t in events])
-    outbox.add_window(1, *text.update([("7", "x", 11), ("8", "x", 11), ("7", "8", 20)]))
-    outbox.after_entry(1, text)
-    outbox.close()
+    with dg.LiveRun(tmp_path, dg.Tiles(window="1d"), sinks=[hook.url], alerts=["growth,contraction,size:3"]) as live:
+        post(live, [*triangle(7, 8, 10, "2020-01-01"), (7, 8, "2020-01-02")])
+        post(live, [(7, "x", "2020-01-02"), (8, "x", "2020-01-02"), (7, 8, "2020-01-03")])
     assert brief(hook.messages) == [("size:3", 1, [7, 8, 10], []), ("growth", 1, ["x"], [])]
+    assert hook.messages[1]["time"].startswith("2020-01-03T00:00:00")
 
 
 def test_many_members_come_in_parts(tmp_path, hook, monkeypatch):

@@ -10,7 +10,6 @@ from starlette.requests import ClientDisconnect
 from dyngraph.errors import InputError
 from dyngraph.live.run import KeyReused, LiveRun
 from dyngraph.live.service import replies
-from dyngraph.live.service.queries import ask, node_id
 from dyngraph.live.service.streaming import JsonReply
 from dyngraph.live.sources import Posts
 from dyngraph.live.sources.posts import TooLarge
@@ -81,11 +80,8 @@ def posting_routes(live: LiveRun) -> APIRouter:
     @router.delete("/nodes/{id:path}", responses={507: {"description": _REFUSALS[507]}})
     async def remove_node(id: str) -> replies.Removal:
         """Remove a node's edges and its held events, with any source. That is on disk when the reply comes."""
-        node = await ask(live, lambda tracker: node_id(tracker, id))
         try:
-            n_edges = 0 if node is None else await run_in_threadpool(live.remove_node, node)  # type: ignore[attr-defined]
-        except InputError as error:
-            raise HTTPException(400, str(error)) from None
+            n_edges = await run_in_threadpool(live.remove_node, id)
         except OSError as error:
             raise HTTPException(507, str(error), _AGAIN) from None
         return replies.Removal(edges_removed=n_edges)

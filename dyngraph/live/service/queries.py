@@ -42,16 +42,11 @@ def _community(tracker: Tracker, id: int) -> Community:
     raise HTTPException(404, f"there is no community {id} now")
 
 
-def node_id(tracker: Tracker, text: str) -> NodeId | None:
-    """The id that a path names, or None if no node can have it. Events may be held before the tracker has seen any."""
-    if not tracker.has_text_ids and re.fullmatch(r"-?[0-9]{1,19}", text) and abs(int(text)) < 2**63:
-        return int(text)
-    return text if 0 < len(text) <= MAX_ID_BYTES else None
-
-
 def _node(tracker: Tracker, text: str) -> tuple[NodeId, pa.Table]:
-    node = node_id(tracker, text)
-    if node is None or isinstance(node, str) != tracker.has_text_ids or not len(edges := tracker.edges_at([node])):
+    node: NodeId | None = text if len(text) <= MAX_ID_BYTES else None
+    if not tracker.has_text_ids:
+        node = int(text) if re.fullmatch(r"-?[0-9]{1,19}", text) and abs(int(text)) < 2**63 else None
+    if node is None or not len(edges := tracker.edges_at([node])):
         raise HTTPException(404, f"the node {text!r:.80} has no live edge")
     return node, edges
 
