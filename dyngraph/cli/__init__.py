@@ -7,12 +7,13 @@ from collections.abc import Sequence
 from dyngraph.cli.compile import compile
 from dyngraph.cli.console import as_command, new_app
 from dyngraph.cli.embed import embed
+from dyngraph.cli.erase import erase
 from dyngraph.cli.run import report, run
 from dyngraph.cli.score import demo, score
 from dyngraph.cli.serve import serve
 
 app = new_app("Track communities in a stream of interactions.")
-for command in (demo, run, serve, report, score, embed, compile):
+for command in (demo, run, serve, report, score, embed, erase, compile):
     app.command()(command)
 
 

@@ -49,6 +49,7 @@ def _serve(state: Path, method: Method, rows: list[str]) -> None:
 
     with dg.LiveRun(state, tracker_class(method)(ttl=9, window=1)) as live:
         live.post("\n".join(rows))
+        live.post(f"{rows[0]}.5")  # late, and the first fraction
     tracker = dg.load(state)
     u, v = tracker.snapshot().nodes[:2]
     tracker.add_edge(u, v, 5), tracker.add_edge(u, v, 5)

@@ -1,5 +1,6 @@
 """``dyngraph serve``."""
 
+import contextlib
 import gc
 import signal
 import sys
@@ -103,7 +104,6 @@ def serve(
     stopping = threading.Event()
     for stop in (signal.SIGTERM, signal.SIGINT):
         signal.signal(stop, lambda *_: threading.Thread(target=stopping.set).start())  # its lock may be held here
-    from dyngraph.events.files import expand
     from dyngraph.io import CHECKPOINT
     from dyngraph.live.ordering.screening import CAUSES
     from dyngraph.live.service.server import Listener, rehearse
@@ -121,50 +121,48 @@ def serve(
     )
     is_as_stored = (state / CHECKPOINT).exists() and method is None and set(options.values()) == {None}
     tracker = None if is_as_stored else tracker_class(method or DEFAULT_METHOD)(**options)
-    listener = Listener(host, port, token, allow_host or [])
     kafka = _properties(kafka_config)
-    events = (
-        None
-        if source is None
-        else dg.open_source(source, follow=follow, kafka=kafka, start=start, registry=schema_registry)
-    )
-    live = dg.LiveRun(
-        state,
-        tracker,
-        lateness=lateness,
-        max_future=None if max_future.lower() == "none" else max_future,
-        clock=clock.value,
-        patience=patience,
-        checkpoint_every=checkpoint_every,
-        columns=columns,
-        time_format=time_format,
-        bipartite=bipartite,
-        split=split,
-        text_ids=text_ids,
-        comments=comments,
-        periphery=periphery,
-        edges=edges,
-        keep=keep,
-        sinks=sink or (),
-        alerts=alert or (),
-        kafka=kafka,
-    )
-    try:
-        live.stopping, live.source = stopping, events or live.source
-        rehearse(live.method)
-        gc.freeze()
-        sys.setswitchinterval(0.0005)  # by default a thread back from a kernel or the disk can wait 5 ms for its turn
-        with listener.serving(live):
-            say(f"Serving {listener.url}, with {live.stats['events']:,} events so far in {state}")
-            if backfill:
-                files = [path for pattern in backfill for path in expand(pattern)]
-                live.backfill(files[0] if len(files) == 1 else files, backfill_columns)
-            live.follow(events, batch_size=batch_size, batch_delay=batch_delay)
-            if not (until_end or stopping.is_set()):
-                say(f"Read {live.source.name} to its end. Still serving; Ctrl-C stops.")
-                stopping.wait()
-    finally:
-        live.close(with_open_window=until_end and live.source.has_ended)
+    opening: dict[str, Any] = {"follow": follow, "kafka": kafka, "start": start, "registry": schema_registry}
+    with contextlib.closing(Listener(host, port, token, allow_host or [])) as listener:
+        events = None if source is None else dg.open_source(source, **opening)
+        live = dg.LiveRun(
+            state,
+            tracker,
+            lateness=lateness,
+            max_future=None if max_future.lower() == "none" else max_future,
+            clock=clock.value,
+            patience=patience,
+            checkpoint_every=checkpoint_every,
+            columns=columns,
+            time_format=time_format,
+            bipartite=bipartite,
+            split=split,
+            text_ids=text_ids,
+            comments=comments,
+            periphery=periphery,
+            edges=edges,
+            keep=keep,
+            sinks=sink or (),
+            alerts=alert or (),
+            kafka=kafka,
+        )
+        try:
+            live.stopping, live.source = stopping, events or live.source
+            rehearse(live.method)
+            gc.freeze()
+            sys.setswitchinterval(0.0005)  # by default a thread back from a kernel or the disk can wait 5 ms to run
+            with listener.serving(live):
+                say(f"Serving {listener.url}, with {live.stats['events']:,} events so far in {state}")
+                if backfill:
+                    live.backfill(backfill, backfill_columns)
+                live.follow(events, batch_size=batch_size, batch_delay=batch_delay)
+                if not (until_end or stopping.is_set()):
+                    say(f"Read {live.source.name} to its end. Still serving; Ctrl-C stops.")
+                    stopping.wait()
+                while live.ask(lambda _: live.stats.get("undelivered")) and not (live.trouble or stopping.wait(0.1)):
+                    pass  # a finite source's results reach the sinks before the exit, unless one is down
+        finally:
+            live.close(with_open_window=until_end and live.source.has_ended)
     letters = f"{sum(live.stats[cause] for cause in CAUSES):,} dead letters"
     say("Stopped after {events:,} events, {windows:,} windows and {}".format(letters, **live.stats))
     if until_end and live.set_aside:

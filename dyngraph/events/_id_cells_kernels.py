@@ -4,11 +4,12 @@ import numpy as np
 
 from dyngraph.jit import Bytes, Int64s, threaded
 
-ACCENT, SEMICOLON, LIST_MARK, SPACE, AT_SIGN = (1 << bit for bit in range(5))
+ACCENT, STRUCTURE, LIST_MARK, SPACE, AT_SIGN = (1 << bit for bit in range(5))
 _SEMICOLON, _BRACKET, _COMMA, _BAR, _LINE_END, _SPACE, _AT_SIGN, _POINT, _PLUS, _ZERO, _NINE = map(
     np.uint8, b";[,|\n @.+09"
 )
 _BEGIN_MISSING = tuple(b"Nn#<\\")
+_BRACE = np.uint8(ord("{"))
 _FIRST_COMBINING = np.uint8(0xCC)  # UTF-8 begins every combining mark with this byte or a higher one
 
 
@@ -16,11 +17,11 @@ _FIRST_COMBINING = np.uint8(0xCC)  # UTF-8 begins every combining mark with this
 def id_traits(offsets: Int64s, codes: Bytes) -> tuple[int, Int64s]:
     """Which kinds of byte occur, and the rows whose id may be a missing value or a number written as a float."""
     text = codes[offsets[0] : offsets[len(offsets) - 1]]
-    accent = semicolon = list_mark = space = at_sign = float_mark = False
+    accent = structure = list_mark = space = at_sign = float_mark = False
     for at in range(len(text)):  # without branches, so that it runs in vectors
         code = text[at]
         accent |= code >= _FIRST_COMBINING
-        semicolon |= (code == _SEMICOLON) | (code == _BRACKET)
+        structure |= (code == _SEMICOLON) | (code == _BRACKET) | (code == _BRACE)
         list_mark |= (code == _COMMA) | (code == _BAR) | (code == _LINE_END)
         space |= code == _SPACE
         at_sign |= code == _AT_SIGN
@@ -32,5 +33,5 @@ def id_traits(offsets: Int64s, codes: Bytes) -> tuple[int, Int64s]:
             count += 1
         elif float_mark and stop - start > 2 and codes[start] <= _NINE:
             count += int(codes[stop - 1] == _ZERO or codes[stop - 3] == _PLUS)
-    traits = ACCENT * accent + SEMICOLON * semicolon + LIST_MARK * list_mark + SPACE * space + AT_SIGN * at_sign
+    traits = ACCENT * accent + STRUCTURE * structure + LIST_MARK * list_mark + SPACE * space + AT_SIGN * at_sign
     return traits, rows[:count]

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from dyngraph.arrow_arrays import text_buffers, text_bytes
 from dyngraph.errors import InputError, option
 from dyngraph.events import _id_cells_kernels as kernels
+from dyngraph.events.format import WRAPPED_JSON
 from dyngraph.events.verdicts import NO_PARTNER, Verdicts, shown
 from dyngraph.graph.ids import ID_RULE, MAX_ID_BYTES
 from dyngraph.io.numbers import is_missing
@@ -122,8 +123,10 @@ def _mended(cells: pa.Array, verdicts: Verdicts, is_trimmed: bool = True) -> tup
     if len(odd_rows):
         refuse_missing(verdicts.mask(odd_rows[pc.is_in(cells.take(odd_rows), _NEVER_IDS).to_numpy(False)]), verdicts)
         cells = _without_float_marks(cells, odd_rows, verdicts)
-    if traits & (kernels.SEMICOLON | kernels.LIST_MARK) or (traits & kernels.SPACE and traits & kernels.AT_SIGN):
-        plain = pc.replace_substring_regex(cells, r"&#?\w+;", "&") if traits & kernels.SEMICOLON else cells  # AT&amp;T
+    if traits & kernels.STRUCTURE:
+        verdicts.refuse(pc.match_substring_regex(cells, r'\{\s*"[^"]+"\s*:'), lambda _: WRAPPED_JSON)
+    if traits & (kernels.STRUCTURE | kernels.LIST_MARK) or (traits & kernels.SPACE and traits & kernels.AT_SIGN):
+        plain = pc.replace_substring_regex(cells, r"&#?\w+;", "&") if traits & kernels.STRUCTURE else cells  # AT&amp;T
         refuse_several(pc.match_substring_regex(plain, _SEVERAL), cells, verdicts)
     return cells, bool(traits & kernels.LIST_MARK)
 

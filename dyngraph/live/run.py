@@ -1,6 +1,7 @@
 """A tracker with a state folder: each event is on disk before it counts, and counts once whatever happens."""
 
 import logging
+import os
 import threading
 import time
 import zlib
@@ -20,7 +21,7 @@ from dyngraph.communities.tracker import Tracker
 from dyngraph.errors import InputError
 from dyngraph.events.columns import ColumnSpec
 from dyngraph.events.durations import Duration, DurationLike
-from dyngraph.events.files import read_events
+from dyngraph.events.files import expand, read_events
 from dyngraph.events.format import EventFormat
 from dyngraph.events.id_cells import integers_in
 from dyngraph.events.messages import Cells, MessageReader
@@ -207,14 +208,16 @@ class LiveRun:
         finally:
             self.source.close()
 
-    def backfill(self, files: Any, columns: ColumnSpec | None = None) -> None:
+    def backfill(self, files: PathLike | Sequence[PathLike], columns: ColumnSpec | None = None) -> None:
         """Begin with the history in some files. Later events that those already had are skipped, whatever their source.
 
         After a stop it goes on where it was, and once it is done it does nothing.
 
         Parameters
         ----------
-        files, columns
+        files
+            A file or a pattern, or several.
+        columns
             As for ``read_events``. The other options of reading are the run's.
         """
         if self._watermarks.overlap is not None:
@@ -223,8 +226,10 @@ class LiveRun:
             raise InputError(f"{self.folder} already has events, and a backfill must come first; use a new folder")
         given, live_source = self._given, self.source
         options = {name: getattr(given, name) for name in ("time_unit", "timezone", "bipartite", "split", "comments")}
+        patterns = [files] if isinstance(files, str | os.PathLike) else files
+        paths = [path for pattern in patterns for path in expand(os.fspath(pattern))]
         events = read_events(
-            files,
+            paths[0] if len(paths) == 1 else paths,
             columns,
             time_format=next(iter(given.readings), None),
             text_ids=given.ids_as_typed,
@@ -233,6 +238,8 @@ class LiveRun:
         )
         if not len(events):
             raise InputError("the backfill has no events")
+        if events.is_steps:
+            raise InputError("the backfill's files have no times")
         self.source = source = backfill.Backfill(events)
         try:
             source.open(position, given, given.time_unit)

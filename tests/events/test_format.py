@@ -216,6 +216,7 @@ def test_intervals_of_dates(read, name, cell):
         ("u,v,t\n1,2,2024-01-01T10:00-05:00\n1,2,2024-01-01T11:00\n", "others have none"),
         ("u,v,t\n1,2,15.03.24\n", "time_format='%d.%m.%y' or time_format='%y.%m.%d'"),
         ('// an export\n{"u": 1, "v": 2}\n{"u": 2, "v": 3}\n', "line 1: JSON is malformed"),
+        ("u v t\na b 1\n" * 5 + 'INFO {"u":1,"v":2} 3\n', "line 11: JSON inside other text"),
         ("u,v,time\n1,2,45356.3958333333\n", "day numbers"),
     ],
 )

@@ -1,6 +1,7 @@
 """kill -9 at random moments, full disks and broker restarts. Set DYNGRAPH_KILLS for more than a few kills."""
 
 import contextlib
+import json
 import os
 import resource
 import threading
@@ -8,7 +9,9 @@ import time
 
 import httpx
 import numpy as np
+import pyarrow as pa
 import pytest
+from pyarrow import parquet
 from servers import wait_until
 from streams import OPTIONS, assert_as_unbroken, expected, messages, messy_partitions
 
@@ -126,6 +129,33 @@ def test_kills_change_nothing(kind, method, serve, request):
         assert service.wait() == -9, service.log
         service = serve(*arguments, wait=kill % 4 != 1 or kill == N_KILLS - 1)  # some kills fall during recovery
     finish(sender, service, partitions, method)
+
+
+@pytest.mark.parametrize("kind", [Kafka, Redis])
+def test_kills_during_a_backfill_and_with_retention(kind, serve, request, tmp_path):
+    """The files and the broker overlap. What is kept at the end is the end of an unbroken run."""
+    rng, n_history, n_each = np.random.default_rng(0), 600_000, 300
+    n = n_history + n_each * (N_KILLS + 1)
+    times = np.append(np.arange(n_history) // 10, n_history // 10 + 10 * np.arange(n - n_history))
+    events = pa.table({"u": rng.integers(3000, size=n), "v": rng.integers(3000, size=n), "t": times})
+    parquet.write_table(events[:n_history], tmp_path / "history.parquet")
+    sender = kind(request)
+    address = sender.broker.topic("one", 1) if kind is Kafka else f"{sender.broker.address}/one"
+    arguments = address, "--backfill", tmp_path / "history.parquet", "--ttl", 1500, "--window", 1000, "--keep", 9000
+    for kill in range(N_KILLS + 1):
+        rows = events[n_history + n_each * kill - 500 * (kill == 0) : n_history + n_each * (kill + 1)]
+        sender.broker.send("one", *[0] * (kind is Kafka), [json.dumps(row) for row in rows.to_pylist()])
+        service = serve(*arguments, "--checkpoint-every", "50ms")
+        if kill < N_KILLS:
+            time.sleep(rng.uniform(0, 0.3))
+            service.kill()
+    service.wait_for(events=n, repeated=500, late=0)
+    service.stop()
+    unbroken, kept = dg.Tiles(ttl=1500, window=1000).update(events), list(dg.read_run(service.state).snapshots())
+    assert 9 <= len(kept) <= 12
+    assert [window.edges().to_pylist() for window in kept] == [
+        window.edges().to_pylist() for window in unbroken[-len(kept) :]
+    ]
 
 
 @pytest.mark.parametrize("kind", [Posts, Redis])

@@ -159,7 +159,7 @@ def test_with_no_ttl_only_so_many_removals_are_remembered(state, monkeypatch):
     with dg.LiveRun(state, dg.Tiles()) as live:
         live.post(lines((t, t + 1, t, -1) for t in range(10, 30)))
         live.ask(pairs)
-        assert [item["index"] for item in live.post("10 11 9\n29 30 28\n28 29 28").set_aside] == [0]
+        assert [item["index"] for item in live.post(lines([(10, 11, 9), (29, 30, 28), (28, 29, 28)])).set_aside] == [0]
         assert live.ask(pairs) == {(28, 29)}
 
 

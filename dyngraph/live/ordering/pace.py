@@ -47,4 +47,8 @@ def jump_limits(screen: Screen, kinds: Kinds, time: Tick) -> tuple[float, float,
     is_real_time = has_unit or UNIX_SECONDS[0] < time < UNIX_SECONDS[1]
     weekend = float(screen.in_ticks(_LONG_WEEKEND, "gap", kinds)) if is_real_time else math.inf
     least = max(2 * window, min(ttl, weekend))
-    return least, max(least, weekend if is_real_time else _SPANS * max(ttl, window)), min(filter(None, (ttl, window, weekend)))
+    return (
+        least,
+        max(least, weekend if is_real_time else _SPANS * max(ttl, window)),
+        min(filter(None, (ttl, window, weekend))),
+    )

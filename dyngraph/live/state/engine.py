@@ -17,7 +17,7 @@ from dyngraph.communities.clock import Scale, Tick
 from dyngraph.communities.saving import archive_of, restored, with_ids
 from dyngraph.communities.snapshot import Snapshot
 from dyngraph.communities.tracker import Tracker
-from dyngraph.errors import InputError
+from dyngraph.errors import InputError, option
 from dyngraph.events.batch import Batch
 from dyngraph.events.durations import Duration
 from dyngraph.events.time_cells import EXACT_IN_FLOAT
@@ -65,6 +65,8 @@ class Engine:
             self._resume(tracker, options)
         else:
             self._begin(tracker, options)
+        if keep and not keep.has_unit and (rules := self.tracker._clock.rules).window and rules.window.has_unit:
+            raise InputError(f"the window has a unit, so {option('keep')} needs one too, as in {option('keep', '30d')}")
         for leftover in folder.glob(f"{UNFINISHED}*"):
             shutil.rmtree(leftover, ignore_errors=True)
         self._n_saved, self.publisher = self.n_entries, Publisher(self._results, self.feed)
