@@ -11,6 +11,7 @@ from dyngraph.errors import InputError
 from dyngraph.events.columns import ROLES, named_roles, refusal, take_header
 from dyngraph.events.format import WRAPPED_JSON, EventFormat, settle
 from dyngraph.events.guessing import guessed_roles
+from dyngraph.events.time_cells import is_time
 from dyngraph.io import Block, Table
 from dyngraph.io.json_rows import JsonTable, change_op_key, has_object, is_tombstone, json_block, with_change_op
 from dyngraph.io.rows import SEPARATORS, SPACES, Dialect
@@ -97,7 +98,7 @@ class MessageReader:
         self, messages: Sequence[bytes], chunk: bytes, format: EventFormat, place: Place, follows_json: bool = False
     ) -> Cells:
         problem, is_file, has_objects = None, format.width is not None, b"{" in chunk and has_object(chunk)
-        if not is_file and (self.is_document or format.separator is None):
+        if not is_file and (format.separator is None or (self.is_document and _may_be_header(chunk, format.separator))):
             # Prose must not settle a separator, and a log's prefix is prose.
             head = messages[:_HEAD] if not has_objects else [line for line in messages if not has_object(line)][:_HEAD]
             try:
@@ -135,6 +136,12 @@ class MessageReader:
         format = replace(format, separator=separator)
         guess = None if format.places else guessed_roles(table)
         return format if guess is None or guess.items() <= _OWN_PLACES.items() else replace(format, places=guess)
+
+
+def _may_be_header(chunk: bytes, separator: str) -> bool:
+    """Not so a first line that has a number, or a date, for a cell."""
+    cells = chunk[:1000].partition(b"\n")[0].decode(errors="replace").split(separator)
+    return len(cells) < 2 or not any(map(is_time, cells))
 
 
 def _settle(table: Table, given: EventFormat) -> EventFormat:

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from dyngraph.arrow_arrays import text_buffers
 from dyngraph.errors import InputError, option
 from dyngraph.events import id_cells
 from dyngraph.events.batch import ADD, OP_SPELLINGS, OP_WORDS
@@ -130,8 +131,9 @@ def _judge_marked(parsed: Parsed, cells: dict[str, pa.Array], is_marked: NDArray
 
 def _ops(column: pa.Array, verdicts: Verdicts) -> NDArray[np.int8]:
     """An event with no op adds."""
-    if pa.types.is_signed_integer(column.type) or pa.types.is_floating(column.type) or pa.types.is_null(column.type):
-        column = column.cast(pa.int8()) if pa.types.is_null(column.type) else column
+    if column.null_count == len(column) or (column.type == TEXT and not text_buffers(column)[0][-1]):
+        return np.full(len(column), ADD, np.int8)
+    if pa.types.is_signed_integer(column.type) or pa.types.is_floating(column.type):
         ops = (column.fill_null(ADD) if column.null_count else column).to_numpy()
     elif column.type == TEXT or pa.types.is_integer(column.type):
         text = column.cast(TEXT).fill_null("")

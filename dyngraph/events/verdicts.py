@@ -28,7 +28,7 @@ class Verdicts:
         """``rows`` is a mask, in which a null counts as false."""
         if isinstance(rows, pa.Array):
             rows = rows.fill_null(False).to_numpy(zero_copy_only=False)
-        if np.any(rows) and len(found := np.flatnonzero(rows & self.ok)):
+        if np.count_nonzero(rows) and len(found := np.flatnonzero(rows & self.ok)):
             self.refusals.append(Refusal(found, cause, reason))
             self.ok[found] = False
 

@@ -61,6 +61,7 @@ class Graph(Struct):
     edges: Annotated[NDArray[Any], array_of(EDGE)]
     ages: Ages  # by edge slot, if it has_ages
     deadlines: Deadlines
+    has_deadlines: bool  # or has had; until then no event looks at them
     index: Index
     n_slots: int
     free_slot: int
@@ -202,7 +203,8 @@ def sight(graph: Graph, slot: int, time: int) -> None:
     edge = graph.edges[slot]
     if graph.has_ages:
         if (
-            edge.weight
+            graph.has_deadlines
+            and edge.weight
             and graph.ages[slot].older < 0
             and is_before(due_after(graph, time), due_of(graph, slot), graph.float_time)
         ):
@@ -230,7 +232,7 @@ def sight_until(graph: Graph, slot: int, seen: int, due: int) -> None:
         if is_news:
             _leave_order(graph, slot)
     if is_news:
-        age.seen = seen
+        age.seen, graph.has_deadlines = seen, True
         add_deadline(graph.deadlines, graph.ages, slot, due, float_time)
     edge.weight += 1
     _note_change(graph, slot)
@@ -294,7 +296,7 @@ def _is_due(graph: Graph, slot: int, now: int) -> bool:
 def next_expired(graph: Graph, now: int) -> int:
     """The slot of an edge that is due to die, or 0."""
     heap = graph.deadlines
-    if heap.size and not is_before(now, heap.entries[0].due, graph.float_time):
+    if graph.has_deadlines and heap.size and not is_before(now, heap.entries[0].due, graph.float_time):
         return heap.entries[0].slot
     slot = graph.ages[0].newer
     return slot if graph.ttl and _is_due(graph, slot, now) else 0

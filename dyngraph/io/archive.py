@@ -23,6 +23,11 @@ _MAGIC = b"DYNGRAPH"
 _PREFIX = struct.Struct("<8sIIQ")
 
 
+def _as_one_list(array: pa.Array) -> pa.Array:
+    offsets = pa.py_buffer(struct.pack("=qq", 0, len(array)))
+    return pa.Array.from_buffers(pa.large_list(array.type), 1, [None, offsets], children=[array])
+
+
 @dataclass
 class Archive:
     header: dict[str, Any] = field(default_factory=dict)
@@ -30,7 +35,7 @@ class Archive:
 
     def _parts(self) -> tuple[bytes, pa.Buffer]:
         arrays = {name: a if isinstance(a, pa.Array) else pa.array(a) for name, a in self.arrays.items()}
-        lists = {name: pa.LargeListArray.from_arrays([0, len(array)], array) for name, array in arrays.items()}
+        lists = {name: _as_one_list(array) for name, array in arrays.items()}
         batch = pa.RecordBatch.from_pydict(lists, metadata={"header": json.dumps(self.header, allow_nan=False)})
         body = as_stream(batch)
         return _PREFIX.pack(_MAGIC, FORMAT, zlib.crc32(body), len(body)), body

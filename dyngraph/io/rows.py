@@ -19,6 +19,7 @@ from dyngraph.io.block import Block
 from dyngraph.jit import entry
 
 MAX_COLUMNS = 100_000
+_FEW_BYTES = 256  # Arrow takes longer to set out than Python does to cut so many
 SPACES = " "  # stands for any run of spaces and tabs
 SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", SPACES: "space"}  # the likeliest first
 _MARKS = "".join(SEPARATORS).removesuffix(SPACES)
@@ -152,7 +153,7 @@ class Dialect:
             found = (row for row in self.rows(lines()) if row.cells != self.header)
             return [row for row in found if not row.is_comment or (keeps_marked and self.may_be_data(row))]
 
-        cells, faults, marked = self._plain_cells(chunk, columns, whole), {}, []
+        cells, faults, marked = self._plain_cells(chunk, columns, whole) if len(chunk) > _FEW_BYTES else None, {}, []
         if cells is None:
             problems = (row.fault or self._length_fault(row.cells, needed) for row in rows())
             faults = {at: problem for at, problem in enumerate(problems) if problem}
@@ -212,9 +213,13 @@ class Dialect:
                 return None  # an empty row, or a run of spaces
         if self.header and not whole and pc.any(pc.equal(cells[present[0]], self.header[present[0]])).as_py():
             return None
-        return [cells[at] if at in cells else pa.repeat(pa.scalar("", pa.large_string()), len(table)) for at in columns]
+        return [cells[at] if at in cells else _empty_cells(len(table)) for at in columns]
 
 
 def may_be_padded(cells: pa.Array) -> bool:
     offsets, codes = text_buffers(cells)
     return len(codes) > 0 and any((codes.take(at, mode="clip") <= ord(" ")).any() for at in (offsets, offsets - 1))
+
+
+def _empty_cells(count: int) -> pa.Array:
+    return pa.LargeStringArray.from_buffers(count, pa.py_buffer(np.zeros(count + 1, np.int64)), pa.py_buffer(b""))

@@ -1,5 +1,6 @@
 """Keep from a tracker whatever it would refuse. Each row is judged alone, so batching changes no verdict."""
 
+import functools
 import math
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
@@ -43,6 +44,11 @@ class Screen:
     max_future: Duration | None
     needs_times: bool
 
+    def __post_init__(self) -> None:
+        """A stream has few kinds, and working these out for each small batch would take longer than the batch."""
+        for name in ("in_ticks", "_limit", "_has_floats"):
+            object.__setattr__(self, name, functools.cache(getattr(self, name)))
+
     def in_ticks(self, duration: Duration | None, name: str, kinds: Kinds) -> Tick:
         length = duration.in_ticks(name, kinds.times == "dates", self.rules.unit) if duration else 0
         return math.ceil(length) if length == int(length) or kinds.times != "numbers" else float(length)
@@ -50,7 +56,10 @@ class Screen:
     def wall_tick(self, seconds: float, kinds: Kinds) -> Tick:
         """A time of the wall clock as the stream counts it; fractional only if windows or the ttl are."""
         tick = seconds * 1e9 if kinds.times == "dates" else seconds / float(self.rules.unit or 1)
-        return tick if self.rules.scale_for(self._example(kinds)).floats else math.floor(tick)
+        return tick if self._has_floats(kinds) else math.floor(tick)
+
+    def _has_floats(self, kinds: Kinds) -> bool:
+        return self.rules.scale_for(self._example(kinds)).floats
 
     def _example(self, kinds: Kinds) -> Times:
         return kinds.times_of(np.array([EXACT_IN_FLOAT + 1 if kinds.times == "whole" else 0]))
@@ -115,9 +124,15 @@ class Screen:
             raise InputError(f"the time is not like this stream's others, which are {like}")
         hint = "" if times.dates else f"; for times in ms, use {option('time_unit', 'ms')}"
         if self.max_future is not None:
-            ahead = f"is more than {self.max_future.plain} ahead of the wall clock{hint}"
+            most = self.max_future
             horizon = self.wall_tick(now, kinds) + self.in_ticks(self.max_future, "max-future", kinds)
-            verdicts.refuse(ticks > horizon, lambda row: f"the time {shown(ticks[row], kinds)} {ahead}", "future")
+            verdicts.refuse(
+                ticks > horizon,
+                lambda row: (
+                    f"the time {shown(ticks[row], kinds)} is more than {most.plain} ahead of the wall clock{hint}"
+                ),
+                "future",
+            )
         too_far = (ticks >= limit) | (ticks <= -limit)
         verdicts.refuse(too_far, lambda row: f"the time {shown(ticks[row], kinds)} is too far from 0{hint}")
 

@@ -162,7 +162,7 @@ class Watermarks:
             verdicts.refuse(is_repeat, str, _REPEATED)
             progress = progress.counting(repeated=int(is_repeat.sum()))
         progress, marks = self._advanced(progress, kinds, ticks, parsed, sources)
-        is_late, missed = (ticks < marks) & verdicts.ok, []
+        is_late, missed = np.zeros(1, bool) if marks is ticks else (ticks < marks) & verdicts.ok, []
         if is_late.any():
             is_past = is_late & self._refuse_past(parsed, kinds, ticks, marks, horizon)
             missed, is_late = (
@@ -197,8 +197,8 @@ class Watermarks:
             if mark + lateness > pace.latest:
                 pace = pace._replace(latest=mark + lateness, suspect=max(pace.suspect, mark + lateness))
             paces[partition], before = pace.after(times, limits)
-            own = np.maximum(before - lateness, mark) if mark > -math.inf else before - lateness
-            if (times < own).any():
+            if (times < before).any() or times.min() < mark:
+                own = np.maximum(before - lateness, mark) if mark > -math.inf else before - lateness
                 marks = marks.astype(np.result_type(marks, own))
                 marks[mine] = own
             watermarks[partition] = max(mark, paces[partition].latest - lateness)

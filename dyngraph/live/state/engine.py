@@ -60,6 +60,7 @@ class Engine:
         self.checkpoint_trouble: str | None = None
         self.overflow: Tick | None = None  # events up to this time must go, to keep within MAX_HELD
         self._n_journal_bytes = self._n_state_bytes = 0
+        self._has_news = False  # the publisher was given something since it was last asked to write
         self._due = time.monotonic() + interval
         if (folder / CHECKPOINT).exists():
             self._resume(tracker, options)
@@ -140,6 +141,7 @@ class Engine:
         if kinds and kinds.textual and not (before and before.textual):
             self._widen_ids()
         self.publisher.add_letters(entry.letters)
+        self._has_news |= bool(entry.letters)
         if entry.events is not None:
             self._held.add(entry.events)
         if entry.release and kinds and (ready := self._held.release(entry.release)) is not None:
@@ -168,7 +170,7 @@ class Engine:
     def _publish(self, snapshot: Snapshot) -> None:
         self.publisher.add_window(snapshot, self._late.listed(self._scale))
         self.outbox.add_window(self._n_windows, snapshot)
-        self._late, self._n_windows = LateCounts(), self._n_windows + 1
+        self._late, self._n_windows, self._has_news = LateCounts(), self._n_windows + 1, True
 
     def _widen_ids(self) -> None:
         if self.tracker.has_text_ids is False:
@@ -220,7 +222,8 @@ class Engine:
 
     def keep_house(self) -> None:
         """Write what waits, and a checkpoint if one is due. While either fails, it is tried again."""
-        self.written = self.publisher.write(self._record())
+        if self._has_news or self.publisher.trouble:
+            self.written, self._has_news = self.publisher.write(self._record()), False
         self._take_stock()
         is_long = self._n_journal_bytes > max(JOURNAL_BYTES, 2 * self._n_state_bytes) and not self.checkpoint_trouble
         if not self.publisher.trouble and (is_long or time.monotonic() >= self._due):
