@@ -157,7 +157,7 @@ def serve(
                     live.backfill(backfill, backfill_columns)
                 live.follow(events, batch_size=batch_size, batch_delay=batch_delay)
                 if not (until_end or stopping.is_set()):
-                    say(f"Read {live.source.name} to its end. Still serving; Ctrl-C stops.")
+                    say(f"Read {live.source.name} to its end (--follow waits for more). Still serving; Ctrl-C stops.")
                     stopping.wait()
                 while live.ask(lambda _: live.stats.get("undelivered")) and not (live.trouble or stopping.wait(0.1)):
                     pass  # a finite source's results reach the sinks before the exit, unless one is down

@@ -6,6 +6,7 @@ import os
 import resource
 import threading
 import time
+from functools import partial
 
 import httpx
 import numpy as np
@@ -173,10 +174,12 @@ def test_a_full_disk_loses_nothing(kind, room, serve, request):
     assert str(service.state) in service.get("/stats")["trouble"]
     assert service.get("/stats")["events"] < expected(partitions)[1]["events"]
     if kind is Redis:
+        n_events = service.get("/stats")["events"]
         service.kill()
-        service = serve(*sender.arguments, *OPTIONS)
-    else:
-        resource.prlimit(service.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+        limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (room, resource.RLIM_INFINITY))
+        service = serve(*sender.arguments, *OPTIONS, preexec_fn=limit)
+        assert service.get("/stats")["events"] >= n_events
+    resource.prlimit(service.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
     finish(sender, service, partitions)
 
 

@@ -16,6 +16,7 @@ from streams import as_json, letters
 
 import dyngraph as dg
 from dyngraph.live.ordering import overlap, removals
+from dyngraph.live.ordering.pace import Pace
 
 pytestmark = pytest.mark.kernels
 
@@ -128,6 +129,17 @@ def test_one_stray_time_does_not_move_the_clock(state, at, ahead, per_post):
         for start in range(0, len(events), per_post):
             assert live.post(lines(events[start : start + per_post])).set_aside == []
         assert live.ask(lambda tracker: (tracker.n_edges, tracker.time, live.stats["held"])) == (200, FRIDAY + 199, 1)
+
+
+def test_the_nearest_strays_are_remembered_and_count_once_the_clock_is_near():
+    strays = np.random.default_rng(0).permutation(np.arange(1, 51)) * 1000
+    times, limits = np.column_stack([strays, np.arange(50)]).ravel(), (100.0, 100.0, 60.0)
+    pace = Pace(0, 0, 0)
+    for part in np.array_split(times, 7):
+        pace, _ = pace.after(part, limits)
+    assert (pace.latest, pace.strays) == (49, tuple(range(1000, 33_000, 1000)))
+    pace, _ = pace.after(np.arange(50, 1000, 50), limits)
+    assert (pace.latest, pace.strays) == (1000, tuple(range(2000, 33_000, 1000)))
 
 
 def test_a_real_gap_does(state):

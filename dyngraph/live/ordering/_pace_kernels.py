@@ -21,6 +21,10 @@ def follow_pace(
     A gap is a jump if it is over ``most``, and never if it is under ``least``. A stray counts once it is ``near``.
     """
     before, latest, suspect = np.empty_like(times), state[LATEST], state[SUSPECT]
+    # The strays change in place, the nearest last. Rebinding an array would count references for every event.
+    ahead, n_ahead = np.empty(_MOST_STRAYS, strays.dtype), len(strays)
+    for at in range(n_ahead):
+        ahead[at] = strays[n_ahead - 1 - at]
     for at in range(len(times)):
         time, before[at] = times[at], latest
         limit = most
@@ -28,26 +32,32 @@ def follow_pace(
             limit = max(least, min(most, BUSY_GAPS * float(latest - state[FIRST]) / (count + at)))
         if time - latest <= limit:
             if suspect > latest:
-                strays = _with(strays, suspect)
+                n_ahead = _insert(ahead, n_ahead, suspect)
             latest = suspect = max(latest, time)
         elif suspect == latest:
             suspect = time
         else:
             latest, suspect = min(suspect, time), max(suspect, time)
             latest = suspect if suspect - latest <= limit else latest
-        while len(strays) and strays[0] - latest <= near:
-            suspect = max(suspect, strays[0])
-            latest, strays = max(latest, strays[0]), strays[1:]
+        while n_ahead and ahead[n_ahead - 1] - latest <= near:
+            n_ahead -= 1
+            suspect, latest = max(suspect, ahead[n_ahead]), max(latest, ahead[n_ahead])
     state[LATEST], state[SUSPECT] = latest, suspect
-    return before, strays
+    return before, ahead[:n_ahead][::-1]
 
 
 @threaded
-def _with(strays: NDArray[Any], stray: Any) -> NDArray[Any]:
-    """Only the nearest are kept. The others are applied all the same, once the clock passes them."""
-    more, at = np.empty(len(strays) + 1, strays.dtype), len(strays)
-    for place in range(len(strays) - 1, -1, -1):
-        at -= int(strays[place] > stray)
-        more[place + int(strays[place] > stray)] = strays[place]
-    more[at] = stray
-    return more[:_MOST_STRAYS]
+def _insert(ahead: NDArray[Any], n_ahead: int, stray: Any) -> int:
+    """Returns how many there are now. The furthest makes room, and is applied all the same once the clock passes it."""
+    if n_ahead == len(ahead):
+        if stray >= ahead[0]:
+            return n_ahead
+        n_ahead -= 1
+        for place in range(n_ahead):
+            ahead[place] = ahead[place + 1]
+    place = n_ahead
+    while place and ahead[place - 1] < stray:
+        ahead[place] = ahead[place - 1]
+        place -= 1
+    ahead[place] = stray
+    return n_ahead + 1
