@@ -177,7 +177,8 @@ def _note_roles(table: Table, roles: Roles, is_said: bool) -> None:
     else:
         taken = [f"{role} from {table.header[at]!r}" for role, at in roles.items() if table.header[at] != role]
         parts += [f"took {', '.join(taken)}"] * bool(taken and not is_said)
-        titles = [repr(table.header[at][:40]) for at in unused if table.header[at]]
+        entered = {table.header[at].partition(".")[0] for at in roles.values()} if is_said else set()  # by a path
+        titles = [repr(table.header[at][:40]) for at in unused if table.header[at] not in {"", *entered}]
         parts += [f"left {', '.join(titles[:12])}{' and more' * (len(titles) > 12)} unused"] * bool(titles)
         lengths = [at for at in unused if names.DURATIONS.fullmatch(plain_name(table.header[at]))]
         if lengths and set(roles) == {"u", "v", "t"} and not is_said:

@@ -84,6 +84,7 @@ def test_debezium_in_a_file_a_post_and_a_followed_file(n_rounds, tombstones, tmp
     assert dg.read_events(path, columns=columns).to_arrow().to_pylist() == [
         {"u": u, "v": u + 1, "t": t, "op": -1 if op == "d" else 1} for t, (op, u) in enumerate(steps)
     ]
+    assert not any("'payload'" in note for note in dg.read_events(path, columns=columns).notes)
     with dg.LiveRun(tmp_path / "posts", dg.Tiles(), columns=columns) as live:
         assert (live.post(path.read_text())[:2], nodes_of(live)) == ((len(steps), []), [1, 2])
     with following(tmp_path, path, columns=columns) as live:
