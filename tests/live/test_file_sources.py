@@ -214,6 +214,29 @@ def test_a_late_line_in_an_old_file_hides_no_later_file(tmp_path, write):
         wait_for(live, events=38)
 
 
+@pytest.mark.parametrize("rotate", [rename, copy_and_empty])
+@pytest.mark.parametrize("rotate_first", [rename, lambda path, _: path.write_bytes(b"")], ids=["renamed", "emptied"])
+def test_a_rotation_just_before_the_next_file_is_opened_skips_no_file(rotate_first, rotate, write, monkeypatch):
+    path, pending = write("events.log", rows(0, 5)), [rotate]
+
+    class RotatedMeanwhile(files.OpenFile):
+        def __init__(self, opening, *arguments):
+            if pending and opening == path and path.read_text() == rows(5, 7) and arguments[1:]:
+                pending.pop()(path, 2)
+                time.sleep(0.03)
+                append(path, rows(7, 8))
+            super().__init__(opening, *arguments)
+
+    with opened(path) as source:
+        assert len(next_messages(source)) == 5
+        rotate_first(path, 1)
+        time.sleep(0.03)
+        append(path, rows(5, 7))
+        monkeypatch.setattr(files, "OpenFile", RotatedMeanwhile)
+        assert (next_messages(source), pending) == ([b"5,6,5", b"6,7,6"], [])
+        assert next_messages(source) == [b"7,8,7"]
+
+
 def test_lines_read_between_the_copy_and_the_emptying_count_once(tmp_path, write):
     path = write("events.log", rows(0, 5))
     with opened(path) as source:

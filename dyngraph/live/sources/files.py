@@ -99,12 +99,21 @@ class GrowingFile(Source):
             if (path == self._path or status.st_mtime_ns > self._since) and status.st_ino not in inodes and is_new(path)
         ]
 
+    def _open_next(self, earlier: EventFormat | None) -> OpenFile:
+        """A rotation between listing and opening puts a later file under the name, so a second listing must agree."""
+        while True:
+            file = OpenFile(next(iter(self._unread()), self._path), self._given, earlier)
+            with contextlib.ExitStack() as unless_kept:
+                unless_kept.callback(file.close)
+                if next(iter(self._unread()), self._path) == file.path:
+                    unless_kept.pop_all()
+                    return file
+
     def _go_on_from(self, position: dict[str, Any]) -> None:
         """After a stop, or when the file was emptied: in that file or its copy, or else in the next one."""
         file = self._find(position, self._given)
         if file is None:
-            earlier = position["layout"] and EventFormat.from_plain(position["layout"])
-            file = OpenFile(next(iter(self._unread()), self._path), self._given, earlier)
+            file = self._open_next(position["layout"] and EventFormat.from_plain(position["layout"]))
             reason = f"the file that was read up to line {position['line']} was emptied or removed"
             self._losses += [(f"{reason}; later lines are lost, if it had any", "")] * bool(position["offset"])
         if self._current is not None:
@@ -155,7 +164,7 @@ class GrowingFile(Source):
                 self._replace_by_copy(file)
         if not later:
             return None
-        self._current = OpenFile(later[0], self._given, current.layout or current.earlier)
+        self._current = self._open_next(current.layout or current.earlier)
         current.pass_on_to(self._current)
         self._rotated.append(current)
         return self._read(n_bytes)
