@@ -237,6 +237,26 @@ def test_a_rotation_just_before_the_next_file_is_opened_skips_no_file(rotate_fir
         assert next_messages(source) == [b"7,8,7"]
 
 
+@pytest.mark.parametrize("rotate", [rename, copy_and_empty])
+def test_a_rotation_while_a_restart_looks_for_its_place_repeats_no_line(rotate, write, monkeypatch):
+    path, pending, at = write("events.log", rows(0, 5)), [rotate], files.OpenFile.at
+    with opened(path) as source:
+        next_delivery(source)  # the start, which has no lines
+        position = next_delivery(source).position
+    time.sleep(0.03)
+    append(path, rows(5, 6))
+
+    def rotated_meanwhile(*arguments):
+        if pending:
+            pending.pop()(path, 1)
+            path.touch()
+        return at(*arguments)
+
+    monkeypatch.setattr(files.OpenFile, "at", rotated_meanwhile)
+    with opened(path, position) as source:
+        assert (next_messages(source), pending) == ([b"5,6,5"], [])
+
+
 def test_lines_read_between_the_copy_and_the_emptying_count_once(tmp_path, write):
     path = write("events.log", rows(0, 5))
     with opened(path) as source:

@@ -8,9 +8,9 @@ import os
 import re
 import time
 import zlib
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from dyngraph import io
 from dyngraph.events.format import EventFormat
@@ -23,6 +23,8 @@ N_ROTATED = 3
 FINISHED_SECONDS = 60
 _READ_ERRORS = (OSError, EOFError, zlib.error)
 _SECOND = 10**9
+
+Chosen = TypeVar("Chosen", bound=OpenFile | None)
 
 
 class GrowingFile(Source):
@@ -78,13 +80,32 @@ class GrowingFile(Source):
         by_age = sorted(((path, path.stat()) for path in rotated), key=lambda found: found[1].st_mtime_ns)
         return by_age + ([(self._path, self._path.stat())] if self._path.exists() else [])
 
+    def _between_rotations(self, choose: Callable[[], Chosen]) -> Chosen:
+        """A rotation between listing and opening puts another file under a name, so then the choice is made again."""
+
+        def inodes() -> dict[Path, int]:
+            return {path: status.st_ino for path, status in self._relatives()}
+
+        while True:
+            before, file = inodes(), choose()
+            with contextlib.ExitStack() as unless_kept:
+                if file is not None:
+                    unless_kept.callback(file.close)
+                if inodes() == before:
+                    unless_kept.pop_all()
+                    return file
+
     def _find(self, position: dict[str, Any], given: EventFormat, since: int = 0) -> OpenFile | None:
         """The file that a position is in. One at the very start would fit any."""
-        relatives = [found for found in self._relatives() if position["offset"] and found[1].st_mtime_ns >= since]
-        relatives.sort(key=lambda found: (found[1].st_ino != position["inode"], -found[1].st_mtime_ns))
-        return next(filter(None, (OpenFile.at(path, given, position) for path, _ in relatives)), None)
 
-    def _unread(self) -> list[Path]:
+        def choose() -> OpenFile | None:
+            relatives = [found for found in self._relatives() if position["offset"] and found[1].st_mtime_ns >= since]
+            relatives.sort(key=lambda found: (found[1].st_ino != position["inode"], -found[1].st_mtime_ns))
+            return next(filter(None, (OpenFile.at(path, given, position) for path, _ in relatives)), None)
+
+        return self._between_rotations(choose)
+
+    def _unread(self) -> Iterator[Path]:
         """The files that have something and came after those that are open, oldest first."""
         known = [*self._rotated, *filter(None, [self._current])]
         inodes = {file.status.st_ino for file in known if not file.was_emptied()}
@@ -93,21 +114,14 @@ class GrowingFile(Source):
             head = head_of(path)
             return bool(head[1]) and (path == self._path or not any(file.has_copy(head) for file in known))
 
-        return [
+        return (
             path
             for path, status in self._relatives()
             if (path == self._path or status.st_mtime_ns > self._since) and status.st_ino not in inodes and is_new(path)
-        ]
+        )
 
     def _open_next(self, earlier: EventFormat | None) -> OpenFile:
-        """A rotation between listing and opening puts a later file under the name, so a second listing must agree."""
-        while True:
-            file = OpenFile(next(iter(self._unread()), self._path), self._given, earlier)
-            with contextlib.ExitStack() as unless_kept:
-                unless_kept.callback(file.close)
-                if next(iter(self._unread()), self._path) == file.path:
-                    unless_kept.pop_all()
-                    return file
+        return self._between_rotations(lambda: OpenFile(next(self._unread(), self._path), self._given, earlier))
 
     def _go_on_from(self, position: dict[str, Any]) -> None:
         """After a stop, or when the file was emptied: in that file or its copy, or else in the next one."""
@@ -143,7 +157,7 @@ class GrowingFile(Source):
         is_at_path = self._is_at_path(current)
         if is_at_path and len(self._rotated) > N_ROTATED and not self._rotated[0].n_unread:
             return self._drop_oldest()
-        later = [] if is_at_path else self._unread()  # They are listed first, so that no line can slip in between.
+        later = [] if is_at_path else list(self._unread())  # Listed first, so that no line can slip in between.
         idle_since = time.time_ns() - FINISHED_SECONDS * _SECOND
         n_later = sum(path.stat().st_size for path in later)
         for file in [*self._rotated, current]:
@@ -193,7 +207,7 @@ class GrowingFile(Source):
             return ()
         try:
             is_behind = any(file.n_unread for file in [*self._rotated, self._current]) or (
-                not self._is_at_path(self._current) and self._unread()
+                not self._is_at_path(self._current) and any(self._unread())
             )
         except _READ_ERRORS:
             return ()
