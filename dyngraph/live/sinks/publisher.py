@@ -14,7 +14,8 @@ from dyngraph.live.sinks.results import Results
 
 _BACKLOG = 64
 # A write replaces the newest segment's files, so it costs hardly more for many windows than for one. After a write,
-# the next waits this many times as long as that took, unless somebody is waiting for it.
+# the next waits this many times as long as that took, unless somebody is waiting for it. While more windows are
+# queued, it waits the longest pause, since they would need the same files written again.
 _PAUSE_PER_WRITE = 8
 _LONGEST_PAUSE = 1.0  # seconds
 
@@ -45,7 +46,7 @@ class Publisher:
         self._results, self._feed = results, feed
         self._steps: queue.Queue[Callable[[], None] | None] = queue.Queue(_BACKLOG)
         self._waiting: list[Future[None]] = []  # for the next write
-        self._due = 0.0
+        self._due = self._due_if_busy = 0.0
         self._failure: BaseException | None = None
         self.n_written = results.n_windows
         self.trouble: str | None = None  # why results cannot be written
@@ -54,7 +55,8 @@ class Publisher:
 
     def _work(self) -> None:
         while True:
-            pause = self._due - time.monotonic() if self._results.has_unwritten else 0
+            due = self._due if self._steps.empty() else self._due_if_busy
+            pause = due - time.monotonic() if self._results.has_unwritten else 0
             if self._waiting and (pause <= 0 or self._failure):
                 self._write()
             try:
@@ -80,13 +82,14 @@ class Publisher:
             self._failure = error
         if has_work:
             self._due = (now := time.monotonic()) + min(_PAUSE_PER_WRITE * (now - started), _LONGEST_PAUSE)
+            self._due_if_busy = now + _LONGEST_PAUSE
         waiting, self._waiting = self._waiting, []
         for written in waiting:
             written.set_result(None) if self._failure is None else written.set_exception(self._failure)
 
     def _end_pause(self) -> None:
         def step() -> None:
-            self._due = 0.0
+            self._due = self._due_if_busy = 0.0
 
         with contextlib.suppress(queue.Full):  # the caller must not block, and the pause ends by itself
             self._steps.put_nowait(step)
