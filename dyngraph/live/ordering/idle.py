@@ -36,6 +36,8 @@ class IdleTimeout:
         self._history.append((time.monotonic(), progress.latest))
         while len(self._history) > 1 and self._history[1][0] <= long_ago:
             self._history.popleft()
+        if source.trouble:  # Silence counts from the end of an outage, so that senders too have time to come back.
+            self.heard(partitions)
         silent = {at for at in partitions if self._last_heard[at] <= long_ago}
         for at, pace in (
             (at, pace) for at, pace in progress.paces.items() if at in silent and pace.suspect > pace.latest
@@ -48,7 +50,7 @@ class IdleTimeout:
         if not silent or self._history[0][0] > long_ago or not (self._follows_wall or (n_held and len(partitions) > 1)):
             return None
         quiet = silent & set(source.read_to_end())
-        self.heard(silent - quiet)  # so that after an outage, senders too have time to come back
+        self.heard(silent - quiet)  # so that a partition that is behind is asked again only after the patience
 
         lateness = self._screen.in_ticks(self._screen.lateness, "lateness", kinds)
         until, is_ticking = self._history[0][1], self._follows_wall and len(quiet) == len(partitions)
