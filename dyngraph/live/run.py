@@ -274,7 +274,13 @@ class LiveRun:
         return integers_in(pa.array([str(node)], pa.large_string()))[0].as_py()
 
     def erase_node(self, node: NodeId) -> int:
-        """As ``remove_node``, and then take it out of every file in the folder: results and dead letters too."""
+        """As ``remove_node``, and then take it out of every file in the folder: results and dead letters too.
+
+        Parameters
+        ----------
+        node
+            Its id, which may be given as text.
+        """
         n_edges = self.remove_node(node)
         with self._lock:
             known = self._as_id(node)
