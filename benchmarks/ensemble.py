@@ -6,7 +6,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 import essential as es
 from benchmarks.common import DATA, print_header, print_row
 from benchmarks.organisms import NAMES, load
-from essential.features.kinds import KINDS
+from essential.inputs.kinds import KINDS
 
 
 def spelled(*runs):

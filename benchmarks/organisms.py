@@ -17,7 +17,8 @@ def load(name):
             folder / f"{name}.txt", folder / "expression.txt", folder / "localization.tsv.gz", cycles=3
         )
         known = es.read_labels(folder / "labels.tsv", data)
-        return data, es.Labels(data.proteins, np.isin(data.proteins, known.proteins[known.y == 1]).astype(int))
+        proteins = data.proteins[data.modelled]
+        return data, es.Labels(proteins, np.isin(proteins, known.proteins[known.y == 1]).astype(int))
     files = {path.name.split(".")[0]: path for path in (DATA / name).iterdir()}
     data = es.Dataset.read(
         files["biogrid"], files["expression"], files.get("localization"), label_aliases=files["labels"]

@@ -422,12 +422,12 @@ class Tracker:
         _, n_edges, n_events, births, self_loops, absent_removals = self._counters()
         return Counts(n_events + n_queued, births, births - n_edges, self_loops, absent_removals)
 
-    def _count_unseen_edges(self, has_intervals: bool) -> int | None:
+    def _count_unseen_edges(self, have_own_ends: bool) -> int | None:
         """Of a new tracker that has just ended a run: the births that no snapshot showed, if short lives cause that."""
         rules, scale = self._clock.rules, self._clock.scale
         if not (scale and rules.window):
             return None
-        are_short = has_intervals or (
+        are_short = have_own_ends or (
             scale.ttl and scale.ttl < rules.window.in_ticks("window", scale.dates, rules.unit)
         )
         return self.counts.births - self._recorder.n_births_shown if are_short else None

@@ -89,6 +89,11 @@ class EventFormat:
     def has_intervals(self) -> bool:
         return not {"end", "duration"}.isdisjoint([*self.keys, *(self.places or ())])
 
+    @property
+    def has_removals(self) -> bool:
+        """Whether a column can say that an event removes its edge."""
+        return "op" in [*self.keys, *(self.places or ())]
+
 
 def settle(table: Table, given: EventFormat, is_static: bool = False) -> EventFormat:
     """The format of a table, as far as its header and first rows show it. What was assumed goes to ``table.notes``.

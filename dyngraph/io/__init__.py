@@ -4,13 +4,15 @@ from dyngraph.io.archive import Archive
 from dyngraph.io.block import Block
 from dyngraph.io.numbers import MISSING, is_number, to_numbers
 from dyngraph.io.opening import open_table
-from dyngraph.io.output import CHECKPOINT, RUN_FILE, OutputFolder, output_file, whole_file
+from dyngraph.io.output import CHECKPOINT, RUN_FILE, OutputFolder, changed_inputs, output_file, read_record, whole_file
 from dyngraph.io.source import PathLike, Source
-from dyngraph.io.table import Table, plain_name
+from dyngraph.io.table import COMMENTS, Table, plain_name
+from dyngraph.io.typed import TypedTable
 from dyngraph.io.writers import TableWriter, print_table, write_table
 
 __all__ = [
     "CHECKPOINT",
+    "COMMENTS",
     "MISSING",
     "RUN_FILE",
     "Archive",
@@ -20,11 +22,14 @@ __all__ = [
     "Source",
     "Table",
     "TableWriter",
+    "TypedTable",
+    "changed_inputs",
     "is_number",
     "open_table",
     "output_file",
     "plain_name",
     "print_table",
+    "read_record",
     "to_numbers",
     "whole_file",
     "write_table",

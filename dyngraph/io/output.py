@@ -180,6 +180,18 @@ def _fingerprint(path: PathLike) -> dict[str, str | None]:
         return {"path": source.name, "sha256": hashlib.file_digest(file, "sha256").hexdigest()}
 
 
+def changed_inputs(record: Mapping[str, Any], directory: Path) -> list[str]:
+    """The inputs in a run's record that are gone or no longer the same. Their paths are relative to ``directory``."""
+
+    def is_same(entry: Mapping[str, str]) -> bool:
+        try:
+            return _fingerprint(directory / entry["path"])["sha256"] == entry["sha256"]
+        except InputError:
+            return False
+
+    return [entry["path"] for entry in record["inputs"] if not is_same(entry)]
+
+
 class OutputFolder:
     """Collects a run's files, and moves them into place with a ``run.json`` once all are written.
 

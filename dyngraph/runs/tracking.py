@@ -46,7 +46,7 @@ class Plan:
     def carry_out(
         self, events: str | list[str], name: str, out: Path, progress: Progress = _no_progress
     ) -> tuple[dict[str, int], Snapshot]:
-        """Returns the counts, with ``unseen_edges`` if the ttl is shorter than the window, and the last window."""
+        """Returns the counts, with ``unseen_edges`` if edges can end between windows, and the last window."""
         self.new_tracker()  # before the long read, since it checks the options
         with progress("Reading") as advance:
             options = {name: self.tracker[name] for name in ("time_unit", "timezone")}
@@ -73,7 +73,7 @@ class Plan:
                 last.write_graphml(folder / "last.graphml")
             folder.record |= {"counts": tracker.counts._asdict(), "notes": stream.notes}
         counts = {"windows": n_windows, **tracker.counts._asdict()}
-        n_unseen = tracker._count_unseen_edges(stream.format.has_intervals)
+        n_unseen = tracker._count_unseen_edges(stream.format.has_intervals or stream.format.has_removals)
         return counts | ({} if n_unseen is None else {"unseen_edges": n_unseen}), last
 
 

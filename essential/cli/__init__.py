@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from dyngraph.cli.console import as_command, new_app
 from essential.cli.commands import demo, evaluate, events, fit, predict, rank
-from essential.cli.inputs import with_inputs
+from essential.cli.compare import compare
+from essential.cli.inputs import OF_LABELS, with_inputs
 
 app = new_app("Predict essential proteins from an interaction network, expression and localization.")
 app.command()(demo)
@@ -12,9 +13,8 @@ app.command()(with_inputs(predict))
 app.command()(with_inputs(fit))
 app.command()(with_inputs(evaluate))
 for command in (rank, events):
-    app.command()(
-        with_inputs(command, without=("labels", "min_screens", "localization", "ontology", "features", "observe_every"))
-    )
+    app.command()(with_inputs(command, without=(*OF_LABELS, "localization", "ontology", "features", "observe_every")))
+app.command()(compare)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -1,5 +1,6 @@
 """``essential demo``, ``predict``, ``fit``, ``evaluate``, ``rank`` and ``events``."""
 
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -16,6 +17,7 @@ from essential.cli.inputs import Inputs
 DEFAULT_MODEL = "ensemble"
 
 Folder = Annotated[Path, Option(help="The folder for the results.")]
+ModelName = Annotated[str, Option(help="ensemble, ecdep, deepep, or any other in docs/models.md.")]
 Folds = Annotated[int, Option(help="The number of stratified folds.")]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="Sets the folds and the training.")]
 Device = Annotated[str, Option(help="Where networks train: cpu, cuda, or auto for a GPU if there is one.")]
@@ -56,14 +58,17 @@ def demo(out: Folder = Path("out/demo"), seed: Seed = 0) -> None:
 def predict(
     inputs: Inputs,
     out: Folder,
-    model: Annotated[str, Option(help="ensemble, ecdep, deepep, or any other in docs/models.md.")] = DEFAULT_MODEL,
-    trained: Annotated[Path | None, Option(help="What 'essential fit' saved, for an organism with no labels.")] = None,
+    model: ModelName = DEFAULT_MODEL,
+    trained: Annotated[
+        Path | None, Option(help="What 'essential fit' saved, for a new release or another organism.")
+    ] = None,
     folds: Folds = 5,
     split: HowToSplit = None,
     groups: Groups = None,
     seed: Seed = 0,
     device: Device = "auto",
     jobs: Jobs = None,
+    seeds: Annotated[int, Option(min=1, help="Also write the scores of this many seeds, for 'essential compare'.")] = 1,
     events: Annotated[str | None, _stream("Interactions in time, in place of --ppi. Each window is ranked.")] = None,
     ttl: Annotated[str | None, _stream("How long an interaction counts after it was last seen.")] = None,
     window: Annotated[str | None, _stream("The length of a window.")] = None,
@@ -79,9 +84,13 @@ def predict(
         raise InputError("only one of --events, --trained and --split grouped can be used at a time")
     if events and inputs.ppi and inputs.dataset is None:
         raise InputError("--events takes the place of --ppi; give only one")
-    training = Training("predict", inputs, out, [model], folds, seed, device, jobs, **grouping)
+    if seeds > 1 and (events or trained):
+        raise InputError("--seeds cannot be used with --events or --trained")
+    if trained and model != DEFAULT_MODEL:
+        raise InputError("--trained holds its own model, so --model cannot be used with it")
+    training = Training("predict", inputs, out, [model], folds, seed, device, jobs, seeds=seeds, **grouping)
     if trained is not None:
-        _predict_from(trained, inputs, out)
+        training.from_saved(trained)
     elif events is not None:
         training.on_events(events, ttl, window, columns)
     else:
@@ -94,25 +103,20 @@ def _grouping(split: Split | None, groups: Path | None) -> dict[str, Any]:
     return {"is_grouped": split == Split.grouped or groups is not None, "groups": groups}
 
 
-def _predict_from(trained: Path, inputs: Inputs, out: Path) -> None:
-    from dyngraph.io import OutputFolder, write_table
-
-    model, data = es.load(trained), inputs.read()
-    with OutputFolder(
-        out, "essential predict", [trained, *inputs.paths], {"trained": trained, **vars(inputs)}
-    ) as folder:
-        write_table(folder / "predictions.tsv", _ranking(data, model.predict_proba(data.proteins, data)[:, 1]))
-    say(f"Wrote predictions.tsv in {out}. Scores from another organism are fit for ranking, but not calibrated.")
-
-
-def fit(inputs: Inputs, out: Annotated[Path, Option(help="The file to write.")], seed: Seed = 0) -> None:
-    """Fit the ensemble on all labels and save it, for 'essential predict --trained' on another organism."""
+def fit(
+    inputs: Inputs,
+    out: Annotated[Path, Option(help="The file to write.")],
+    model: ModelName = DEFAULT_MODEL,
+    seed: Seed = 0,
+    device: Device = "auto",
+) -> None:
+    """Fit a model on all labels and save it, for 'essential predict --trained'."""
     from dyngraph.io import output_file
 
     with output_file(out, "DYNGRAPH", inputs.paths) as file:
         data, labels = inputs.read_labelled()
         with progress("Training"):
-            es.Ensemble(data, random_state=seed).fit(labels.proteins, labels.y).save(file)
+            es.make_model(model, data, seed, device).fit(labels.proteins, labels.y).save(file)
     say(f"Wrote {out}")
 
 
@@ -146,15 +150,16 @@ def evaluate(
 def _ranking(data: "es.Dataset", scores: Any) -> Any:
     import pyarrow as pa
 
-    order = (-scores).argsort(kind="stable")
-    return pa.table({"protein": data.proteins[order].tolist(), "score": scores[order], "rank": range(1, len(data) + 1)})
+    order = [at for at in (-scores).argsort(kind="stable") if data.degrees[at]]
+    columns = {"protein": data.proteins[order].tolist(), "score": scores[order], "rank": range(1, len(order) + 1)}
+    return pa.table(columns | ({"name": pa.array(data.names).take(order)} if any(data.names) else {}))
 
 
 def rank(
     inputs: Inputs,
     by: Annotated[
-        str, Option(help="DC, BC, CC, EC, SC, clustering, NC, LAC, LID, MNC; with expression, PeC or WDC.")
-    ] = "NC",
+        str, Option(help="consensus, DC, BC, CC, EC, SC, clustering, NC, LAC, LID, MNC; with expression, PeC or WDC.")
+    ] = "consensus",
     out: Annotated[
         Path | None, Option(help="The folder for ranking.tsv. By default it goes to standard output.")
     ] = None,
@@ -172,20 +177,29 @@ def rank(
     say(f"Wrote ranking.tsv in {out}")
 
 
-def events(inputs: Inputs, out: Annotated[Path, Option(help="The file to write: .tsv, .csv or .parquet.")]) -> None:
+def events(
+    inputs: Inputs,
+    out: Annotated[Path, Option(help="The file to write: .tsv, .csv or .parquet.")],
+    window: Annotated[int, Option(min=1, help="Join this many steps into one, with all that is alive at any.")] = 1,
+) -> None:
     """Write the births and deaths of the dynamic network, for 'dyngraph run --window 1'."""
     from dyngraph.io import output_file, write_table
+    from essential.data.whole_windows import whole_windows
 
     with output_file(out, "u,v,t,op", inputs.paths) as file, progress("Reading"):
         data = inputs.read()
         if not isinstance(data.events, dg.ExpressionEvents):
-            raise InputError("the dynamic network comes from expression: give --expression")
+            raise InputError("the dynamic network comes from expression in time order: give --expression")
+        unmeasured = data.events.unmeasured
+        if window > 1:
+            data = replace(data, events=dg.graph_events(whole_windows(data.events, window)))
+        assert data.events is not None
         write_table(file, data.events.to_arrow())
-    steps = data.events.steps.to_pydict()
+    steps, n_proteins = data.events.steps.to_pydict(), (data.degrees > 0).sum()
     in_cores = {
         protein for snapshot in es.snapshots(data) for c in snapshot.communities for protein in c.core | c.periphery
     }
     say(f"{sum(steps['births']):,} births and {sum(steps['deaths']):,} deaths; live edges by step: {steps['edges']}")
-    say(f"Skipped {len(data.events.unmeasured):,} proteins with no expression, which are never active")
-    say(f"{len(data) - len(in_cores):,} of {len(data):,} proteins are in no community at any step")
+    say(f"Skipped {len(unmeasured):,} proteins with no expression, which are never active")
+    say(f"{n_proteins - len(in_cores):,} of {n_proteins:,} proteins are in no community at any step")
     say(f"Wrote {out}")

@@ -1,19 +1,24 @@
-"""What ``essential predict`` and ``evaluate`` share: fitting over folds, and writing the results."""
+"""What ``essential predict`` and ``evaluate`` share: fitting over folds, or applying a saved model."""
 
-import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+import pyarrow as pa
 
 import dyngraph as dg
 import essential as es
 from dyngraph.cli.console import progress, say
 from dyngraph.io import OutputFolder, write_table
 from essential.cli.inputs import Inputs
+from essential.data.whole_windows import whole_windows
 from essential.models.neural import choose_device
-from essential.report.page import report_page
+from essential.report.files import write_results
+from essential.report.results import Results
 from essential.report.summary import summary
+
+SEEDS = "seeds.tsv"
 
 
 @dataclass
@@ -31,6 +36,7 @@ class Training:
     is_grouped: bool = False
     groups: Path | None = None
     scheduler: str | None = None
+    seeds: int = 1
 
     def __post_init__(self) -> None:
         choose_device(self.device)  # so that a wrong one shows before the long read
@@ -43,32 +49,56 @@ class Training:
     def _folder(self, *paths: Path | str | None, **more: Any) -> OutputFolder:
         settings = {name: value for name, value in vars(self).items() if name not in ("command", "inputs", "out")}
         inputs = [*self.inputs.paths, *filter(None, [self.groups, *paths])]
-        return OutputFolder(self.out, f"essential {self.command}", inputs, settings | vars(self.inputs) | more)
+        folder = OutputFolder(self.out, f"essential {self.command}", inputs, settings | vars(self.inputs) | more)
+        folder.record["directory"] = Path.cwd()
+        return folder
+
+    def _evaluate(
+        self, data: "es.Dataset", labels: "es.Labels", seed: int, is_grouped: bool, **options: Any
+    ) -> dict[str, "es.Evaluation"]:
+        models = {name: es.make_model(name, data, seed, self.device) for name in self.names}
+        if is_grouped:
+            options |= {"split": "grouped", "groups": self.groups and dg.read_groups(self.groups)}
+        return es.evaluate(models, labels, folds=self.folds, holdout=self.holdout, seed=seed, **self._how() | options)
+
+    def scores_by_seed(self, data: "es.Dataset", labels: "es.Labels", first: Any = None) -> pa.Table:
+        """The table of seeds.tsv. ``first`` has the scores of the first seed, if they are at hand."""
+        columns = {"protein": data.proteins.tolist()} | ({} if first is None else {f"seed_{self.seed}": first})
+        seeds = [(self.seed + step) % 2**32 for step in range(len(columns) - 1, self.seeds)]
+        with progress("Training with further seeds", self.folds * len(seeds)) as advance:
+            for seed in seeds:
+                results = self._evaluate(data, labels, seed, self.is_grouped, explain=False, progress=advance)
+                columns[f"seed_{seed}"] = results[self.names[0]].scores
+        return pa.table(columns)
 
     def on_network(self) -> None:
         data, labels = self.inputs.read_labelled()
         self.names = [name.lower() for name in self.names] + (es.suite(self.suite, data) if self.suite else [])
-        models = {name: es.make_model(name, data, self.seed, self.device) for name in self.names}
-        options: dict[str, Any] = self._how() | {"folds": self.folds, "holdout": self.holdout, "seed": self.seed}
-        n_fits = (self.folds if self.holdout is None else 1) * len(models) * (1 + self.is_grouped)
+        n_fits = (self.folds if self.holdout is None else 1) * len(self.names) * (1 + self.is_grouped)
         with self._folder() as folder:
             with progress("Training", n_fits) as advance:
-                grouping: dict[str, Any] = (
-                    {"split": "grouped", "groups": self.groups and dg.read_groups(self.groups)}
-                    if self.is_grouped
-                    else {}
-                )
-                results = es.evaluate(models, labels, **options, **grouping, progress=advance)
-                options["explain"] = False
-                beside = es.evaluate(models, labels, **options, progress=advance) if grouping else {}
-            self._write(folder, results, labels, beside)
-        say(f"Wrote {', '.join(folder.record['outputs'])} in {self.out}")
+                results, beside = self._evaluate(data, labels, self.seed, self.is_grouped, progress=advance), {}
+                if self.is_grouped:
+                    beside = self._evaluate(data, labels, self.seed, False, explain=False, progress=advance)
+            if self.seeds > 1:
+                write_table(folder / SEEDS, self.scores_by_seed(data, labels, results[self.names[0]].scores))
+            self._write(folder, Results(results, beside=beside))
+
+    def from_saved(self, path: Path) -> None:
+        fitted, data = es.load(path), self.inputs.read()
+        labels = self.inputs.read_labels(data) if self.inputs.labels else None
+        with self._folder(path, trained=path) as folder:
+            with progress("Scoring"):
+                result = es.apply(fitted, data, labels)
+            self._write(folder, Results({fitted.name.lower(): result}, origin=fitted.on(data).note))
 
     def on_events(self, path: str, ttl: str | None, window: str | None, columns: str | None) -> None:
         events = dg.read_events(path, columns)
         if window is None and not events.is_steps:
             raise dg.InputError("--events needs --window, the length of time for which each ranking is made")
-        snapshots = list(dg.Tiles(ttl=ttl, window=window or 1).run(events))
+        snapshots: list[Any] = list(dg.Tiles(ttl=ttl, window=window or 1).run(events))
+        if ttl is None and not events.is_steps and events.format.has_removals:
+            snapshots = whole_windows(events, window)
         data, labels = self.inputs.read_labelled(snapshots, path)
         with self._folder(*events.paths, events=path, ttl=ttl, window=window) as folder:
             with progress("Training", self.folds * len(snapshots)) as advance:
@@ -85,28 +115,14 @@ class Training:
             write_table(folder / "predictions-by-window.tsv", timeline.scores)
             write_table(folder / "windows.tsv", timeline.windows)
             say(f"Ranked the proteins in {len(timeline.windows)} windows. What follows is of the last.")
-            self._write(folder, {self.names[0].lower(): timeline.last}, labels, {}, timeline)
-        say(f"Wrote {', '.join(folder.record['outputs'])} in {self.out}")
+            self._write(folder, Results({self.names[0].lower(): timeline.last}, timeline=timeline))
 
-    def _write(
-        self,
-        folder: OutputFolder,
-        results: dict[str, "es.Evaluation"],
-        labels: "es.Labels",
-        beside: dict[str, "es.Evaluation"],
-        timeline: "es.Timeline | None" = None,
-    ) -> None:
-        """``beside`` has the results of the random split, where the others are of the grouped one."""
-        versus, first = es.compare(results, self.seed), next(iter(results.values()))
-        metrics = {name: dict(result.metrics) for name, result in results.items()}
-        for field, values in (("versus", versus), ("random_split", {name: r.metrics for name, r in beside.items()})):
-            for name, value in values.items():
-                metrics[name][field] = value
-        (folder / "metrics.json").write_text(json.dumps(metrics, indent=2) + "\n", encoding="utf-8")
-        if self.command == "predict":
-            write_table(folder / "predictions.tsv", first.predictions())
-        page = report_page(results, versus, labels, self.inputs.credits, beside, timeline)
-        (folder / "report.html").write_text(page, encoding="utf-8")
-        folds = f", as mean ± sd over {len(first.by_fold)} {'grouped ' * bool(beside)}folds:"
-        say(f"Held-out results on {first.data.name}" + (folds if len(first.by_fold) > 1 else ":"))
-        print(summary(metrics))
+    def _write(self, folder: OutputFolder, results: Results) -> None:
+        results.seed, results.credits = self.seed, self.inputs.credits
+        names = write_results(folder, results, with_predictions=self.command == "predict")
+        if results.first.metrics:
+            n_folds, grouped = len(results.first.by_fold), "grouped " * bool(results.beside)
+            over = f", as mean ± sd over {n_folds} {grouped}folds" * (n_folds > 1)
+            say(f"Held-out results on {results.first.data.name}{over}:")
+            print(summary(results.metrics))
+        say(f"Wrote {', '.join(names)} in {self.out}")

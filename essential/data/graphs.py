@@ -1,7 +1,7 @@
-"""The network from whatever a user has: files, a snapshot, or a series of snapshots."""
+"""The network from whatever a user has: files, graphs and tables, a snapshot, or a series of snapshots."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,28 +10,30 @@ import pyarrow as pa
 
 import dyngraph as dg
 from dyngraph.io import CHECKPOINT
-from essential.data.ids import LEAST_SHARE, key
+from essential.data.ids import key
+from essential.data.matcher import LEAST_SHARE
 from essential.data.network import Network, read_network
+from essential.data.sources import each_source, is_path
+from essential.data.whole_windows import WholeWindow
 
 
 def network_of(source: Any, organism: str | None, min_score: float | None) -> tuple[Network, str]:
     """Returns it with a name. Of several files, or a series, it is the union, and each is one of its ``layers``."""
-    if isinstance(source, str | os.PathLike):
-        source = [source]
-    elif isinstance(source, dg.Tracker):
+    if isinstance(source, dg.Tracker):
         source = source.snapshot()
-    if isinstance(source, dg.Run) or hasattr(source, "edges"):
-        source = [source]
-    items = list(source) if isinstance(source, Iterable) else [source]
-    if len(items) == 1 and isinstance(items[0], str | os.PathLike) and Path(items[0]).is_dir():
+    if isinstance(source, dg.Run):
+        return _of_series(source.snapshots(), os.fspath(source.folder))
+    source = list(source) if isinstance(source, Iterator) else source
+    items = source if isinstance(source, list | tuple) else [source]
+    if items and all(isinstance(item, dg.Snapshot | dg.StoredWindow | WholeWindow) for item in items):
+        return _of_series(items, "the snapshot" + "s" * (len(items) > 1))
+    if not items:
+        raise dg.InputError("the network is empty; give files, a graph, an edge table, snapshots, or a run's folder")
+    if len(items) == 1 and is_path(items[0]) and Path(items[0]).is_dir():
         return _of_series(_stored(Path(items[0])), os.fspath(items[0]))
-    if len(items) == 1 and isinstance(items[0], dg.Run):
-        return _of_series(items[0].snapshots(), os.fspath(items[0].folder))
-    if items and all(isinstance(item, str | os.PathLike) for item in items):
-        return _of_files(list(map(os.fspath, items)), organism, min_score)
-    if not items or not all(isinstance(item, dg.Snapshot | dg.StoredWindow) for item in items):
-        raise dg.InputError(f"{source!r:.80} is not a network; give files, a snapshot, several, or a run's folder")
-    return _of_series(items, "the snapshot" + "s" * (len(items) > 1))
+    if all(isinstance(item, list) and len(item) == 2 for item in items):
+        source = list(map(tuple, items))
+    return _of_several(items if all(map(is_path, items)) else each_source(source), organism, min_score)
 
 
 def _stored(folder: Path) -> Iterable[Any]:
@@ -65,10 +67,11 @@ def _of_series(snapshots: Iterable[Any], name: str) -> tuple[Network, str]:
     return network, name
 
 
-def _of_files(paths: list[str], organism: str | None, min_score: float | None) -> tuple[Network, str]:
-    networks = [read_network(path, organism=organism, min_score=min_score) for path in paths]
+def _of_several(sources: Sequence[Any], organism: str | None, min_score: float | None) -> tuple[Network, str]:
+    networks = [read_network(source, organism=organism, min_score=min_score) for source in sources]
+    paths = [os.fspath(source) if is_path(source) else f"network {at}" for at, source in enumerate(sources, 1)]
     if len(networks) == 1:
-        return networks[0], paths[0]
+        return networks[0], paths[0] if is_path(sources[0]) else "the network"
     first = set(map(key, networks[0].proteins))
     for path, other in zip(paths[1:], networks[1:], strict=True):
         if len(first & set(map(key, other.proteins))) < LEAST_SHARE * min(len(first), len(other.proteins)):

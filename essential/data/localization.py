@@ -3,7 +3,8 @@
 import functools
 import itertools
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
@@ -11,11 +12,16 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from dyngraph import InputError
-from dyngraph.io import PathLike, Source, Table, open_table, plain_name, to_numbers
-from essential.data.aliases import names_ids, names_in
+from dyngraph.io import PathLike, Source, Table, plain_name, to_numbers
+from essential.data.id_columns import IdColumns, id_columns, names_ids, names_in
 from essential.data.ids import Names
+from essential.data.sources import open_input
 
-_TERM_HEADERS = ("term", "goid", "go", "goterm", "location", "localization", "localisation", "compartment")
+_TERM_HEADERS = (
+    *("term", "goid", "go", "goterm", "geneontologycellularcomponent"),
+    *("location", "localization", "localisation", "compartment", "mainlocation"),
+)
+_GO_ID = re.compile(r"GO:\d+", re.IGNORECASE)
 
 
 @dataclass
@@ -38,6 +44,12 @@ class Localization:
     scores: sparse.csr_array
     titles: dict[str, str]
 
+    def of(self, kept: NDArray[np.int64]) -> "Localization | None":
+        """That of some proteins, without the terms that none of them has."""
+        scores = self.scores[kept]
+        used = np.unique(scores.indices)
+        return replace(self, terms=[self.terms[at] for at in used], scores=scores[:, used]) if len(used) else None
+
 
 def _holds_go_ids(table: Table, column: int) -> bool:
     return (
@@ -50,40 +62,55 @@ def _is_header(row: list[str]) -> bool:
     return has_names and not any(re.match(r"GO:\d", cell) for cell in row)  # a source such as "SGD" is no column name
 
 
-def read_annotations(path: PathLike) -> Annotations:
-    table = open_table(path, comments="#%!")
+def read_annotations(source: Any) -> Annotations:
+    table = open_input(source, "the localization", comments="#%!")
     if table.width >= 15 and _holds_go_ids(table, 4):
         return _gaf(table)
     if table.width < 2:
         raise InputError(f"{table.name} needs a column of proteins and one of terms, but begins {table.head[0]}")
     table.take_header(_is_header)
-    is_compartments = table.width >= 5 and _holds_go_ids(table, 2)
+    is_compartments = table.width >= 5 and _holds_go_ids(table, 2) and table.find(*_TERM_HEADERS) in (None, 2)
     term = 2 if is_compartments else table.find(*_TERM_HEADERS)
     term = 1 if term is None else term
     score = [at for at in table.numeric_columns() if at > term][-1:]  # text mining has a z-score before its confidence
     if table.header and not is_compartments:
-        score = [at for at in [table.find("score", "confidence", "weight", "value")] if at is not None]
-    block = table.read([term, int(term == 0), *([1, 3] if is_compartments else []), *score])
-    block.require(pc.not_equal(block.text(0), ""), block.text(0), "the term is missing")
-    terms = [term.upper() if term[:3].upper() == "GO:" else term.lower() for term in block.text(0).to_pylist()]
-    scores = to_numbers(block, [len(block.columns) - 1], "the score")[:, 0] if score else np.ones(len(terms))
-    titles = dict(zip(terms, block.text(3).to_pylist(), strict=True)) if is_compartments else {}
-    return Annotations(
-        table.name, names_in(block, [1, 2] if is_compartments else [1]), terms, scores, titles, table.notes
-    )
+        score = [at for at in [table.find("score", "confidence", "weight", "value")] if at not in (None, term)]
+    named = [at for at, title in enumerate(table.header or []) if names_ids(title) and at != term]
+    ids = IdColumns([0, 1], symbol=1) if is_compartments else id_columns(table, named or [int(term == 0)])
+    block = table.read()
+    if table.width <= 3 and table.find("value") != term:  # a wider table has a row for each gene, located or not
+        block.require(pc.not_equal(block.text(term), ""), block.text(term), "the term is missing")
+    cells = block.text(term).to_pylist()
+    terms_of = {cell: _terms_in(cell) for cell in dict.fromkeys(cells)}
+    titles = {term: title for found in terms_of.values() for term, title in found.items() if title}
+    if is_compartments:
+        titles = dict(zip(map(str.upper, cells), block.text(3).to_pylist(), strict=True))
+    row_of_pair = np.repeat(np.arange(len(cells)), [len(terms_of[cell]) for cell in cells])
+    scores = to_numbers(block, score, "the score")[:, 0] if score else np.ones(len(cells))
+    rows, terms = names_in(block, ids), [term for cell in cells for term in terms_of[cell]]
+    return Annotations(table.name, [rows[at] for at in row_of_pair], terms, scores[row_of_pair], titles, table.notes)
+
+
+def _terms_in(cell: str) -> dict[str, str]:
+    """With their titles. A cell may have several, as the Human Protein Atlas does: "Cytosol (GO:0005829);Vesicles"."""
+    terms: dict[str, str] = {}
+    for part in re.split("[;|]", cell):
+        title = re.sub(r"[(\[] *[)\]]", "", _GO_ID.sub("", part)).strip(" ,")
+        terms |= {found.upper(): title for found in _GO_ID.findall(part)} or ({title.lower(): ""} if title else {})
+    return terms
 
 
 def _gaf(table: Table) -> Annotations:
     """Cellular components only, without negations and "no data" placeholders."""
-    block = table.read([2, 1, 10, 4, 3, 6, 8], ragged=True)
-    terms, qualifiers, evidence, aspects = (column.to_pylist() for column in block.columns[3:])
+    block = table.read([2, 1, 10, 9, 4, 3, 6, 8], ragged=True)
+    terms, qualifiers, evidence, aspects = (column.to_pylist() for column in block.columns[4:])
     keep = [
         a == "C" and e != "ND" and "NOT" not in q.split("|")
         for q, e, a in zip(qualifiers, evidence, aspects, strict=True)
     ]
     if not any(keep):
         raise InputError(f"{table.name} has no annotation to a cellular component (aspect C)")
-    rows = list(itertools.compress(names_in(block, [0, 1], [2]), keep))
+    rows = list(itertools.compress(names_in(block, IdColumns([0, 1], [2], symbol=0, description=3)), keep))
     return Annotations(table.name, rows, list(itertools.compress(terms, keep)), np.ones(len(rows)), {}, table.notes)
 
 

@@ -2,16 +2,27 @@
 
 import itertools
 import re
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dyngraph import InputError
+from dyngraph import InputError, mean_by_id
+from dyngraph.errors import option
 from dyngraph.io import MISSING, PathLike, Table, is_number, open_table, plain_name, to_numbers
-from essential.data.aliases import names_ids, names_in
+from essential.data.id_columns import id_columns, names_ids, names_in
 from essential.data.ids import Names, key
+from essential.data.sources import open_input
+
+# Counting programs put these beside the samples. They are numbers, but not measurements of expression.
+_ABOUT_THE_GENE = re.compile(
+    r"(gene|transcript|exon|feature|effective|eff)?(start|end|stop|length|len|width)(bp|position)?"
+    r"|chr(om(osome)?)?|seqnames?|strand|gc(content)?"
+)
+_TOTALS = re.compile(r"__|N_(unmapped|multimapping|noFeature|ambiguous)$")  # the last rows of HTSeq, the first of STAR
 
 
 @dataclass
@@ -22,6 +33,11 @@ class Measurements:
     values: NDArray[np.float64]  # NaN where missing
     notes: list[str]
     is_by_probe: bool
+
+    @property
+    def hint(self) -> str:
+        """What to do if the rows match no proteins."""
+        return f"Its rows are probes; add {option('probes')} with the platform's table" * self.is_by_probe
 
 
 def _take_header(table: Table) -> None:
@@ -58,9 +74,14 @@ def _kinds_of_columns(table: Table) -> tuple[list[int], list[int]]:
     return ids, sorted(set(numeric) - set(ids))
 
 
-def read_measurements(path: PathLike, columns: str | Sequence[str | int] | None = None) -> Measurements:
-    """``columns`` chooses and orders the columns of values: by name, or by number from 1, as in ``"1-12,25-36"``."""
-    table = open_table(path, comments="#%!")
+def read_measurements(
+    source: Any, name: str, columns: str | Sequence[str | int] | None = None, *, are_samples: bool = False
+) -> Measurements:
+    """``columns`` chooses and orders the columns of values: by name, or by number from 1, as in ``"1-12,25-36"``.
+
+    If the values ``are_samples``, a gene's position and length are not among them.
+    """
+    table = open_input(source, name, comments="#%!")
     _take_header(table)
     header = table.header or []
     official, holds_values = _kinds_of_columns(table)
@@ -69,15 +90,24 @@ def read_measurements(path: PathLike, columns: str | Sequence[str | int] | None 
         raise InputError(f"{table.name} needs ids in its first column and numbers beside them, but begins {start}")
     names = [header[at] if header else str(number) for number, at in enumerate(holds_values, 1)]
     titles = next((row[1:] for row in table.preamble() if row[0] == "!Sample_title"), [])
-    chosen = range(len(names)) if columns is None else _choose(columns, [names, titles], table.name)
+    samples = [
+        at for at, title in enumerate(names) if not (are_samples and _ABOUT_THE_GENE.fullmatch(plain_name(title)))
+    ]
+    chosen = samples if columns is None else _choose(columns, [names, titles], table.name)
+    if not samples or (wrong := [names[at] for at in chosen if at not in samples]):
+        advice = f"; its samples are the columns {samples[0] + 1} to {samples[-1] + 1}" if samples else ""
+        raise InputError(f"{table.name}: the columns {wrong if samples else names} are no samples{advice}")
 
-    others = [at for at in range(table.width) if at not in (*official, *holds_values) and any(table.sample(at))]
+    taken = {*official, *(holds_values[at] for at in samples)}
+    others = [at for at in range(table.width) if at not in taken and any(table.sample(at))]
     ignored = [header[at] if header else f"number {at + 1}" for at in others]
     notes = table.notes + [f"{table.name}: left out the columns {ignored}, which hold no measurements"] * bool(ignored)
-    block = table.read([*official, *(holds_values[at] for at in dict.fromkeys(chosen))])
-    values = to_numbers(block, list(range(len(official), len(block.columns))), "a value", missing_ok=True)
-    rows = names_in(block, range(len(official)))
-    return Measurements(table.name, rows, [names[at] for at in chosen], values, notes, table.find("idref") == 0)
+    block = table.read()
+    values = to_numbers(block, [holds_values[at] for at in chosen], "a value", missing_ok=True)
+    rows = names_in(block, id_columns(table, official, all_are_ids=True))
+    keep = np.array([not (row.official and _TOTALS.match(row.official[0])) for row in rows])
+    rows, is_by_probe = list(itertools.compress(rows, keep)), table.find("idref") == 0
+    return Measurements(table.name, rows, [names[at] for at in chosen], values[keep], notes, is_by_probe)
 
 
 def _choose(columns: str | Sequence[str | int], namings: list[list[str]], file: str) -> list[int]:
@@ -126,3 +156,19 @@ def probes_to_genes(measurements: Measurements, path: PathLike) -> None:
     measurements.notes += [f"{measurements.name}: left out {(~keep).sum():,} probes with no one gene"] * bool(
         (~keep).any()
     )
+
+
+def mean_of_replicates(series: Measurements, replicates: int) -> NDArray[np.float64]:
+    if replicates < 1 or len(series.columns) % replicates:
+        raise InputError(
+            f"the {len(series.columns)} columns of {series.name} do not make groups of {replicates} replicates"
+        )
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # of a group that is all missing
+        return np.nanmean(series.values.reshape(len(series.values), -1, replicates), axis=2)
+
+
+def mean_by_protein(places: NDArray[np.int64], values: NDArray[np.float64], n_proteins: int) -> NDArray[np.float64]:
+    means = np.full((n_proteins, values.shape[1]), np.nan)
+    found, rows = mean_by_id(places[places >= 0], values[places >= 0])
+    means[found.to_numpy()] = rows
+    return means

@@ -9,6 +9,7 @@ import pyarrow as pa
 from dyngraph.io import PathLike, write_table
 from essential.data.named import Files
 
+SYNTHETIC_ID = r"SYN\d{4,}"
 N_STEPS, N_CYCLES, N_COMPARTMENTS = 12, 3, 24
 
 

@@ -26,14 +26,21 @@ def weighted_metrics(
     return np.array([auc, ap, 2 * (counts @ (calls & (y == 1))) / (counts @ calls + n_essential)])
 
 
-def compare(results: Mapping[str, Evaluation], seed: int = 0) -> dict[str, dict[str, Any]]:
-    """Each further model's AUC, AP and F1 less the first's, with 95% intervals (as in ``auc_interval``).
+def compare_pairs(results: Mapping[str, Evaluation], seed: int = 0) -> dict[str, dict[str, dict[str, Any]]]:
+    """For each model and each other, its AUC, AP and F1 less the other's, with 95% intervals (as in ``auc_interval``).
 
     The intervals are from a bootstrap of the held-out proteins, within each fold and class, with the same draws for
     all models. They show the luck of the test set, not that of training.
+
+    Parameters
+    ----------
+    results
+        What ``evaluate`` gave.
+    seed
+        Sets the draws.
     """
-    (reference, first), *others = results.items()
-    if not all(np.array_equal(first.fold, other.fold) and np.array_equal(first.y, other.y) for _, other in others):
+    first, *others = results.values()
+    if not all(np.array_equal(first.fold, other.fold) and np.array_equal(first.y, other.y) for other in others):
         raise InputError("models can only be compared on the same proteins, labels and folds")
     rng, sums = np.random.default_rng(seed), {name: np.zeros((len(COMPARED), N_RESAMPLES)) for name in results}
     for fold in range(len(first.by_fold) if others else 0):
@@ -44,12 +51,22 @@ def compare(results: Mapping[str, Evaluation], seed: int = 0) -> dict[str, dict[
             counts[:, members] = rng.multinomial(size, np.full(size, 1 / size), N_RESAMPLES)
         for name, result in results.items():
             sums[name] += weighted_metrics(y, result.scores[test], result.calls[test], counts) / len(first.by_fold)
-    differences: dict[str, dict[str, Any]] = {}
-    for name, result in others:
-        differences[name] = {"model": reference}
-        for metric, interval in zip(
-            COMPARED, np.quantile(sums[name] - sums[reference], [0.025, 0.975], axis=1).T, strict=True
-        ):
-            differences[name][metric] = result.metrics[metric] - first.metrics[metric]
-            differences[name][f"{metric}_interval"] = interval.tolist()
-    return differences
+
+    def difference(name: str, other: str) -> dict[str, Any]:
+        found, intervals = {}, np.quantile(sums[name] - sums[other], [0.025, 0.975], axis=1).T
+        for metric, interval in zip(COMPARED, intervals, strict=True):
+            found[metric] = results[name].metrics[metric] - results[other].metrics[metric]
+            found[f"{metric}_interval"] = interval.tolist()
+        return found
+
+    return {name: {other: difference(name, other) for other in results if other != name} for name in results}
+
+
+def against_first(pairs: dict[str, dict[str, dict[str, Any]]]) -> dict[str, dict[str, Any]]:
+    first, *others = pairs
+    return {name: {"model": first, **pairs[name][first]} for name in others}
+
+
+def compare(results: Mapping[str, Evaluation], seed: int = 0) -> dict[str, dict[str, Any]]:
+    """``compare_pairs``, for each further model less the first."""
+    return against_first(compare_pairs(results, seed))

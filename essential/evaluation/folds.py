@@ -13,14 +13,17 @@ from sklearn.base import clone
 from threadpoolctl import threadpool_limits
 
 from dyngraph import InputError, spread
-from essential.data.dataset import Dataset
-from essential.data.labels import Labels
+from essential.data.ids import Names
+from essential.data.labels import POSITIVE_UNLABELLED, Labels
 from essential.evaluation.metrics import TITLES, all_metrics, calibration_error, ranking_metrics
 from essential.evaluation.splits import NONE, assign_folds, group_numbers, grouped_folds
+from essential.inputs.coverage import coverage_aucs, refuse_leaky_coverage
+from essential.inputs.dataset import Dataset
 from essential.models.base import Model
+from essential.models.fitted import Fitted
 
 _ONE_FIT_AT_A_TIME = threading.Lock()
-DEGREE_BANDS = {"1-2": (1, 2), "3-9": (3, 9), "10-29": (10, 29), "30+": (30, np.inf)}
+DEGREE_BANDS = {"0": (0, 0), "1-2": (1, 2), "3-9": (3, 9), "10-29": (10, 29), "30+": (30, np.inf)}
 
 
 @dataclass(frozen=True, repr=False)
@@ -35,6 +38,8 @@ class Evaluation:
         From the model that held the protein out. One that was never held out gets the mean of all folds' models.
     evidence
         Likewise; see ``Model.evidence``.
+    labels
+        Those that ``y`` is from, if any.
     """
 
     data: Dataset
@@ -44,6 +49,16 @@ class Evaluation:
     calls: NDArray[np.bool_]
     gives_probabilities: bool
     evidence: dict[str, NDArray[np.float64]] = field(default_factory=dict)
+    labels: Labels | None = None
+
+    @property
+    def is_positive_unlabelled(self) -> bool:
+        return self.labels is not None and self.labels.positive_unlabelled
+
+    @property
+    def known(self) -> NDArray[np.int64]:
+        """``y``, without the zeros that only stand for "not a known hit"."""
+        return np.where(self.y == 0, NONE, self.y) if self.is_positive_unlabelled else self.y
 
     @cached_property
     def by_fold(self) -> list[dict[str, float]]:
@@ -52,21 +67,31 @@ class Evaluation:
 
     @cached_property
     def metrics(self) -> dict[str, Any]:
-        """Each metric's mean over the folds, its sample sd (as in ``auc_sd``), the folds, and results by degree."""
+        """Each metric's mean over the folds, its sample sd (as in ``auc_sd``), the folds, and results by degree.
+
+        It is empty if no labels were held out.
+        """
+        if not self.by_fold:
+            return {}
         values = {name: [fold[name] for fold in self.by_fold] for name in TITLES}
         means = {name: float(np.mean(values[name])) for name in TITLES}
         spreads = {
             f"{name}_sd": float(np.std(values[name], ddof=1)) if len(self.by_fold) > 1 else None for name in TITLES
         }
         tested = self.fold >= 0
-        means |= {"ece": calibration_error(self.y[tested], self.scores[tested])} if self.gives_probabilities else {}
-        return means | spreads | {"folds": self.by_fold, "by_degree": self._by_degree()}
+        more: dict[str, Any] = {"coverage_auc": coverage_aucs(self.data, self.y)}
+        if self.is_positive_unlabelled:
+            more["positive_unlabelled"] = POSITIVE_UNLABELLED
+        elif self.gives_probabilities:
+            more["ece"] = calibration_error(self.y[tested], self.scores[tested])
+        return means | spreads | more | {"folds": self.by_fold, "by_degree": self._by_degree()}
 
     def _by_degree(self) -> dict[str, dict[str, float]]:
         """Barely studied proteins are easy negatives, which flatter the overall figure."""
-        degrees, bands = np.bincount(self.data.edges.ravel()), {}
-        for name, (least, most) in DEGREE_BANDS.items():
-            band = (self.fold >= 0) & (least <= degrees) & (degrees <= most)
+        degrees, bands = self.data.degrees, {}
+        is_unseen = (self.fold >= 0) | ((self.y >= 0) & ~self.data.modelled)
+        for name, (least, most) in DEGREE_BANDS.items() if len(self.data.edges) else ():
+            band = is_unseen & (least <= degrees) & (degrees <= most)
             if len(np.unique(self.y[band])) == 2:
                 counts = {"proteins": int(band.sum()), "essential": int(self.y[band].sum())}
                 bands[name] = counts | ranking_metrics(self.y[band], self.scores[band])
@@ -81,23 +106,39 @@ class Evaluation:
             for ats, row in zip(leading, effects.tolist(), strict=True)
         ]
 
-    def predictions(self) -> pa.Table:
-        """Every protein, best first, with the columns of predictions.tsv."""
-        order = np.argsort(-self.scores, kind="stable")
-        y, fold = self.y[order], self.fold[order]
-        return pa.table(
-            {
-                "protein": self.data.proteins[order].tolist(),
-                "score": self.scores[order],
-                "rank": np.arange(1, len(order) + 1),
-                "predicted": self.calls[order].astype(np.int8),
-                "label": pa.array(y, mask=y < 0),
-                "fold": pa.array(fold + 1, mask=fold < 0),
-                "evidence": pa.array(self.main_evidence(), pa.string()).take(order),
-            }
+    def names(self) -> tuple[list[str], list[str]]:
+        """Each protein's usual name and description: from the aliases, or else from the labels."""
+        told = self.labels.names if self.labels else {}
+        rows = [told.get(protein, Names(())) for protein in self.data.proteins.tolist()]
+        return (
+            [name or row.symbol for name, row in zip(self.data.names, rows, strict=True)],
+            [text or row.description for text, row in zip(self.data.descriptions, rows, strict=True)],
         )
 
+    def predictions(self) -> pa.Table:
+        """Every protein, best first, with the columns of predictions.tsv."""
+        order, (names, descriptions) = np.argsort(-self.scores, kind="stable"), self.names()
+        columns = {
+            "protein": self.data.proteins.tolist(),
+            "score": self.scores,
+            "rank": np.argsort(order) + 1,
+            "predicted": self.calls.astype(np.int8),
+            "label": pa.array(self.known, mask=self.known < 0),
+            "fold": pa.array(self.fold + 1, mask=self.fold < 0),
+            "evidence": pa.array(self.main_evidence(), pa.string()),
+            "name": names,
+            "description": descriptions,
+            "in_network": (self.data.degrees > 0).astype(np.int8),
+        }
+        return pa.table(columns).take(order)
+
+    def candidates(self) -> pa.Table:
+        """The rows of ``predictions`` that are predicted essential, and are unlabelled or labelled otherwise."""
+        return self.predictions().filter((self.calls & (self.y != 1))[np.argsort(-self.scores, kind="stable")])
+
     def __repr__(self) -> str:
+        if not self.metrics:
+            return f"<Evaluation of {len(self.data):,} proteins, with no held-out labels>"
         return (
             f"<Evaluation over {len(self.by_fold)} folds: AUC {self.metrics['auc']:.3f}, AP {self.metrics['ap']:.3f}>"
         )
@@ -150,19 +191,21 @@ def evaluate(
     data = next(iter(models.values())).data
     if any(model.data is not data for model in models.values()):
         raise InputError("models that are evaluated together must share one dataset")
-    y, fold = np.full(len(data), NONE), np.full(len(data), NONE)
-    y[data.places(labels.proteins)] = labels.y
+    y, fold = labels.by_place(data), np.full(len(data), NONE)
+    used = (y >= 0) & data.modelled
     if split not in ("random", "grouped") or (split == "random" and groups is not None):
         raise InputError(f"split is {split!r}, but must be 'random' or, as groups need, 'grouped'")
     if not isinstance(folds, int | np.integer):
         fold[data.places(labels.proteins)] = [folds[protein] for protein in labels.proteins]
+        fold[~used] = NONE
     elif split == "random":
-        fold[y >= 0] = assign_folds(y[y >= 0], folds, seed, holdout)
+        fold[used] = assign_folds(y[used], folds, seed, holdout)
     elif holdout is None:
-        fold[y >= 0] = grouped_folds(y[y >= 0], group_numbers(data, groups)[y >= 0], folds, seed)
+        fold[used] = grouped_folds(y[used], group_numbers(data, groups)[used], folds, seed)
     else:
         raise InputError("a grouped split needs folds, not a holdout")
-    trains = [np.flatnonzero((y >= 0) & (fold != held_out)) for held_out in range(fold.max() + 1)]
+    trains = [np.flatnonzero(used & (fold != held_out)) for held_out in range(fold.max() + 1)]
+    refuse_leaky_coverage(data, np.flatnonzero(used), y[used])
 
     for model in models.values():
         model.features()  # here, rather than again in each process
@@ -177,10 +220,30 @@ def evaluate(
         scores, thresholds, effects = zip(*fits[at * len(trains) : (at + 1) * len(trains)], strict=True)
         calls = held_out(scores) >= held_out([np.full(len(data), threshold) for threshold in thresholds])
         evidence = {kind: held_out([found[kind] for found in effects]) for kind in effects[0]}
-        results[name] = Evaluation(data, y, fold, held_out(scores), calls, model.gives_probabilities, evidence)
+        results[name] = Evaluation(data, y, fold, held_out(scores), calls, model.gives_probabilities, evidence, labels)
     return results
 
 
 def cross_validate(model: Model, labels: Labels, **options: Any) -> Evaluation:
     """``evaluate`` for one model."""
     return evaluate({"": model}, labels, **options)[""]
+
+
+def apply(fitted: Fitted, data: Dataset, labels: Labels | None = None) -> Evaluation:
+    """A saved model's results on a dataset.
+
+    Parameters
+    ----------
+    fitted
+        What ``load`` gave.
+    data
+        A new release of the model's organism, or another organism.
+    labels
+        To measure it by. Proteins that it was trained on do not count.
+    """
+    scored = fitted.on(data)
+    given = np.full(len(data), NONE) if labels is None else labels.by_place(data)
+    test = (given >= 0) & (scored.trained_on < 0) & data.modelled
+    fold = np.where(test & (len(np.unique(given[test])) == 2), 0, NONE)
+    y, calls = np.where(given >= 0, given, scored.trained_on), scored.scores >= scored.threshold
+    return Evaluation(data, y, fold, scored.scores, calls, scored.is_calibrated, scored.evidence(), labels)

@@ -12,9 +12,9 @@ from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, train
 
 import dyngraph as dg
 from dyngraph import InputError
-from essential.data.dataset import Dataset
 from essential.data.ids import Names, key
 from essential.features.communities import partitions
+from essential.inputs.dataset import Dataset
 
 NONE = -1
 
@@ -47,7 +47,7 @@ def folds_by_name(proteins: Iterable[str], folds: int, seed: int) -> dict[str, i
 def group_numbers(data: Dataset, groups: Any = None) -> NDArray[np.int64]:
     """For each protein, that of its group: by default its Leiden community. Groups that overlap count as one."""
     if groups is None:
-        return data.computed(partitions)[0].indices.astype(np.int64)
+        return data.computed(partitions)[0].argmax(axis=1).astype(np.int64)
     members = [(number, name) for number, group in enumerate(dg.as_groups(groups)) for name in group]
     places, _ = data.matcher.match([Names((str(name),)) for _, name in members], "the list of groups")
     ties = np.array(

@@ -2,17 +2,17 @@
 
 import logging
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from dyngraph import InputError
-from essential.data.dataset import Dataset
 from essential.data.labels import Labels
 from essential.evaluation.folds import Evaluation, cross_validate
 from essential.evaluation.splits import folds_by_name, has_both_classes
+from essential.inputs.dataset import Dataset
 from essential.models.base import Model
 
 
@@ -44,7 +44,7 @@ def predict_windows(
     for number, snapshot in enumerate(snapshots):
         part = data.on(snapshot) if snapshot.n_edges else None
         present = np.isin(labels.proteins, [] if part is None else part.proteins)
-        known = Labels(labels.proteins[present], labels.y[present])
+        known = replace(labels, proteins=labels.proteins[present], y=labels.y[present], outside={})
         if part is None or not has_both_classes(
             known.y, np.array([assigned[p] for p in known.proteins], np.int64), folds
         ):

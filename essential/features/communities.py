@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 from scipy import sparse
 
 import dyngraph as dg
 from dyngraph.errors import option
-from essential.data.dataset import Dataset
+from essential.data.protein_data import ProteinData
 
 RESOLUTIONS = (1, 10, 50)
 
@@ -19,13 +20,15 @@ class Cores:
 
     matrix: sparse.csr_array
     first_seen: list[tuple[int, int]]
+    history: NDArray[np.int64]  # a row for each community of each window: the step, its id, and its core's column
 
 
-def step_graphs(data: Dataset) -> list[pa.Table]:
+def step_graphs(data: ProteinData) -> list[pa.Table]:
     """The live edges at each step."""
     if data.events is None:
         raise dg.InputError(
-            f"this model needs a dynamic network; read the data with {option('expression')}, or from several snapshots"
+            f"this model needs a dynamic network; read the data with {option('expression')} in time order, or from "
+            "several snapshots"
         )
     by_step = {snapshot.start: snapshot.edges() for snapshot in dg.Tiles(window=1).run(data.events)}
     graphs = [data.edge_table()[:0]]
@@ -34,7 +37,7 @@ def step_graphs(data: Dataset) -> list[pa.Table]:
     return graphs[1:]
 
 
-def snapshots(data: Dataset, without_step: int | None = None) -> list[dg.Snapshot]:
+def snapshots(data: ProteinData, without_step: int | None = None) -> list[dg.Snapshot]:
     """One for each window of the dynamic network. With no expression, the whole network is the only one."""
     events: dg.StepEvents | None = data.events
     if without_step is not None:
@@ -43,26 +46,36 @@ def snapshots(data: Dataset, without_step: int | None = None) -> list[dg.Snapsho
             raise dg.InputError(f"there is no step {without_step} to leave out; they go from 0 to {len(graphs) - 1}")
         events = dg.graph_events(graphs[:without_step] + graphs[without_step + 1 :])
     if events is None:
-        return [dg.Tiles(graph=data.edge_table()).observe()]
+        return [dg.Tiles(graph=data.network()).observe()]
     return list(dg.Tiles(window=data.dynamics.observe_every).run(events))
 
 
-def cores(data: Dataset, without_step: int | None) -> Cores:
-    found: dict[frozenset[str], tuple[int, int]] = {}
+def cores(data: ProteinData, without_step: int | None) -> Cores:
+    columns: dict[frozenset[str], int] = {}
+    first_seen: list[tuple[int, int]] = []
+    history = []
     for snapshot in snapshots(data, without_step):
         step = snapshot.start if isinstance(snapshot.start, int) else 0
         for community in snapshot.communities:
-            found.setdefault(community.core, (step, community.id))
-    return Cores(_members(data, list(found)), list(found.values()))
+            if (column := columns.setdefault(community.core, len(columns))) == len(first_seen):
+                first_seen.append((step, community.id))
+            history.append((step, community.id, column))
+    return Cores(_members(data, list(columns)), first_seen, np.array(history, np.int64).reshape(-1, 3))
 
 
-def partitions(data: Dataset) -> list[sparse.csr_array]:
+def can_be_active(data: ProteinData) -> NDArray[np.bool_]:
+    """The proteins of which the inputs can tell whether they are in a core."""
+    return (data.degrees > 0) & (data.has_expression if isinstance(data.events, dg.ExpressionEvents) else True)
+
+
+def partitions(data: ProteinData) -> list[sparse.csr_array]:
     """The whole network's Leiden communities, from coarse to fine."""
-    snapshots = (dg.Leiden(graph=data.edge_table(), resolution=resolution).observe() for resolution in RESOLUTIONS)
-    return [sparse.csr_array(snapshot.membership_matrix() * 1.0) for snapshot in snapshots]
+    snapshots = (dg.Leiden(graph=data.network(), resolution=resolution).observe() for resolution in RESOLUTIONS)
+    spread = sparse.eye_array(len(data), format="csc")[:, data.degrees > 0]
+    return [sparse.csr_array(spread @ snapshot.membership_matrix()) for snapshot in snapshots]
 
 
-def _members(data: Dataset, groups: list[frozenset[str]]) -> sparse.csr_array:
+def _members(data: ProteinData, groups: list[frozenset[str]]) -> sparse.csr_array:
     rows = np.searchsorted(data.proteins, np.array([protein for group in groups for protein in group], str))
     columns = np.repeat(np.arange(len(groups)), list(map(len, groups))).astype(np.int32)
     return sparse.csr_array((np.ones(len(rows)), (rows.astype(np.int32), columns)), shape=(len(data), len(groups)))

@@ -1,129 +1,91 @@
-"""Columns that describe a protein and its neighbours, with a function for each kind of input."""
-
-import warnings
-from typing import Any
+"""The ensemble's features from the network, expression, localization and users' tables. No label is used here."""
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
+from sklearn.neighbors import kneighbors_graph
 from sklearn.preprocessing import normalize
-from sklearn.utils.extmath import randomized_svd
 
-from essential.data.dataset import Dataset
-from essential.features.communities import cores, partitions
+from essential.data.protein_data import ProteinData
+from essential.features.blocks import Block, Columns, around, components, extremes, over_edges, sharing
+from essential.features.communities import can_be_active, cores, partitions
 from essential.features.expression import correlations, profiles
 from essential.features.tables import own_features
 from essential.features.topology import adjacency, centrality, edge_clustering, node_vectors
 
-Columns = NDArray[np.float64]
 LOCAL_CENTRALITIES = ("dc", "nc", "lac", "lid", "mnc", "clustering")
 
 
-def around(graph: sparse.csr_array, values: NDArray[Any]) -> Columns:
-    """The mean over each protein's neighbours."""
-    return normalize(graph, "l1") @ values
-
-
-def extremes(matrix: sparse.csr_array) -> list[Columns]:
-    """The largest and the least stored value of each row, or 0."""
-    filled, found = np.diff(matrix.indptr) > 0, [np.zeros(matrix.shape[0]) for _ in range(2)]
-    for values, pick in zip(found, (np.maximum, np.minimum), strict=True):
-        values[filled] = pick.reduceat(matrix.data, matrix.indptr[:-1][filled]) if filled.any() else 0
-    return found
-
-
-def _over_edges(data: Dataset, by_edge: NDArray[Any]) -> list[Columns]:
-    ties = adjacency(data, by_edge + 2)  # away from 0, so that every edge is stored
-    degrees = np.diff(ties.indptr)
-    total = ties.sum(axis=1) - 2 * degrees
-    return [np.arcsinh(total), total / degrees, *extremes(ties)]
-
-
-def components(matrix: Any, count: int) -> Columns:
-    left, scales, _ = randomized_svd(matrix, max(min(count, *matrix.shape), 1), random_state=0)
-    return left * scales
-
-
-def held_terms(data: Dataset) -> sparse.csr_array:
-    assert data.localization is not None
-    return sparse.csr_array(data.localization.scores > 0)
-
-
-def term_weights(data: Dataset) -> sparse.csr_array:
-    """Rare terms weigh more. Each row has length 1."""
-    assert data.localization is not None
-    scores = data.localization.scores
-    return sparse.csr_array(normalize(scores.multiply(np.log1p(len(data) / (1 + (scores > 0).sum(axis=0))))))
-
-
-def colocalization(data: Dataset) -> Columns:
-    weights = data.computed(term_weights)
-    return weights[data.edges[:, 0]].multiply(weights[data.edges[:, 1]]).sum(axis=1)
-
-
-def of_network(data: Dataset, seed: int) -> list[Any]:
-    graph = adjacency(data)
-    degrees = graph.sum(axis=1)
+def of_network(data: ProteinData, seed: int) -> list[Block]:
+    graph, degrees, ecc = data.computed(adjacency), np.maximum(data.degrees, 1.0), data.computed(edge_clustering)
     local = np.column_stack([data.computed(centrality, name) for name in LOCAL_CENTRALITIES[1:]])
-    local = np.column_stack([np.log(degrees), np.log1p(local), np.log(graph @ degrees)])
+    local = np.column_stack([np.log(degrees), np.log1p(local), _log(graph @ degrees)])
     given = graph @ (1 / degrees)
-    columns = [local, around(graph, local), np.log(given), np.log(graph @ (given / degrees))]
-    columns += [
-        *extremes(sparse.csr_array(graph.multiply(np.log1p(degrees)))),
-        *_over_edges(data, data.computed(edge_clustering)),
-    ]
+    columns = [local, around(data, local), _log(given), _log(graph @ (given / degrees))]
+    columns += [*extremes(sparse.csr_array(graph.multiply(np.log1p(degrees)))), *over_edges(data, ecc)]
+
+    tight = adjacency(data, ecc**2)
+    damped, step = (sparse.csr_array(graph.multiply(degrees**-power)) for power in (0.5, 1))
+    walks = [[step, damped], [step, step, step], [tight, sparse.csr_array(normalize(tight, "l1"))]]
+    neighbours = 1.5 * sparse.csr_array(normalize(damped))
+    blocks = [Block(data.degrees > 0, columns, [[graph], [step], [tight], *walks], neighbours)]
     for layer in data.layers:
-        counts = np.log1p(np.bincount(data.edges[layer].ravel(), minlength=len(data)))
-        columns += [counts, around(graph, counts), *_over_edges(data, layer * data.computed(edge_clustering))[:2]]
-    return columns
+        counts = np.log1p(np.bincount(data.edges[layer].ravel(), minlength=len(data)))[:, None]
+        columns = [counts, around(data, counts, covered := counts[:, 0] > 0), *over_edges(data, layer * ecc)[:2]]
+        blocks.append(Block(covered, columns, [[adjacency(data, layer * 1.0)]]))
+    return blocks
 
 
-def of_node2vec(data: Dataset, seed: int) -> list[Any]:
-    return [data.computed(node_vectors, seed)]
+def _log(values: Columns) -> Columns:
+    return np.log(np.where(values > 0, values, 1))
 
 
-def of_expression(data: Dataset, seed: int) -> list[Any]:
-    graph, series = adjacency(data), data.computed(profiles).astype(np.float64)
+def of_node2vec(data: ProteinData, seed: int) -> list[Block]:
+    vectors, connected = data.computed(node_vectors, seed), data.degrees > 0
+    nearest = kneighbors_graph(normalize(vectors[connected]), min(20, connected.sum() - 1), mode="distance")
+    nearest.data = np.exp(-4 * nearest.data**2)
+    spread = sparse.eye_array(len(data), format="csc")[:, connected]
+    return [Block(connected, [vectors], [[sparse.csr_array(spread @ nearest @ spread.T)]])]
+
+
+def of_communities(data: ProteinData, seed: int) -> list[Block]:
+    graph, held, leiden = data.computed(adjacency), data.computed(cores, None).matrix, data.computed(partitions)
+    in_cores = [np.log1p(held.sum(axis=1)), *extremes(sparse.csr_array(held.multiply(np.log1p(held.sum(axis=0)))))]
+    columns = []
+    for members in leiden:
+        sizes, inside = np.maximum(members @ members.sum(axis=0), 1), (graph @ members).multiply(members).sum(axis=1)
+        columns += [np.log(sizes), inside / np.maximum(data.degrees, 1), members @ (members.T @ inside) / sizes**2]
+    return [
+        Block(can_be_active(data), in_cores, [sharing(held, 2)]),
+        Block(data.degrees > 0, columns, [sharing(members, 0.5) for members in leiden]),
+    ]
+
+
+def of_expression(data: ProteinData, seed: int) -> list[Block]:
+    series, covered = data.computed(profiles).astype(np.float64), data.has_expression
     flat, levels = series.reshape(len(data), -1), series.mean(axis=(1, 2))
-    shapes = normalize(flat - levels[:, None])
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        is_measured = np.isfinite(np.nanmean(data.require_expression(), axis=1))
-    summary = [levels, flat.max(axis=1), flat.min(axis=1), np.log(flat.std(axis=1) + 0.01), is_measured]
+    summary = [levels, flat.max(axis=1), flat.min(axis=1), np.log(flat.std(axis=1) + 0.01)]
     summary += [series.mean(axis=1).std(axis=1) / (flat.std(axis=1) + 0.01)] * (data.dynamics.cycles > 1)
-    own = np.column_stack([*summary, components(shapes, 10)])
-    return [own, around(graph, own), *_over_edges(data, data.computed(correlations))]
+    own = np.column_stack([*summary, components(normalize(flat - levels[:, None]), 10, data.modelled)])
+    together = data.computed(correlations)
+    columns = [own, around(data, own, covered), *over_edges(data, together)]
+    return [Block(covered, columns, [[adjacency(data, np.maximum(together, 0) ** 2)]])]
 
 
-def of_localization(data: Dataset, seed: int) -> list[Any]:
-    graph, held = adjacency(data), held_terms(data)
-    rarest = extremes(sparse.csr_array(held.multiply(np.log1p(held.sum(axis=0)))))[1]
-    own = np.column_stack([np.log1p(held.sum(axis=1)), rarest, components(data.computed(term_weights), 32)])
-    return [own, around(graph, own[:, :18]), *_over_edges(data, data.computed(colocalization))]
+def of_localization(data: ProteinData, seed: int) -> list[Block]:
+    assert data.localization is not None
+    scores, covered = data.localization.scores, data.has_localization
+    held = sparse.csr_array(scores > 0) * 1.0
+    counts = held.sum(axis=0)
+    weights = sparse.csr_array(
+        normalize(scores.multiply(np.log1p(covered.sum() / (1 + counts))))
+    )  # rare terms weigh more
+    rarest = extremes(sparse.csr_array(held.multiply(np.log1p(counts))))[1]
+    own = np.column_stack([np.log1p(held.sum(axis=1)), rarest, components(weights, 32, data.modelled)])
+    together = weights[data.edges[:, 0]].multiply(weights[data.edges[:, 1]]).sum(axis=1)
+    columns = [own, around(data, own[:, :18], covered), *over_edges(data, together)]
+    relations = [[adjacency(data, together**4)], sharing(held, 1), sharing(held, 2), [weights, weights.T.tocsr()]]
+    return [Block(covered, columns, relations, sparse.hstack([0.5 * held, 1.5 * weights], "csr"))]
 
 
-def of_communities(data: Dataset, seed: int) -> list[Any]:
-    graph, held = adjacency(data), data.computed(cores, None).matrix
-    columns = [np.log1p(held.sum(axis=1)), *extremes(sparse.csr_array(held.multiply(np.log1p(held.sum(axis=0)))))]
-    for members in data.computed(partitions):
-        sizes, inside = members @ members.sum(axis=0), (graph @ members).multiply(members).sum(axis=1)
-        columns += [np.log(sizes), inside / graph.sum(axis=1), members @ (members.T @ inside) / sizes**2]
-    return columns
-
-
-def of_features(data: Dataset, seed: int) -> list[Any]:
-    values = data.computed(own_features)
-    return [values, around(adjacency(data), values)]
-
-
-def standardized(columns: list[Any], n_rows: int) -> NDArray[np.float32]:
-    values = np.column_stack([np.zeros((n_rows, 0)), *columns])
-    return np.clip((values - values.mean(axis=0)) / np.maximum(values.std(axis=0), 1e-6), -6, 6).astype(np.float32)
-
-
-def neighbour_indicators(data: Dataset) -> sparse.csr_array:
-    graph = adjacency(data)
-    return 1.5 * sparse.csr_array(normalize(graph.multiply(graph.sum(axis=0) ** -0.5)))
-
-
-def term_indicators(data: Dataset) -> sparse.csr_array:
-    return sparse.hstack([0.5 * held_terms(data), 1.5 * data.computed(term_weights)], "csr")
+def of_features(data: ProteinData, seed: int) -> list[Block]:
+    return [Block(covered, [ranks, around(data, ranks)]) for ranks, covered in data.computed(own_features)]

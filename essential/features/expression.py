@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import dyngraph as dg
-from essential.data.dataset import Dataset
+from essential.data.protein_data import ProteinData
 
 
 def _filled(values: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -14,14 +14,14 @@ def _filled(values: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.where(missing, means, values)
 
 
-def profiles(data: Dataset) -> NDArray[np.float32]:
+def profiles(data: ProteinData) -> NDArray[np.float32]:
     """By protein, cycle and time point. All share one scale, since a gene's level tells as much as its shape."""
     levels = dg.unit_free(data.require_expression())
     standard = (levels - np.nanmean(levels)) / np.nanstd(levels)
     return _filled(standard).reshape(len(data), data.dynamics.cycles, -1).astype(np.float32)
 
 
-def correlations(data: Dataset) -> NDArray[np.float64]:
+def correlations(data: ProteinData) -> NDArray[np.float64]:
     """Pearson's, across each edge, of the values as given; 0 if an end is constant or unmeasured."""
     values = _filled(data.require_expression())
     centred = (values - values.mean(axis=1, keepdims=True)) * (np.ptp(values, axis=1, keepdims=True) > 0)

@@ -7,44 +7,64 @@ from numpy.typing import NDArray
 from scipy import sparse, stats
 
 import dyngraph as dg
-from essential.data.dataset import Dataset
+from essential.data.protein_data import ProteinData
 from essential.features.communities import step_graphs
 from essential.features.expression import correlations
 
 DIM = 64
+CONSENSUS = "consensus"
 WITH_EXPRESSION = ("pec", "wdc")
-CENTRALITIES = ("dc", "bc", "cc", "ec", "sc", "clustering", "nc", "lac", "lid", "mnc", *WITH_EXPRESSION)
+CENTRALITIES = ("dc", "bc", "cc", "ec", "sc", "clustering", "nc", "lac", "lid", "mnc", *WITH_EXPRESSION, CONSENSUS)
 
 
-def adjacency(data: Dataset, weights: NDArray[Any] | None = None) -> sparse.csr_array:
+def adjacency(data: ProteinData, weights: NDArray[Any] | None = None) -> sparse.csr_array:
     values = np.ones(len(data.edges)) if weights is None else weights
     ends = np.vstack([data.edges, data.edges[:, ::-1]]).T.astype(np.int32)
     return sparse.csr_array((np.tile(values, 2), tuple(ends)), shape=(len(data),) * 2)
 
 
-def edge_clustering(data: Dataset) -> NDArray[np.float64]:
-    return dg.edge_clustering(data.edge_table())["ecc"].to_numpy()
+def _for_all(data: ProteinData, of_connected: NDArray[Any]) -> NDArray[Any]:
+    """With zeros for the proteins that have no interaction."""
+    values = np.zeros((len(data), *of_connected.shape[1:]), of_connected.dtype)
+    values[data.degrees > 0] = of_connected
+    return values
 
 
-def centrality(data: Dataset, name: str) -> NDArray[np.float64]:
-    """Any of ``dg.centrality``; or PeC, the sum over edges of ECC x correlation; or WDC, that of their mean."""
+def edge_clustering(data: ProteinData) -> NDArray[np.float64]:
+    return dg.edge_clustering(data.network())["ecc"].to_numpy()
+
+
+def centrality(data: ProteinData, name: str) -> NDArray[np.float64]:
+    """Any of ``dg.centrality``; or PeC, the sum over edges of ECC x correlation; or WDC, that of their mean.
+
+    ``"consensus"`` is the mean percentile by effective size and by LID; see docs/prediction.md.
+    """
+    if name.lower() == CONSENSUS:
+        return np.mean([data.computed(percentile, part) for part in ("effective size", "lid")], axis=0)
+    if name.lower() == "effective size":  # Burt's: a protein's partners, less those that are partners of each other
+        return data.degrees - data.computed(centrality, "lac")
     if name.lower() not in WITH_EXPRESSION:
-        return np.array(list(dg.centrality(data.edge_table(), name).values()))
+        return _for_all(data, np.array(list(dg.centrality(data.network(), name).values())))
     ecc, pcc = data.computed(edge_clustering), data.computed(correlations)
     by_edge = ecc * pcc if name.lower() == "pec" else (ecc + pcc) / 2
     return np.bincount(data.edges.ravel(), np.repeat(by_edge, 2), len(data)).astype(np.float64)
 
 
-def percentile(data: Dataset, name: str) -> NDArray[np.float64]:
+def has_centrality(data: ProteinData, name: str) -> NDArray[np.bool_]:
+    return (data.degrees > 0) & (data.has_expression if name.lower() in WITH_EXPRESSION else True)
+
+
+def percentile(data: ProteinData, name: str) -> NDArray[np.float64]:
     """A centrality as the share of proteins below. Their own scales differ by hundreds of orders of magnitude."""
-    return (stats.rankdata(data.computed(centrality, name)) - 0.5) / len(data)
+    values = data.computed(centrality, name)[data.degrees > 0]
+    return _for_all(data, (stats.rankdata(values) - 0.5) / len(values))
 
 
-def node_vectors(data: Dataset, seed: int) -> NDArray[np.float32]:
-    return dg.node2vec(data.edge_table(), DIM, seed=seed).vectors
+def node_vectors(data: ProteinData, seed: int) -> NDArray[np.float32]:
+    return _for_all(data, dg.node2vec(data.network(), DIM, seed=seed).vectors)
 
 
-def vectors_by_step(data: Dataset, seed: int) -> NDArray[np.float32]:
+def vectors_by_step(data: ProteinData, seed: int) -> NDArray[np.float32]:
     """By protein, step and dimension; zeros where a protein has no live edge."""
     graphs = step_graphs(data)
     vectors = np.zeros((len(data), len(graphs), DIM), np.float32)

@@ -10,8 +10,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from dyngraph import InputError
 from dyngraph.io import PathLike
-from essential.data.dataset import Dataset
-from essential.models.fitted import Fitted
+from essential.inputs.coverage import refuse_leaky_coverage
+from essential.inputs.dataset import Dataset
+from essential.inputs.kinds import inputs_of
+from essential.models.fitted import Fitted, Recipe
 
 Places = NDArray[np.int64]
 
@@ -53,36 +55,50 @@ class Model(ClassifierMixin, BaseEstimator, ABC):
             raise InputError(f"y needs a 0 or a 1 for each of the {len(places)} proteins, but is {labels!r:.80}")
         if len(np.unique(labels)) < 2:
             raise InputError("y has one class only; training needs both essential and non-essential proteins")
+        refuse_leaky_coverage(self.data, places, labels.astype(np.int64))
         order = np.argsort(places, kind="stable")  # so that the order in which they were listed leaves no trace
         self.threshold_ = float(labels.mean())
         self._fit(places[order], labels[order].astype(np.int64))
         self.classes_ = np.array([0, 1])
+        self.fitted_ = self._remains(places, labels)
         return self
 
     def evidence(self) -> dict[str, NDArray[np.float64]]:
         """By kind of evidence, how far it moves each protein's log odds from a typical one's; empty if not known."""
         return {}
 
-    def _fitted(self) -> Fitted:
-        check_is_fitted(self, "classes_")
-        return Fitted(
-            type(self).__name__, self.data.proteins, self.scores_, self.threshold_, getattr(self, "portable_", None)
-        )
+    def _remains(self, places: Places, labels: NDArray[Any]) -> Fitted:
+        y = np.full(len(self.data), -1)
+        y[places] = labels
+        settings = {name: _plain(value) for name, value in self.get_params().items() if name not in ("data", "device")}
+        recipe = Recipe(type(self), settings, inputs_of(self.data), y, self.data.edges)
+        portable = getattr(self, "portable_", None)
+        return Fitted(type(self).__name__, self.data.proteins, self.scores_, self.threshold_, portable, recipe)
 
     def predict_proba(self, X: ArrayLike, data: Dataset | None = None) -> NDArray[np.float64]:
         """A row for each protein: the probability that it is not essential, and that it is.
 
-        With the ``data`` of another organism, the scores come from the features that carry over. Only an ``Ensemble``
-        has those. They are then fit for ranking, but not calibrated.
+        With other ``data`` of the same organism, the model is fitted to that on its training labels. With that of
+        another organism, the scores come from the features that carry over. Only an ``Ensemble`` has those, and they
+        are fit for ranking, but not calibrated. An input of ``data`` that the model cannot use is an error.
         """
+        check_is_fitted(self, "fitted_")
         if data is not None and data is not self.data:
-            return self._fitted().predict_proba(X, data)
-        scores = self._fitted().scores[self.data.places(X)]
+            return self.fitted_.predict_proba(X, data)
+        scores = self.scores_[self.data.places(X)]
         return np.column_stack([1 - scores, scores])
 
     def predict(self, X: ArrayLike, data: Dataset | None = None) -> NDArray[np.int64]:
-        return (self.predict_proba(X, data)[:, 1] >= self.threshold_).astype(np.int64)
+        scores = self.predict_proba(X, data)[:, 1]
+        threshold = self.threshold_ if data is None or data is self.data else self.fitted_.on(data).threshold
+        return (scores >= threshold).astype(np.int64)
 
     def save(self, path: PathLike) -> None:
         """Write what ``essential.load`` needs to predict as this does. The file holds no code."""
-        self._fitted().save(path)
+        check_is_fitted(self, "fitted_")
+        self.fitted_.save(path)
+
+
+def _plain(setting: Any) -> Any:
+    """As JSON can hold it."""
+    return sorted(setting) if isinstance(setting, set | frozenset) else getattr(setting, "tolist", lambda: setting)()

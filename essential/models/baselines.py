@@ -13,8 +13,9 @@ from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 from dyngraph import InputError
-from essential.data.dataset import Dataset
-from essential.features.topology import percentile
+from essential.features.imputation import donors, imputed
+from essential.features.topology import has_centrality, percentile
+from essential.inputs.dataset import Dataset
 from essential.models.base import Model, Places
 from essential.models.deepep import DeepEP
 from essential.models.ecdep import ECDEP
@@ -43,8 +44,14 @@ class Ranker(Model):
         return [self.data.computed(percentile, self.by)]
 
     def _fit(self, places: Places, y: NDArray[np.int64]) -> None:
-        (self.scores_,) = self.features()
-        self.threshold_ = float(np.quantile(self.scores_[places], 1 - y.mean()))
+        (ranks,) = self.features()
+        # Two proteins with no interaction cannot be told apart. One that only lacks expression borrows a rank.
+        covered = has_centrality(self.data, self.by) | (self.data.degrees == 0)
+        self.scores_ = ranks[donors(self.data, covered, np.random.default_rng(0))]
+        # Many proteins tie, as those in no triangle do. The cut is the one whose share comes nearest, ties and all.
+        cuts = np.append(np.unique(self.scores_[places]), 1.0)
+        shares = 1 - np.sort(self.scores_[places]).searchsorted(cuts) / len(places)
+        self.threshold_ = float(cuts[1:][np.abs(shares[1:] - y.mean()).argmin()])
 
 
 class Shallow(Model):
@@ -83,20 +90,19 @@ class Shallow(Model):
             self.data, device=self.device, random_state=self.random_state
         )
 
-    def features(self) -> list[NDArray[Any]]:
+    def features(self) -> list[Any]:
         return self._network().features()
 
     def _columns(self, places: Places, y: NDArray[np.int64]) -> NDArray[Any]:
         network = self._network()
         if isinstance(network, DeepEP):
-            return np.hstack([values.reshape(len(values), -1) for values in network.features()])
-        if self.inputs == "hidden":
+            inputs = network.features()
+        elif self.inputs == "hidden":
             return network.fit(self.data.proteins[places], y).hidden_
-        if self.learner == "linear-svm":
-            return np.hstack(network.inputs(places, y))
-        return np.hstack(
-            network.inputs(places, y, RFE(_LEARNERS[self.learner](self._seed), n_features_to_select=64, step=0.2))
-        )
+        else:
+            own_rfe = RFE(_LEARNERS[self.learner](self._seed), n_features_to_select=64, step=0.2)
+            inputs = network.inputs(places, y, None if self.learner == "linear-svm" else own_rfe)
+        return imputed(self.data, [part for parts in inputs for part in parts], np.random.default_rng(self._seed))
 
     def _fit(self, places: Places, y: NDArray[np.int64]) -> None:
         columns, sampler = self._columns(places, y), Sampler(y, 1.0 if self.undersample else None, fresh=False)

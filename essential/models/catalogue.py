@@ -6,9 +6,9 @@ from collections.abc import Callable
 from functools import partial
 
 from dyngraph import InputError
-from essential.data.dataset import Dataset
-from essential.features.kinds import KINDS
 from essential.features.topology import CENTRALITIES
+from essential.inputs.dataset import Dataset
+from essential.inputs.kinds import KINDS
 from essential.models.base import Model
 from essential.models.baselines import Ranker, Shallow
 from essential.models.deepep import DeepEP

@@ -1,16 +1,15 @@
 """DeepEP: essential proteins from node2vec vectors and expression profiles."""
 
-from typing import Any
-
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import nn
 
-from essential.data.dataset import Dataset
 from essential.features.expression import profiles
+from essential.features.imputation import Input
 from essential.features.tables import own_features
-from essential.features.topology import node_vectors, percentile
+from essential.features.topology import has_centrality, node_vectors, percentile
+from essential.inputs.dataset import Dataset
 from essential.models.base import Places
 from essential.models.layers import MultiScale, dense
 from essential.models.neural import Branch, NeuralModel
@@ -50,16 +49,18 @@ class DeepEP(NeuralModel):
         self.epochs, self.batch_size, self.learning_rate = epochs, batch_size, learning_rate
         self.average, self.device, self.random_state = average, device, random_state
 
-    def features(self) -> list[NDArray[Any]]:
-        series = self.data.computed(profiles)
+    def features(self) -> list[Input]:
+        data = self.data
+        series = data.computed(profiles), data.has_expression
         if self.topology == "node2vec":
-            return [self.data.computed(node_vectors, self._seed), series, self.data.computed(own_features)]
-        ranks = self.data.computed(percentile, self.topology)
-        return [(4 * ranks[:, None] - 2).astype(np.float32), series, self.data.computed(own_features)]
+            topology = data.computed(node_vectors, self._seed)
+        else:
+            topology = (4 * data.computed(percentile, self.topology)[:, None] - 2).astype(np.float32)
+        return [[(topology, has_centrality(data, self.topology))], [series], data.computed(own_features)]
 
     def _branches(self, places: Places, y: NDArray[np.int64]) -> list[Branch]:
         topology, series, own = self.features()
-        return [Branch(np.hstack([topology, own]), nn.Identity()), Branch(series, MultiScale(series.shape[1]))]
+        return [Branch([*topology, *own], nn.Identity()), Branch(series, MultiScale(self.data.dynamics.cycles))]
 
     def _trunk(self, width: int) -> nn.Module:
         return dense(width, 312).append(nn.Dropout(0.1))

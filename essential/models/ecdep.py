@@ -7,10 +7,11 @@ import torch
 from numpy.typing import NDArray
 
 from dyngraph import InputError
-from essential.data.dataset import Dataset
-from essential.features.communities import cores
+from essential.features.communities import can_be_active, cores
+from essential.features.imputation import Input, donors
 from essential.features.tables import own_features, term_components, terms
 from essential.features.topology import node_vectors, vectors_by_step
+from essential.inputs.dataset import Dataset
 from essential.models.base import Places
 from essential.models.layers import Recurrent, dense
 from essential.models.neural import Branch, NeuralModel
@@ -75,7 +76,7 @@ class ECDEP(NeuralModel):
         self.ratio, self.epochs, self.batch_size, self.learning_rate = ratio, epochs, batch_size, learning_rate
         self.average, self.device, self.random_state = average, device, random_state
 
-    def features(self) -> list[Any]:
+    def features(self) -> list[Input]:
         if self.topology not in ("communities", "node2vec", *RECURRENT, None) or self.localization not in (
             "terms",
             "pca",
@@ -93,26 +94,28 @@ class ECDEP(NeuralModel):
             topology = data.computed(node_vectors if self.topology == "node2vec" else vectors_by_step, self._seed)
         if self.localization:
             located = data.computed(terms, True) if self.localization == "terms" else data.computed(term_components)
-        return [topology, located, data.computed(own_features)]
+        placed = data.degrees > 0 if self.topology == "node2vec" else can_be_active(data)
+        return [[(topology, placed)], [(located, data.has_localization)], data.computed(own_features)]
 
-    def inputs(self, places: Places, y: NDArray[np.int64], selector: Any = None) -> list[NDArray[np.float32]]:
+    def inputs(self, places: Places, y: NDArray[np.int64], selector: Any = None) -> list[Input]:
         """The features, with the communities that ``selector`` (by default SVM-RFE) picks by these training labels."""
-        topology, located, own = self.features()
+        ((topology, placed),), located, own = self.features()
         if self.topology == "communities":
             self.communities_ = np.arange(topology.shape[1])
             if self.n_communities is not None and topology.shape[1] > self.n_communities:
                 selector = selector or SvmRfe(self.n_communities, self.rfe_step)
-                self.communities_ = selector.fit(topology[places], y).get_support(indices=True)
+                rows = donors(self.data, placed, np.random.default_rng(self._seed))[places]
+                self.communities_ = selector.fit(topology[rows], y).get_support(indices=True)
             topology = topology[:, self.communities_].astype(np.float32).toarray()
-        if not topology.shape[1] + located.shape[1] + own.shape[1]:
+        if not (topology.size or located[0][0].size or own):
             raise InputError("ECDEP has nothing to learn from: it has no communities, and no localization")
-        return [topology, located, own]
+        return [[(topology, placed)], located, own]
 
     def _branches(self, places: Places, y: NDArray[np.int64]) -> list[Branch]:
         branches = []
-        for values, widths in zip(self.inputs(places, y), [(64, 16), (128, 64, 16), (64, 16)], strict=True):
-            if values.ndim == 3:
-                branches.append(Branch(values, Recurrent(str(self.topology), *values.shape[1:])))
-            elif values.shape[1]:
-                branches.append(Branch(values, dense(values.shape[1], *widths, normalized=len(widths) - 1)))
+        for parts, widths in zip(self.inputs(places, y), [(64, 16), (128, 64, 16), (64, 16)], strict=True):
+            if parts and parts[0][0].ndim == 3:
+                branches.append(Branch(parts, Recurrent(str(self.topology), *parts[0][0].shape[1:])))
+            elif width := sum(values.shape[1] for values, _ in parts):
+                branches.append(Branch(parts, dense(width, *widths, normalized=len(widths) - 1)))
         return branches

@@ -1,7 +1,7 @@
 """Our own model: boosted trees and a logistic regression, over every input and the labels of related proteins."""
 
-from collections.abc import Callable, Collection
-from typing import Any
+from collections.abc import Collection
+from typing import Any, NamedTuple
 
 import lightgbm
 import numpy as np
@@ -12,14 +12,16 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import precision_recall_curve
 
 from dyngraph import InputError
-from essential.data.dataset import Dataset
-from essential.features.descriptors import standardized
-from essential.features.kinds import KINDS, features_of
+from essential.features.blocks import Block, standardized
+from essential.features.imputation import donors
+from essential.inputs.dataset import Dataset
+from essential.inputs.kinds import KINDS, blocks_of, kinds_in
 from essential.models.base import Model, Places
 from essential.models.label_means import NeighbourLabelMeans, stratified_parts
-from essential.models.portable import Portable, portable_columns
+from essential.models.portable import Portable, portable_blocks
 
 N_BAGS = 4
+_N_DRAWS = 2  # of donors, for each bag's score of a protein that some input lacks
 _TREES = {
     "objective": "binary",
     "learning_rate": 0.04,
@@ -38,7 +40,40 @@ _N_TREES = 300
 _TREES_SHARE = 0.6
 _DENSE_WEIGHT = 0.1  # beside the sparse indicators, under the regression's one penalty
 
-Scorer = Callable[[NDArray[np.float32], sparse.csr_array], NDArray[np.float64]]  # gives log odds
+
+class _Rows(NamedTuple):
+    """Some proteins, as the learners see them."""
+
+    dense: NDArray[np.float32]
+    marks: sparse.csr_array
+
+
+class _Columns:
+    """All features, the averages of the training labels among them. ``names`` say what evidence each counts as."""
+
+    def __init__(self, data: Dataset, blocks: dict[str, list[Block]], label_means: NeighbourLabelMeans) -> None:
+        self._data, self._blocks, names, mark_names = data, [], [], []
+        self.covered: dict[str, NDArray[np.bool_]] = {}  # by evidence
+        for kind, block in ((name, one) for name in blocks for one in blocks[name]):
+            own_name, shared_name = KINDS[kind].evidence or (kind, kind)
+            averages = [column for relation in block.relations for column in label_means.columns(relation)]
+            dense = np.hstack([standardized(averages, block.covered & data.modelled), block.columns])
+            marks = sparse.csr_array((len(data), 0)) if block.indicators is None else block.indicators
+            self._blocks.append((block.covered, dense, marks))
+            names += [shared_name] * len(averages) + [own_name] * block.columns.shape[1]
+            mark_names += [shared_name] * marks.shape[1]
+            self.covered[own_name] = self.covered.get(own_name, block.covered) | block.covered
+            self.covered.setdefault(shared_name, block.covered)
+        self.names, self.mark_names = np.array(names), np.array(mark_names, str)
+        self.is_complete = np.all([covered for covered, *_ in self._blocks], axis=0)
+
+    def draw(self, places: Places, rng: np.random.Generator) -> _Rows:
+        """With fresh donors for the inputs that lack a protein."""
+        taken = [(donors(self._data, covered, rng)[places], dense, marks) for covered, dense, marks in self._blocks]
+        return _Rows(
+            np.hstack([dense[rows] for rows, dense, _ in taken]),
+            sparse.hstack([marks[rows] for rows, _, marks in taken], "csr"),
+        )
 
 
 class Ensemble(Model):
@@ -59,75 +94,69 @@ class Ensemble(Model):
     def _kinds(self) -> list[str]:
         if isinstance(self.without, str) or not set(self.without) < set(KINDS):
             raise InputError(f"without is {self.without!r}, but must list some, and not all, of {tuple(KINDS)}")
-        names = [name for name, kind in KINDS.items() if name not in self.without and kind.is_in(self.data)]
+        names = [name for name in kinds_in(self.data) if name not in self.without]
         if not names:
             raise InputError(f"without {list(self.without)}, this dataset has nothing to learn from")
         return names
 
     def features(self) -> list[Any]:
-        made = [self.data.computed(features_of, name, self._seed) for name in self._kinds()]
-        return [*made, self.data.computed(portable_columns)]
-
-    def _columns(
-        self, label_means: NeighbourLabelMeans
-    ) -> tuple[NDArray[np.float32], sparse.csr_array, NDArray[np.str_], NDArray[np.str_]]:
-        """Dense and sparse ones; then for each, the evidence that it counts as."""
-        dense, marks, dense_names, mark_names = [], [], [], []
-        for name in self._kinds():
-            own, relations, indicators = self.data.computed(features_of, name, self._seed)
-            averages = [column for relation in relations for column in label_means.columns(relation)]
-            dense += [standardized(averages, len(self.data)), own]
-            marks.append(indicators)
-            own_name, shared_name = KINDS[name].evidence or (name, name)
-            dense_names += [shared_name] * len(averages) + [own_name] * own.shape[1]
-            mark_names += [shared_name] * indicators.shape[1]
-        return np.hstack(dense), sparse.hstack(marks, "csr"), np.array(dense_names), np.array(mark_names, str)
+        made = [self.data.computed(blocks_of, name, self._seed) for name in self._kinds()]
+        return [*made, self.data.computed(portable_blocks)]
 
     def _fit(self, places: Places, y: NDArray[np.int64]) -> None:
-        rng = np.random.default_rng(self.random_state)
-        dense, marks, dense_names, mark_names = self._columns(NeighbourLabelMeans(len(self.data), places, y, rng))
-        n_bags = min(N_BAGS, y.sum(), len(y) - y.sum())
-        bags, unseen, scorers = stratified_parts(y, n_bags, rng), np.zeros(len(y)), []
-        for bag in range(n_bags):
-            train, rest = (bags != bag) | (n_bags == 1), places[bags == bag]
-            scorers.append(_learn(dense[places[train]], marks[places[train]], y[train], bag, int(rng.integers(2**31))))
-            unseen[bags == bag] = scorers[-1](dense[rest], marks[rest])
-        slope, offset = _calibration(unseen, y)
-        log_odds = np.mean([scorer(dense, marks) for scorer in scorers], axis=0)
-        self.scores_, self.threshold_ = (
-            expit(slope * log_odds + offset),
-            _best_threshold(expit(slope * unseen + offset), y),
+        data, rng = self.data, np.random.default_rng(self.random_state)
+        blocks = {kind: data.computed(blocks_of, kind, self._seed) for kind in self._kinds()}
+        columns = _Columns(data, blocks, NeighbourLabelMeans(len(data), places, y, rng))
+        n_bags, incomplete = (
+            min(N_BAGS, y.sum(), len(y) - y.sum()),
+            np.flatnonzero(~columns.is_complete & data.modelled),
         )
-        self.portable_ = Portable.fit(self.data, places, y, self._kinds())
-        self._explaining = scorers[:2], slope, dense, marks, dense_names, mark_names
+        bags, unseen, log_odds, learners = stratified_parts(y, n_bags, rng), np.zeros(len(y)), np.zeros(len(data)), []
+        for bag in range(n_bags):
+            train = (bags != bag) | (n_bags == 1)
+            learners.append(
+                pair := _Learners(columns.draw(places[train], rng), y[train], bag, int(rng.integers(2**31)))
+            )
+            found = pair.log_odds(columns.draw(np.arange(len(data)), rng))
+            for _ in range(_N_DRAWS - 1 if len(incomplete) else 0):
+                found[incomplete] += pair.log_odds(columns.draw(incomplete, rng))
+            found[incomplete] /= _N_DRAWS
+            unseen[bags == bag] = found[places[bags == bag]]
+            log_odds += found / n_bags
+        slope, offset = _calibration(unseen, y)
+        self.scores_ = expit(slope * log_odds + offset)
+        self.threshold_ = best_threshold(expit(slope * unseen + offset), y)
+        self.portable_ = Portable.fit(data, places, y, self._kinds())
+        self._explaining = learners[:2], slope, columns
 
     def evidence(self) -> dict[str, NDArray[np.float64]]:
-        scorers, slope, dense, marks, dense_names, mark_names = self._explaining
-
-        def without(name: str) -> NDArray[np.float64]:
-            plain = np.where(dense_names == name, 0, dense), sparse.csr_array(marks.multiply(mark_names != name))
-            return slope * np.mean([scorer(*plain) for scorer in scorers], axis=0)
-
-        whole = without("")
-        found = {str(name): whole - without(name) for name in dict.fromkeys(dense_names)}
-        return {name: effects - np.median(effects) for name, effects in found.items()}
+        learners, slope, columns = self._explaining
+        rows, found = columns.draw(np.arange(len(self.data)), np.random.default_rng(self._seed)), {}
+        whole = np.mean([pair.log_odds(rows) for pair in learners], axis=0)
+        for name in map(str, dict.fromkeys(columns.names)):
+            covered = np.flatnonzero(columns.covered[name])  # an input that lacks a protein is no evidence about it
+            marks = sparse.csr_array(rows.marks[covered].multiply(columns.mark_names != name))
+            without = _Rows(np.where(columns.names == name, 0, rows.dense[covered]), marks)
+            effects = slope * (whole[covered] - np.mean([pair.log_odds(without) for pair in learners], axis=0))
+            found[name] = np.zeros(len(self.data))
+            found[name][covered] = effects - np.median(effects[self.data.modelled[covered]])
+        return found
 
 
 class _Learners:
-    def __init__(self, trees: lightgbm.Booster, line: LogisticRegression) -> None:
-        self._trees, self._line = trees, line
+    """Boosted trees and a logistic regression, fitted on the same proteins."""
 
-    def __call__(self, dense: NDArray[np.float32], marks: sparse.csr_array) -> NDArray[np.float64]:
-        on_dense, on_marks = np.split(self._line.coef_[0], [dense.shape[1]])
-        linear = _DENSE_WEIGHT * dense @ on_dense + marks @ on_marks + self._line.intercept_[0]
-        return _TREES_SHARE * self._trees.predict(dense, raw_score=True, num_threads=1) + (1 - _TREES_SHARE) * linear
+    def __init__(self, rows: _Rows, y: NDArray[np.int64], bag: int, seed: int) -> None:
+        settings = _TREES | _SHAPES[bag % 2] | {"seed": seed}
+        self._trees = lightgbm.train(settings, lightgbm.Dataset(rows.dense, y), _N_TREES)
+        together = sparse.hstack([_DENSE_WEIGHT * rows.dense, rows.marks], "csr")
+        self._line = LogisticRegression(C=0.5, max_iter=500).fit(together, y)
 
-
-def _learn(dense: NDArray[np.float32], marks: sparse.csr_array, y: NDArray[np.int64], bag: int, seed: int) -> Scorer:
-    trees = lightgbm.train(_TREES | _SHAPES[bag % 2] | {"seed": seed}, lightgbm.Dataset(dense, y), _N_TREES)
-    return _Learners(
-        trees, LogisticRegression(C=0.5, max_iter=500).fit(sparse.hstack([_DENSE_WEIGHT * dense, marks], "csr"), y)
-    )
+    def log_odds(self, rows: _Rows) -> NDArray[np.float64]:
+        on_dense, on_marks = np.split(self._line.coef_[0], [rows.dense.shape[1]])
+        linear = _DENSE_WEIGHT * rows.dense @ on_dense + rows.marks @ on_marks + self._line.intercept_[0]
+        by_trees = self._trees.predict(rows.dense, raw_score=True, num_threads=1)
+        return _TREES_SHARE * by_trees + (1 - _TREES_SHARE) * linear
 
 
 def _calibration(log_odds: NDArray[np.float64], y: NDArray[np.int64]) -> tuple[float, float]:
@@ -137,7 +166,7 @@ def _calibration(log_odds: NDArray[np.float64], y: NDArray[np.int64]) -> tuple[f
     return slope, line.intercept_[0] + (line.coef_[0, 0] - slope) * log_odds.mean()
 
 
-def _best_threshold(scores: NDArray[np.float64], y: NDArray[np.int64]) -> float:
+def best_threshold(scores: NDArray[np.float64], y: NDArray[np.int64]) -> float:
     """For calibrated scores, F1 is highest at half of the best F1; that is steadier than the best cut itself."""
     precision, recall, _ = precision_recall_curve(y, scores)
     return float(np.max(precision * recall / np.maximum(precision + recall, 1e-12)))

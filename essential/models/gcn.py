@@ -1,11 +1,10 @@
 """The graph convolutional network that the ECDEP paper compares itself with."""
 
-from typing import Any
-
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from essential.features.imputation import Input, imputed
 from essential.models.base import Places
 from essential.models.ecdep import ECDEP
 from essential.models.layers import GraphConvolution
@@ -17,9 +16,10 @@ class GCN(FixedNeuralModel):
 
     _optimizer, epochs, batch_size, learning_rate = torch.optim.Adam, 100, 2**31, 0.01
 
-    def features(self) -> list[NDArray[Any]]:
+    def features(self) -> list[Input]:
         return ECDEP(self.data).features()
 
     def _branches(self, places: Places, y: NDArray[np.int64]) -> list[Branch]:
-        features = np.hstack(ECDEP(self.data).inputs(places, y))
-        return [Branch(np.arange(len(self.data)), GraphConvolution(self.data.edges, features))]
+        parts = [part for parts in ECDEP(self.data).inputs(places, y) for part in parts]
+        layers = GraphConvolution(self.data.edges, imputed(self.data, parts, np.random.default_rng(self._seed)))
+        return [Branch([(np.arange(len(self.data)), np.ones(len(self.data), bool))], layers)]

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from essential.features.relations import Relation
+from essential.features.blocks import Relation
 from essential.models.base import Places
 
 N_INNER_FOLDS = 20

@@ -5,33 +5,20 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse, stats
+from scipy import sparse
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
-from essential.data.dataset import Dataset
-from essential.features.descriptors import LOCAL_CENTRALITIES, around
-from essential.features.expression import correlations, profiles
-from essential.features.topology import adjacency, centrality
+from essential.features.blocks import Block
+from essential.features.imputation import donors
+from essential.inputs.dataset import Dataset
+from essential.inputs.kinds import KINDS, kinds_in
 
 
-def _centred_ranks(values: NDArray[np.float64]) -> NDArray[np.float64]:
-    return (2 * stats.rankdata(values) - 1) / len(values) - 1
-
-
-def portable_columns(data: Dataset) -> tuple[list[str], sparse.csr_array]:
-    """Ranks, and localization terms; each named ``kind: name``."""
-    graph, own = adjacency(data), {f"network: {name}": data.computed(centrality, name) for name in LOCAL_CENTRALITIES}
-    if data.expression is not None:
-        own["expression: level"] = data.computed(profiles).mean(axis=(1, 2))
-        own["expression: shared"] = adjacency(data, data.computed(correlations)).sum(axis=1) / graph.sum(axis=1)
-    ranks = {name: _centred_ranks(values) for name, values in own.items()}
-    ranks |= {f"{name}, of neighbours": _centred_ranks(around(graph, values)) for name, values in ranks.items()}
-    names, parts = list(ranks), [sparse.csr_array(np.column_stack(list(ranks.values())))]
-    if data.localization is not None:
-        names += [f"localization: {term.upper()}" for term in data.localization.terms]
-        parts.append(0.5 * (data.localization.scores > 0))
-    return names, sparse.hstack(parts, "csr")
+def portable_blocks(data: Dataset) -> list[tuple[list[str], Block]]:
+    """Each column is named ``kind: name``."""
+    parts = ((kind, part) for kind in kinds_in(data) for part in KINDS[kind].portable(data))
+    return [([f"{kind}: {name}" for name in names], block) for kind, (names, block) in parts]
 
 
 @dataclass(frozen=True)
@@ -43,13 +30,25 @@ class Portable:
 
     @classmethod
     def fit(cls, data: Dataset, places: NDArray[np.int64], y: NDArray[np.int64], kinds: Collection[str]) -> "Portable":
-        names, columns = data.computed(portable_columns)
-        used = [at for at, name in enumerate(names) if name.partition(":")[0] in (*kinds, "network")]
-        line = LogisticRegression(C=0.1, max_iter=500).fit(columns[places][:, used], y)
-        weights = {names[at]: weight for at, weight in zip(used, line.coef_[0].tolist(), strict=True)}
-        return cls(weights, float(line.decision_function(columns[:, used]).mean()))
+        used = [part for part in data.computed(portable_blocks) if part[0][0].partition(":")[0] in (*kinds, "network")]
+        rng = np.random.default_rng(0)
+        parts = [sparse.csr_array(block.columns[donors(data, block.covered, rng)[places]]) for _, block in used]
+        line = LogisticRegression(C=0.1, max_iter=500).fit(sparse.hstack(parts, "csr"), y)
+        weights = dict(zip((name for names, _ in used for name in names), line.coef_[0].tolist(), strict=True))
+        log_odds = sum(cls(weights, 0).effects(data).values(), np.full(len(data), line.intercept_[0]))
+        return cls(weights, float(log_odds[data.modelled].mean()))
+
+    def effects(self, data: Dataset) -> dict[str, NDArray[np.float64]]:
+        """Each kind's part of the log odds, for the kinds of which some column has a weight."""
+        found: dict[str, NDArray[np.float64]] = {}
+        for names, block in data.computed(portable_blocks):
+            if block.covered.any() and not self.weights.keys().isdisjoint(names):
+                own = block.columns @ np.array([self.weights.get(name, 0.0) for name in names])
+                # The model is linear, so a protein that the input lacks can simply have the mean effect.
+                kind, typical = names[0].partition(":")[0], own[block.covered].mean()
+                found[kind] = found.get(kind, 0) + np.where(block.covered, own, typical)
+        return found
 
     def scores(self, data: Dataset) -> NDArray[np.float64]:
-        names, columns = data.computed(portable_columns)
-        log_odds = columns @ np.array([self.weights.get(name, 0.0) for name in names])
-        return expit(log_odds - log_odds.mean() + self.mean_log_odds)
+        log_odds = sum(self.effects(data).values(), np.zeros(len(data)))
+        return expit(log_odds - log_odds[data.modelled].mean() + self.mean_log_odds)

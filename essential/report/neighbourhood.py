@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from essential.data.dataset import Dataset
 from essential.features.communities import cores
+from essential.inputs.dataset import Dataset
 
 N_NEIGHBOURS, N_TERMS, N_COMMUNITIES = 10, 4, 3
 
@@ -24,7 +24,7 @@ def neighbourhoods(data: Dataset, y: NDArray[np.int64]) -> dict[str, Any]:
     u, v = np.vstack([data.edges, data.edges[:, ::-1]]).T
     known = essential[v] == 1
     partners = sparse.csr_array((np.ones(known.sum()), (u[known], v[known])), shape=(len(data),) * 2)
-    degrees = np.bincount(u)
+    degrees = data.degrees
 
     found = data.computed(cores, None)
     sizes, n_essential = found.matrix.sum(axis=0), found.matrix.T @ essential

@@ -1,6 +1,6 @@
 """The page that ``essential predict`` and ``evaluate`` write."""
 
-from collections.abc import Sequence
+import textwrap
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,8 @@ from essential.evaluation.folds import Evaluation
 from essential.evaluation.metrics import COMPARED, TITLES
 from essential.evaluation.windows import Timeline
 from essential.report.neighbourhood import neighbourhoods
-from essential.report.summary import spelled, spelled_difference
+from essential.report.results import Results
+from essential.report.summary import spelled, spelled_difference, verdict
 
 N_CURVES, N_POINTS = 8, 300
 N_WINDOWS, N_FOLLOWED = 60, 8000
@@ -54,32 +55,31 @@ def _moves(timeline: Timeline) -> dict[str, Any]:
     return shown | {"places": list(zip(followed.to_pylist(), zip(*places, strict=True), strict=True))}
 
 
-def report_page(
-    results: dict[str, Evaluation],
-    versus: dict[str, Any],
-    labels: Labels,
-    credits: Sequence[str],
-    beside: dict[str, Evaluation],
-    timeline: Timeline | None,
-) -> str:
-    """The ranking is that of the first model. ``beside`` has the random split's results, if the others are grouped."""
-    first, result = next(iter(results.items()))
-    dataset, order = result.data, np.argsort(-result.scores, kind="stable")
+def report_page(found: Results) -> str:
+    """The ranking is that of the first model."""
+    first, result = next(iter(found.by_model.items()))
+    dataset, order, tested = result.data, np.argsort(-result.scores, kind="stable"), result.y[result.fold >= 0]
+    is_held_out = (result.fold >= 0) | (result.y < 0) | ~dataset.modelled
+    names, descriptions = result.names()
     data = {
         "steps": dataset.events.steps.to_pydict() if dataset.events else None,
-        "curves": _curves(results),
-        "prevalence": float(result.y[result.y >= 0].mean()),
+        "curves": _curves(found.by_model) if len(tested) else None,
+        "prevalence": float(tested.mean()) if len(tested) else None,
         "proteins": dataset.proteins.tolist(),
-        "order": order[(result.fold[order] >= 0) | (result.y[order] < 0)].tolist(),  # none that the model trained on
-        "versus": versus,
-        "scores": result.scores.round(4).tolist(),
-        "labels": result.y.tolist(),
+        "names": names,
+        "descriptions": [
+            textwrap.shorten(text, 90, placeholder=" …") if len(text) > 90 else text for text in descriptions
+        ],
+        "order": (order if found.origin else order[is_held_out[order]]).tolist(),
+        "versus": found.versus,
+        "scores": result.scores.round(3).tolist(),
+        "calls": result.calls.astype(int).tolist(),
+        "labels": result.known.tolist(),
         "reasons": result.main_evidence() if result.evidence else None,
-        "timeline": timeline and _moves(timeline),
+        "timeline": found.timeline and _moves(found.timeline),
         **neighbourhoods(dataset, result.y),
     }
-    values = {"dataset": dataset, "labels": labels, "results": results, "first": first, "credits": credits}
+    labels = result.labels or Labels(dataset.proteins[:0], result.y[:0])
+    values = {"dataset": dataset, "labels": labels, "results": found.by_model, "first": first, "found": found}
     spelling = {"titles": TITLES, "compared": COMPARED, "spelled": spelled, "spelled_difference": spelled_difference}
-    return render(
-        "report.html", __package__, **values, **spelling, versus=versus, beside=beside, n_curves=N_CURVES, data=data
-    )
+    return render("report.html", __package__, **values, **spelling, verdict=verdict, n_curves=N_CURVES, data=data)

@@ -20,6 +20,14 @@ def _aligned(rows: list[list[str]]) -> str:
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
+def verdict(by_model: dict[str, dict[str, Any]]) -> str:
+    """Which of several models is best, and whether its lead is more than the luck of the test set."""
+    best = next(iter(by_model.values()))["best"]
+    close = [other for other, lead in by_model[best]["pairs"].items() if lead["auc_interval"][0] <= 0]
+    lead = f"not clearly above {', '.join(close)}" if close else "clearly above every other model"
+    return f"The best by AUC is {best}, {lead}."
+
+
 def summary(by_model: dict[str, dict[str, Any]]) -> str:
     rows = [[model, *(spelled(values, name) for name in TITLES)] for model, values in by_model.items()]
     for model, values in by_model.items():
@@ -32,4 +40,5 @@ def summary(by_model: dict[str, dict[str, Any]]) -> str:
             [model, *(spelled_difference(by_model[model]["versus"], name) for name in COMPARED)] for model in others
         ]
         text += "\n\n" + _aligned([[f"Less {first}", *(f"{TITLES[name]} (95% interval)" for name in COMPARED)], *rows])
+        text += f"\n\n{verdict(by_model)}"
     return text

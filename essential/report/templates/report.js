@@ -1,9 +1,9 @@
 const diagonal = { x: [0, 1], y: [0, 1] }, curves = data.curves;
-byId("curves").append(
+if (curves) byId("curves").append(
   lineChart({ title: "ROC", series: curves.roc, unit: true, guide: diagonal, xTitle: "False positive rate", yTitle: "True positive rate" }),
   lineChart({ title: "Precision and recall", series: curves.precision, unit: true, xTitle: "Recall", yTitle: "Precision",
     guide: { x: [0, 1], y: [data.prevalence, data.prevalence] } }));
-if (curves.calibration.length) {
+if (curves?.calibration.length) {
   byId("curves").append(lineChart({ title: "Calibration, by tenths", series: curves.calibration, unit: true, guide: diagonal, dots: true,
     xTitle: "Mean score", yTitle: "Share that is essential" }));
 }
@@ -26,30 +26,35 @@ if (data.steps) {
 }
 
 const PAGE = 15, LABELS = { "-1": "none", 0: "non-essential", 1: "essential" };
-const groups = { "Unlabelled candidates": (i) => data.labels[i] < 0, "Labelled proteins": (i) => data.labels[i] >= 0 };
+const groups = {
+  Candidates: (i) => data.calls[i] && data.labels[i] !== 1,
+  "Unlabelled proteins": (i) => data.labels[i] < 0,
+  "Labelled proteins": (i) => data.labels[i] >= 0,
+};
 const rank = [];
 data.order.forEach((protein, place) => (rank[protein] = place + 1));
-const haystack = data.proteins.map((name, i) => [name, ...data.terms[i].map((term) => data.termNames[term])].join("\n").toLowerCase());
-let group = Object.keys(groups)[data.labels.includes(-1) ? 0 : 1], first = 0;
+const haystack = data.proteins.map((name, i) => [name, data.names[i], data.descriptions[i], ...data.terms[i].map((term) => data.termNames[term])].join("\n").toLowerCase());
+let group = Object.keys(groups).find((name) => data.order.some(groups[name])), first = 0;
 
 function row(i) {
   const cell = (...children) => html("td", { class: "text" }, ...children), small = (text) => html("div", {}, html("small", {}, text));
   const more = (shown, all) => (all > shown ? ` and ${count(all - shown)} more` : "");
-  const names = data.neighbours[i].map((other) => data.proteins[other]);
+  const names = data.neighbours[i].map((other) => data.names[other] || data.proteins[other]);
   const communities = data.communities[i].map((core) => {
     const [step, id, size, essential] = data.cores[core];
     return small(`No. ${id}${data.steps ? " at step " + step : ""}: ${essential - (data.labels[i] === 1)} of ${size - 1} others essential`);
   });
-  return html("tr", {}, html("td", {}, count(rank[i])), cell(html("b", {}, data.proteins[i])), html("td", {}, data.scores[i].toFixed(3)),
+  return html("tr", {}, html("td", {}, count(rank[i])), 
+    cell(html("b", {}, data.proteins[i]), ` ${data.names[i]}`, small(data.descriptions[i])), html("td", {}, data.scores[i].toFixed(3)),
     html("td", { style: "text-align:left" }, LABELS[data.labels[i]]),
     ...(data.reasons ? [html("td", { style: "text-align:left" }, ...data.reasons[i].split("; ").map(small))] : []),
-    cell(`${count(data.nEssential[i])} of ${count(data.degree[i])}`, small(names.join(", ") + more(names.length, data.nEssential[i]))),
+    cell(data.degree[i] ? `${count(data.nEssential[i])} of ${count(data.degree[i])}` : "no interactions", small(names.join(", ") + more(names.length, data.nEssential[i]))),
     html("td", { style: "text-align:left" }, data.nCommunities[i] ? `in ${count(data.nCommunities[i])}` : "none", ...communities),
     cell(small(data.terms[i].map((term) => data.termNames[term]).join("; "))));
 }
 
 function showRanking(start = 0, searched = false) {
-  const query = byId("search").value.trim().toLowerCase(), isExact = (i) => data.proteins[i].toLowerCase() === query;
+  const query = byId("search").value.trim().toLowerCase(), isExact = (i) => query !== "" && [data.proteins[i], data.names[i]].some((name) => name.toLowerCase() === query);
   const found = data.order.filter((i) => haystack[i].includes(query)).sort((a, b) => isExact(b) - isExact(a));
   if (searched && found.length && (isExact(found[0]) || !found.some(groups[group]))) group = Object.keys(groups).find((name) => groups[name](found[0]));
   const rows = found.filter(groups[group]);

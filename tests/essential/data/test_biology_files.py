@@ -13,8 +13,9 @@ import pytest
 import essential as es
 from dyngraph import InputError
 from essential.data import named
-from essential.data.ids import AMBIGUOUS, OUTSIDE, Matcher, Names
+from essential.data.ids import Names
 from essential.data.label_files import read_label_file
+from essential.data.matcher import AMBIGUOUS, OUTSIDE, Matcher
 
 PPI = "A1\tB1\nB1\tC1\nA1\tC1\nC1\tD1\n"
 EXPRESSION = "gene\tt1\tt2\tt3\tt4\nA1\t9.5\t1\t1\t2\nB1\t8\t1\t2\t1\nC1\t7.5\tNA\t1\t1\n"
@@ -83,9 +84,8 @@ def test_public_network_formats(shared):
         return len(data), len(data.edges)
 
     rows = [line.split("\t") for line in (shared / "formats/biogrid_get3.tab2.txt").read_text().splitlines()]
-    physical = {
-        frozenset(row[5:7]) for row in rows if row[12] == "physical" and row[15] == row[16] and row[5] != row[6]
-    }
+    rows = [row for row in rows if row[12] == "physical" and row[11] not in ("Affinity Capture-RNA", "Co-localization")]
+    physical = {frozenset(row[5:7]) for row in rows if row[15] == row[16] and row[5] != row[6]}
     assert sizes("biogrid_get3.tab2.txt")[1] == len(physical)
     assert pairs(es.Dataset.read(shared / "formats/dip.mitab.txt")) == [
         ("DIP-328N", "Q07812"),
@@ -320,11 +320,13 @@ def test_raw_and_prepared_yeast_files_give_the_same_dataset(shared, network):
     raw = es.Dataset.read(
         yeast / f"{network}.txt", yeast / "GSE3431_series_matrix.txt", yeast / "gene_association.sgd.gz", 3, **extras
     )
-    np.testing.assert_array_equal(raw.expression, prepared.expression)
+    np.testing.assert_array_equal(raw.expression[raw.modelled], prepared.expression[prepared.modelled])
     assert raw.events.to_arrow() == prepared.events.to_arrow()
     # The prepared table leaves out what SGD does not class as an ORF: RNA genes, transposons and pseudogenes.
     features = [line.split("\t") for line in (yeast / "SGD_features.tab").read_text().splitlines()]
     orfs = {row[3] for row in features if row[1] == "ORF"}
+    assert len(orfs & set(raw.proteins)) > 0.8 * len(raw)  # no gene is there twice, under its symbol too
+    orfs &= set(raw.proteins[raw.modelled])
     assert {pair for pair in terms(raw) if pair[0] in orfs} == {pair for pair in terms(prepared) if pair[0] in orfs}
 
 

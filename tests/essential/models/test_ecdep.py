@@ -106,8 +106,11 @@ def krogan(shared):
 
 def test_features_on_krogan(krogan):
     data, _ = krogan
-    counts = np.sort(data.localization.scores.sum(axis=0))[::-1]
-    assert data.computed(terms, True).sum(axis=0).tolist() == [*counts[:10], *counts[64:]]
+    counts = np.sort(data.localization.scores[data.modelled].sum(axis=0))[::-1]
+    assert data.computed(terms, True)[data.modelled].sum(axis=0).tolist() == [
+        *counts[:10],
+        *counts[64:][counts[64:] > 0],
+    ]
     distinct = {community.core for snapshot in es.snapshots(data) for community in snapshot.communities}
     assert {
         frozenset(data.proteins[column > 0]) for column in data.computed(cores, None).matrix.T.toarray()
@@ -119,6 +122,6 @@ def test_accuracy_on_krogan_and_none_on_shuffled_labels(krogan):
     real = es.cross_validate(es.ECDEP(data), labels)
     assert real.metrics["auc"] > 0.790
     assert real.metrics["ap"] > 0.665
-    assert real.scores.mean() == pytest.approx(labels.y.mean(), abs=0.03)
+    assert real.scores[data.modelled].mean() == pytest.approx(labels.y.mean(), abs=0.03)
     shuffled = es.Labels(labels.proteins, np.random.default_rng(0).permutation(labels.y))
     assert es.cross_validate(es.ECDEP(data), shuffled).metrics["auc"] == pytest.approx(0.5, abs=0.04)

@@ -84,7 +84,7 @@ def test_suites_name_models_that_exist(synthetic):
     data, _ = synthetic
     names = {name for paper in ("deepep", "ecdep") for name in es.suite(paper, data)}
     assert names == {
-        *(name for name in MODELS if "ensemble" not in name),
+        *(name for name in MODELS if "ensemble" not in name and name != "consensus"),
         *(f"ecdep-without-step-{step}" for step in range(12)),
     }
     with pytest.raises(InputError, match="no model 'best'"):

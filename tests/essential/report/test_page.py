@@ -27,7 +27,9 @@ def test_predict_keeps_hostile_names_as_text(command, synthetic_files, write, tm
     )
 
     page = browse(out / "report.html")
-    assert page.locator("#ranking b").first.text_content() == next(row["protein"] for row in rows if not row["label"])
+    assert page.locator("#ranking b").first.text_content() == next(
+        row["protein"] for row in rows if row["label"] != "1"
+    )
     assert (page.locator("#curves figure").count(), page.locator("#steps figure").count()) == (3, 2)
     for name in HOSTILE:
         page.fill("#search", name.upper())

@@ -1,0 +1,141 @@
+"""What is known of one organism's proteins, in arrays that cannot change. It holds none of their labels."""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal, NoReturn, Self, TypeVar
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import ArrayLike, NDArray
+
+import dyngraph as dg
+from dyngraph.errors import option
+from essential.data.localization import Localization
+from essential.data.matcher import Coverage, Matcher
+
+Value = TypeVar("Value")
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Dynamics:
+    """How expression becomes a dynamic network, and how often that is observed. See ``dg.expression_events``."""
+
+    cycles: int = 1
+    scale: Literal["auto"] | None = "auto"
+    k: float = 3.0
+    static_first: bool = False
+    observe_every: int = 1
+
+
+class _FrozenDict(dict[str, Any]):
+    """Unlike a mapping proxy, it can be sent to another process."""
+
+    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
+        raise TypeError("a dataset cannot be changed; read another, or make one with dataclasses.replace")
+
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
+
+    def __reduce__(self) -> tuple[type, tuple[dict[str, Any]]]:
+        return type(self), (dict(self),)
+
+
+def _frozen(values: Any) -> Any:
+    """The caller's own array may still be changed, so one that can be is copied."""
+    if isinstance(values, Mapping):
+        return _FrozenDict({name: _frozen(np.asarray(row)) for name, row in values.items()})
+    if isinstance(values, list | tuple):
+        return tuple(map(_frozen, values))
+    if isinstance(values, np.ndarray) and values.flags.writeable:
+        values = values.copy()
+        values.flags.writeable = False
+    return values
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ProteinData:
+    """The fields of a ``Dataset``, which describes them. Features are functions of this."""
+
+    name: str
+    proteins: NDArray[np.str_]
+    edges: NDArray[np.int64]
+    matcher: Matcher
+    organism: str | None = None
+    dynamics: Dynamics = field(default_factory=Dynamics)
+    expression: NDArray[np.float64] | None = None
+    events: dg.StepEvents | None = None
+    localization: Localization | None = None
+    features: Mapping[str, NDArray[np.float64]] = field(default_factory=dict)
+    layers: Sequence[Mask] = ()
+    coverage: Sequence[Coverage] = ()
+    notes: Sequence[str] = ()
+    _computed: dict[Hashable, Any] = field(default_factory=dict, init=False)
+
+    def __post_init__(self) -> None:
+        for name in ("proteins", "edges", "expression", "features", "layers", "coverage", "notes"):
+            object.__setattr__(self, name, _frozen(getattr(self, name)))
+        if self.localization is not None:
+            self.localization.scores.data.flags.writeable = False
+
+    @cached_property
+    def degrees(self) -> NDArray[np.int64]:
+        return _frozen(np.bincount(self.edges.ravel(), minlength=len(self)))
+
+    @cached_property
+    def modelled(self) -> Mask:
+        """The proteins that models learn from, and on which they are measured: those with an interaction."""
+        return _frozen(self.degrees > 0)
+
+    @property
+    def has_expression(self) -> Mask:
+        return np.zeros(len(self), bool) if self.expression is None else np.isfinite(self.expression).sum(axis=1) > 0
+
+    @property
+    def has_localization(self) -> Mask:
+        return np.zeros(len(self), bool) if self.localization is None else np.diff(self.localization.scores.indptr) > 0
+
+    @property
+    def has_sequence(self) -> Mask:
+        return np.zeros(len(self), bool)
+
+    @property
+    def names(self) -> list[str]:
+        """Each protein's usual name, or an empty one."""
+        return self.matcher.symbols()
+
+    @property
+    def descriptions(self) -> list[str]:
+        return self.matcher.descriptions()
+
+    def require_expression(self) -> NDArray[np.float64]:
+        if self.expression is None:
+            raise dg.InputError(f"this model needs expression itself; read the data with {option('expression')}")
+        return self.expression
+
+    def edge_table(self) -> pa.Table:
+        """The network, as columns ``u`` and ``v`` of protein ids."""
+        ids = pa.array(self.proteins.tolist(), pa.large_string())
+        return pa.table({"u": ids.take(self.edges[:, 0]), "v": ids.take(self.edges[:, 1])})
+
+    def network(self) -> pa.Table:
+        """``edge_table``, for what cannot do without one."""
+        if not len(self.edges):
+            raise dg.InputError(f"this model needs a network; read the data with {option('ppi')}")
+        return self.edge_table()
+
+    def places(self, proteins: ArrayLike) -> NDArray[np.int64]:
+        """The rows of some proteins, given by id or alias."""
+        return self.matcher.places(proteins)
+
+    def computed(self, function: Callable[..., Value], *arguments: Hashable) -> Value:
+        """``function(self, *arguments)``, worked out once and then shared by every model on this dataset."""
+        if (function, arguments) not in self._computed:
+            self._computed[function, arguments] = function(self, *arguments)
+        return self._computed[function, arguments]
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self  # scikit-learn's clone copies a model's parameters, but clones are to share the features
+
+    def __len__(self) -> int:
+        return len(self.proteins)

@@ -1,0 +1,46 @@
+"""All that a command found, as its files and its page need it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from essential.evaluation.comparison import against_first, compare_pairs
+from essential.evaluation.folds import Evaluation
+from essential.evaluation.windows import Timeline
+
+
+@dataclass
+class Results:
+    by_model: dict[str, Evaluation]
+    beside: dict[str, Evaluation] = field(default_factory=dict)  # of the random split, if the others are grouped
+    timeline: Timeline | None = None
+    origin: str = ""  # where the scores come from, if not from cross-validation
+    credits: Sequence[str] = ()
+    seed: int = 0
+
+    @property
+    def first(self) -> Evaluation:
+        return next(iter(self.by_model.values()))
+
+    @cached_property
+    def _pairs(self) -> dict[str, dict[str, dict[str, Any]]]:
+        return compare_pairs(self.by_model, self.seed)
+
+    @property
+    def versus(self) -> dict[str, dict[str, Any]]:
+        return against_first(self._pairs)
+
+    @property
+    def metrics(self) -> dict[str, dict[str, Any]]:
+        """The contents of metrics.json, which has an entry for each model and no other."""
+        entries = {name: dict(result.metrics) for name, result in self.by_model.items()}
+        if len(entries) > 1:
+            best = max(entries, key=lambda name: entries[name]["auc"])
+            for name, entry in entries.items():
+                entry |= {"best": best, "pairs": self._pairs[name]}
+        for name, difference in self.versus.items():
+            entries[name]["versus"] = difference
+        for name, result in self.beside.items():
+            entries[name]["random_split"] = result.metrics
+        return entries
