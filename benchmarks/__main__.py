@@ -6,7 +6,18 @@ import importlib
 from benchmarks.common import DATA, print_machine
 
 NAMES = "engine raphtory interfaces growth memory live endurance leiden choosing reading node2vec centrality".split()  # noqa: SIM905
-NAMES += ["backfill", "disk", "models", "selection", "accuracy", "ensemble", "papers"]
+NAMES += [
+    "backfill",
+    "disk",
+    "models",
+    "selection",
+    "accuracy",
+    "ensemble",
+    "papers",
+    "ranking",
+    "homology",
+    "references",
+]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("name", nargs="?", default="engine", choices=NAMES)

@@ -6,7 +6,6 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 import essential as es
 from benchmarks.common import DATA, print_header, print_row
 from benchmarks.organisms import NAMES, load
-from essential.inputs.kinds import KINDS
 
 
 def spelled(*runs):
@@ -21,13 +20,16 @@ def measure(data, labels, seed=0, without=(), **options):
 
 def main():
     loaded, first = {name: load(name) for name in NAMES}, {}
-    print_header("AUC / AP", "Three seeds", "Calibration error", "Grouped split", "Shuffled labels, AUC")
+    print_header(
+        "AUC / AP", "Three seeds", "Calibration error", "Grouped split", "Shuffled labels, AUC", "Coverage alone, AUC"
+    )
     for name, (data, labels) in loaded.items():
         runs = [measure(data, labels, seed) for seed in range(3)]
         shuffled = measure(data, es.Labels(labels.proteins, np.random.default_rng(0).permutation(labels.y)))
         first[name], error = runs[0], max(run.metrics["ece"] for run in runs)
+        coverage = max(auc for input, auc in runs[0].metrics["coverage_auc"].items() if input != "network")
         grouped = spelled(measure(data, labels, split="grouped"))
-        print_row(name, spelled(*runs), f"{error:.3f}", grouped, f"{shuffled.metrics['auc']:.3f}")
+        print_row(name, spelled(*runs), f"{error:.3f}", grouped, f"{shuffled.metrics['auc']:.3f}", f"{coverage:.3f}")
 
     print_header("Trained on", "Scored", "AUC / AP", "Degree alone")
     for source, target in (("dip", "human"), ("biogrid", "human"), ("dip", "mouse"), ("dip", "worm")):
@@ -39,7 +41,10 @@ def main():
 
     print_header("AUC / AP, one seed", "DIP", "Human")
     print_row("All inputs", spelled(first["dip"]), spelled(first["human"]))
-    for without in [*((kind,) for kind in list(KINDS)[1:-1]), ("expression", "localization")]:
+    for without in [
+        *((kind,) for kind in ("node2vec", "communities", "expression", "localization")),
+        ("expression", "localization"),
+    ]:
         print_row(
             f"Without {' and '.join(without)}",
             *(spelled(measure(*loaded[name], without=without)) for name in ("dip", "human")),

@@ -11,6 +11,8 @@ from .evaluation.folds import Evaluation as Evaluation
 from .evaluation.folds import apply as apply
 from .evaluation.folds import cross_validate as cross_validate
 from .evaluation.folds import evaluate as evaluate
+from .evaluation.unlabelled import expected_accuracy as expected_accuracy
+from .evaluation.unlabelled import predict_without_labels as predict_without_labels
 from .evaluation.windows import Timeline as Timeline
 from .evaluation.windows import predict_windows as predict_windows
 from .features.communities import snapshots as snapshots
@@ -24,8 +26,10 @@ from .models.catalogue import suite as suite
 from .models.deepep import DeepEP as DeepEP
 from .models.ecdep import ECDEP as ECDEP
 from .models.ensemble import Ensemble as Ensemble
+from .models.ep_edl import EPEDL as EPEDL
 from .models.fitted import Fitted as Fitted
 from .models.gcn import GCN as GCN
 from .models.loading import load as load
 from .models.mbiep import MBIEP as MBIEP
+from .models.orthologs import FromOrthologs as FromOrthologs
 from .models.selection import SvmRfe as SvmRfe

@@ -17,6 +17,19 @@ def shared():
     return folder.resolve()
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    """So that no test reads or fills the cache of whoever runs it."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("DYNGRAPH_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def diamond():
+    return find_program("diamond")
+
+
 @pytest.fixture(scope="session")
 def synthetic_files(tmp_path_factory):
     return es.write_synthetic(tmp_path_factory.mktemp("synthetic"), n_proteins=600)

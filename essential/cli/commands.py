@@ -1,5 +1,6 @@
 """``essential demo``, ``predict``, ``fit``, ``evaluate``, ``rank`` and ``events``."""
 
+import shutil
 from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
@@ -51,7 +52,11 @@ def demo(out: Folder = Path("out/demo"), seed: Seed = 0) -> None:
     folder = out / "synthetic-inputs"
     say(f"Making a synthetic organism in {folder}. Its results say nothing about real ones.")
     inputs = Inputs()
-    inputs.fill_from(es.write_synthetic(folder, seed=seed))
+    inputs.fill_from(files := es.write_synthetic(folder, seed=seed))
+    if shutil.which("diamond"):
+        inputs.sequences, inputs.references = files.homology["sequences"], [str(files.homology["references"])]
+    else:
+        say("Leaving out its sequences, since the aligner DIAMOND is not installed.")
     predict(inputs, out, seed=seed, jobs=1)
 
 
@@ -93,6 +98,10 @@ def predict(
         training.from_saved(trained)
     elif events is not None:
         training.on_events(events, ttl, window, columns)
+    elif inputs.references and not inputs.labels:
+        if model not in (DEFAULT_MODEL, "orthologs") or grouping["is_grouped"] or seeds > 1:
+            raise InputError("--model, --split and --seeds are about training on labels, and --labels is not given")
+        training.without_labels(inputs.read())
     else:
         training.on_network()
 

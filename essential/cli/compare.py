@@ -65,8 +65,8 @@ def _scores_by_seed(folder: Path) -> Any:
         block = table.read()
         scores = to_numbers(block, list(range(1, table.width)), "a score")
         return pa.table([block.text(0), *scores.T], names=table.header)
-    if settings.get("trained") or settings.get("events"):
-        raise InputError(f"{folder} is from --trained or --events, whose ranks cannot be repeated with other seeds")
+    if settings.get("trained") or settings.get("events") or not settings["labels"]:
+        raise InputError(f"{folder} is not from cross-validation on one network, so it has no other seeds")
     if changed := changed_inputs(record, directory):
         raise InputError(
             f"{folder} has the scores of one seed, and cannot be run with others, since {changed[0]} has changed or "

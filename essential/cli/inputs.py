@@ -48,6 +48,10 @@ class Inputs:
     non_essential: Annotated[list[Path] | None, _input("A list of non-essential proteins. Repeatable.")] = None
     expression: Annotated[Path | None, _input("A table of genes by time, or a GEO series matrix.")] = None
     localization: Annotated[Path | None, _input("COMPARTMENTS, GAF, or a table of proteins and terms.")] = None
+    sequences: Annotated[Path | None, _input("The organism's proteins, as FASTA. It needs DIAMOND.")] = None
+    references: Annotated[
+        list[str] | None, _input("A folder of other species' proteomes and labels; or bacteria, or yeasts. Repeatable.")
+    ] = None
     features: Annotated[list[Path] | None, _input("Any table of numbers by protein. Repeatable.")] = None
     aliases: Annotated[list[Path] | None, _input("A table with several ids for each protein. Repeatable.")] = None
     organism: Annotated[str | None, _reading("A name or taxonomy id, for files with several species.")] = None
@@ -90,6 +94,8 @@ class Inputs:
             if value is not None and "Path" in str(field.type).partition(",")[0]:
                 value = [directory / path for path in value] if isinstance(value, list) else directory / value
             values[field.name] = value
+        places = [(place, directory / place) for place in values["references"] or ()]
+        values["references"] = [str(folder) if folder.is_dir() else place for place, folder in places]
         return cls(**values)
 
     def fill_from(self, files: "es.Files") -> None:
@@ -106,11 +112,16 @@ class Inputs:
 
         values = (value if isinstance(value, list) else [value] for value in vars(self).values())
         paths = (path for listed in values for path in listed if isinstance(path, Path))
-        return [path / RUN_FILE if (path / RUN_FILE).is_file() else path for path in paths]
+        return [
+            file for folder in self._reference_folders() for file in sorted(folder.glob("[!.]*")) if file.is_file()
+        ] + [path / RUN_FILE if (path / RUN_FILE).is_file() else path for path in paths]
+
+    def _reference_folders(self) -> list[Path]:
+        return [Path(place) for place in self.references or () if Path(place).is_dir()]
 
     def read(self, snapshots: Any = None, name: str | None = None) -> "es.Dataset":
-        if self.ppi is None and snapshots is None:
-            raise InputError("a network is needed: give --ppi, or --dataset yeast-dip for public data")
+        if self.ppi is None and snapshots is None and self.sequences is None:
+            raise InputError("a network is needed: give --ppi, or --dataset yeast-dip for public data, or --sequences")
         options = {name: value for name, value in vars(self).items() if value is not None}
         options |= {"label_aliases": self.labels or (), "scale": None if self.scale == Scale.none else "auto"}
         options |= {} if snapshots is None else {"ppi": snapshots, "name": name}
@@ -120,8 +131,11 @@ class Inputs:
         return es.read_labels(self.labels, data, **_taken_by(es.read_labels, vars(self)))
 
     def read_labelled(self, snapshots: Any = None, name: str | None = None) -> tuple["es.Dataset", "es.Labels"]:
-        if (self.ppi or snapshots) and not self.labels:
-            raise InputError("labels are needed: give --labels with a list of essential proteins, or a table")
+        if (self.ppi or snapshots or self.sequences) and not self.labels:
+            raise InputError(
+                "labels are needed: give --labels with a list of essential proteins, or a table. "
+                "'essential predict' can do without, if it has --sequences and --references"
+            )
         data = self.read(snapshots, name)
         return data, self.read_labels(data)
 

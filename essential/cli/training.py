@@ -12,11 +12,12 @@ import essential as es
 from dyngraph.cli.console import progress, say
 from dyngraph.io import OutputFolder, write_table
 from essential.cli.inputs import Inputs
+from essential.data.named import REFERENCE_SETS
 from essential.data.whole_windows import whole_windows
 from essential.models.neural import choose_device
 from essential.report.files import write_results
 from essential.report.results import Results
-from essential.report.summary import summary
+from essential.report.summary import expectation, summary
 
 SEEDS = "seeds.tsv"
 
@@ -73,6 +74,10 @@ class Training:
 
     def on_network(self) -> None:
         data, labels = self.inputs.read_labelled()
+        n_rarer = min(labels.y.sum(), len(labels) - labels.y.sum())
+        if data.references and n_rarer < self.folds and self.command == "predict" and self.names == ["ensemble"]:
+            self.without_labels(data, labels)
+            return
         self.names = [name.lower() for name in self.names] + (es.suite(self.suite, data) if self.suite else [])
         n_fits = (self.folds if self.holdout is None else 1) * len(self.names) * (1 + self.is_grouped)
         with self._folder() as folder:
@@ -83,6 +88,14 @@ class Training:
             if self.seeds > 1:
                 write_table(folder / SEEDS, self.scores_by_seed(data, labels, results[self.names[0]].scores))
             self._write(folder, Results(results, beside=beside))
+
+    def without_labels(self, data: "es.Dataset", few: "es.Labels | None" = None) -> None:
+        with self._folder() as folder:
+            with progress("Scoring"):
+                result, expected = es.predict_without_labels(data, few), es.expected_accuracy(data)
+            origin = "The model learnt on the references, each described by the others"
+            origin += ", and on all the labels, which are too few to hold any out" * bool(few)
+            self._write(folder, Results({"ensemble" if few else "orthologs": result}, origin=origin, expected=expected))
 
     def from_saved(self, path: Path) -> None:
         fitted, data = es.load(path), self.inputs.read()
@@ -118,11 +131,17 @@ class Training:
             self._write(folder, Results({self.names[0].lower(): timeline.last}, timeline=timeline))
 
     def _write(self, folder: OutputFolder, results: Results) -> None:
-        results.seed, results.credits = self.seed, self.inputs.credits
+        public = [f"{name}: {REFERENCE_SETS[name]}" for name in self.inputs.references or () if name in REFERENCE_SETS]
+        results.seed, results.credits = self.seed, [*self.inputs.credits, *public]
         names = write_results(folder, results, with_predictions=self.command == "predict")
         if results.first.metrics:
             n_folds, grouped = len(results.first.by_fold), "grouped " * bool(results.beside)
             over = f", as mean ± sd over {n_folds} {grouped}folds" * (n_folds > 1)
             say(f"Held-out results on {results.first.data.name}{over}:")
             print(summary(results.metrics))
+        if results.expected:
+            n_called = int(results.first.calls.sum())
+            print(
+                f"{n_called:,} of {len(results.first.data):,} are predicted essential. {expectation(results.expected)}"
+            )
         say(f"Wrote {', '.join(names)} in {self.out}")

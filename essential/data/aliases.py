@@ -46,8 +46,9 @@ def _is_header(row: list[str]) -> bool:
 
 def _with_header(table: Table, organism: str | None) -> list[Names]:
     block = table.read(ragged=True)
-    if (alias := table.find("alias")) is not None and (origin := table.find("source")) is not None:  # STRING's
-        return _from_pairs(zip(*(block.text(at).to_pylist() for at in (0, alias, origin)), strict=True))
+    if (alias := table.find("alias")) is not None and (origin := table.find("source")) is not None and table.width > 2:
+        protein = min(set(range(table.width)) - {alias, origin})
+        return _from_pairs(zip(*(block.text(at).to_pylist() for at in (protein, alias, origin)), strict=True))
     if (references := table.find("dbxrefs")) is None:
         return names_in(block, id_columns(table, range(table.width), all_are_ids=table.width <= 2))
     gene, symbol, locus, synonyms, description = map(

@@ -14,6 +14,7 @@ _ID_HEADER = re.compile(
 )
 _SYNONYM_HEADER = re.compile(r"synonym|alias|genenames$|prev")
 _DESCRIPTION_HEADER = re.compile(r"(gene|protein)?(desc(ription)?|product|annotation|function|definition)")
+_LIKE_A_NUMBER = re.compile(r"\W*\d[\d.,]*([eE]\W?\d+)?\W*")
 _SYMBOL_HEADERS = (  # the likeliest first
     *("symbol", "genesymbol", "officialsymbol", "approvedsymbol", "hgncsymbol", "genename", "genenamesprimary"),
     *("preferredname", "standardname", "name", "gene", "genenames"),
@@ -47,12 +48,18 @@ def title_of(table: Table, column: int) -> str | None:
     return plain_name(table.header[column]) if table.header and column < len(table.header) else None
 
 
+def holds_numbers(cells: Sequence[str]) -> bool:
+    """However badly they are written, as in "12%" or "(0.5)". Such a column may be a label."""
+    filled = [cell for cell in cells if cell.lower() not in MISSING]
+    return sum(_LIKE_A_NUMBER.fullmatch(cell) is not None for cell in filled) > len(filled) / 2
+
+
 def _are_ids(cells: list[str], title: str | None, column: int) -> bool:
     """By what a column holds. Counts, scores, classes and free text must not pass for ids."""
     n_distinct = len(set(cells))
-    if sum(map(is_number, cells)) > len(cells) / 2:
-        numbers = sorted({int(cell) for cell in cells if cell.isdecimal()})
-        are_scattered = len(numbers) > 0.95 * len(cells) and 0 < numbers[0] <= numbers[-1] > 2 * len(numbers)
+    if holds_numbers(cells):
+        numbers = sorted({int(cell.strip("()")) for cell in cells if cell.strip("()").isdecimal()})
+        are_scattered = len(numbers) > 0.95 * len(cells) and numbers[0] > 0 and numbers[-1] > 2 * len(numbers)
         return title is None and (column == 0 or are_scattered)
     are_words = n_distinct <= 8 and not all(re.search(r"\d", cell) for cell in cells)
     return column == 0 or (n_distinct > 0.8 * len(cells) and not are_words)

@@ -9,7 +9,7 @@ from dyngraph.io import MISSING
 
 _UNIPROT = r"(?:[OPQ]\d[A-Z\d]{3}\d|[A-NR-Z]\d(?:[A-Z][A-Z\d]{2}\d){1,2})"
 _PART_OF_PROTEIN = re.compile(rf"({_UNIPROT})-(?:\d+|PRO_\d+)", re.IGNORECASE)
-_VERSIONED = re.compile(r"(ENS[A-Z]+\d{6,}|[ANWXY][MPR]_\d{5,})\.\d+(?:_PAR_Y)?", re.IGNORECASE)
+_VERSIONED = re.compile(r"(ENS[A-Z]+\d{6,}|[ANWXY][MPR]_\d{5,}|\d+(?=\.0$))\.\d+(?:_PAR_Y)?", re.IGNORECASE)
 _STRING_PREFIX = re.compile(r"^\d{4,}\.(?=[A-Za-z])")
 _ACCESSION = re.compile(rf"{_UNIPROT}(-\w+)?|([ANWXY]P_\d+|(\d+\.)?ENS[A-Z]*P\d+)(\.\d+)?", re.IGNORECASE)
 _SYMBOL_AND_NUMBER = re.compile(r"(\S*) ?(?<!\S)\((\d+)\)")  # as DepMap writes a gene; a space may part the two
@@ -48,7 +48,7 @@ def whole_protein(name: str) -> str:
 
 @functools.lru_cache(1 << 18)
 def key(name: str) -> str:
-    """The same for all spellings of an id: any letter case, any version, any isoform, with STRING's prefix or not."""
+    """One for all spellings of an id: any letter case, version or isoform, STRING's prefix, and 7157.0 for 7157."""
     name = whole_protein(_STRING_PREFIX.sub("", name.strip()))
     return (found[1] if (found := _VERSIONED.fullmatch(name)) else name).casefold()
 

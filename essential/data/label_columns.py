@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dyngraph.errors import InputError, option
-from dyngraph.io import MISSING, Block, is_number, plain_name, to_numbers
+from dyngraph.io import MISSING, Block, plain_name, to_numbers
+from essential.data.id_columns import holds_numbers
 
 UNKNOWN = -1
 _FLAGS = dict.fromkeys(("1", "1.0", "1,0", "true", "t", "yes", "y"), 1)
@@ -111,7 +112,7 @@ class LabelColumns:
 
     def _holds_scores(self, column: int) -> bool:
         cells = [cell for cell in self._cells(column) if cell.lower() not in MISSING]
-        return sum(map(is_number, cells)) > len(cells) / 2 and not all(cell in _FLAGS for cell in cells)
+        return holds_numbers(cells) and not all(cell in _FLAGS for cell in cells)
 
     def choose(self, rule: LabelRule) -> int | None:
         """None for a list."""

@@ -10,7 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from dyngraph.io import MISSING, Block, Table, TypedTable, is_number, plain_name, to_numbers
-from essential.data.id_columns import IdColumns, id_columns, names_ids, names_in, title_of
+from essential.data.id_columns import IdColumns, holds_numbers, id_columns, names_ids, names_in, title_of
 from essential.data.ids import Names, split_names
 from essential.data.label_columns import LABEL_TITLES, LabelColumns, LabelRule, call_of, holds_calls
 from essential.data.organisms import rows_of_organism
@@ -97,7 +97,7 @@ def _possible_labels(table: Table, block: Block, columns: set[int], named: list[
         cells = block.text(at).to_pylist()
         distinct = {cell for cell in cells if cell.lower() not in MISSING}
         has_gaps = any(cell.lower() in MISSING for cell in cells)  # a mark beside the hits only
-        is_text = len(distinct) > 20 and sum(map(is_number, distinct)) < len(distinct) / 2
+        is_text = len(distinct) > 20 and not holds_numbers(cells)
         is_other = table.header is not None and _NEVER_LABELS.fullmatch(title_of(table, at) or "")
         if at in named or (distinct and len(distinct) + has_gaps > 1 and not is_text and not is_other):
             found[at] = table.header[at] if table.header and at < len(table.header) else str(at + 1)

@@ -32,12 +32,13 @@ class Coverage:
     n_outside: int
     ambiguous: tuple[str, ...]
     dates: tuple[str, ...] = ()
+    whole: str = "network"
 
     def __str__(self) -> str:
         share = self.n_covered / self.n_proteins
         text = f"{self.name}: covers {self.n_covered:,} of {self.n_proteins:,} proteins ({share:.0%})"
         if self.n_outside:
-            text += f"; {self.n_outside:,} of its ids are not in the network"
+            text += f"; {self.n_outside:,} of its ids are not in the {self.whole}"
         if self.ambiguous:
             text += f"; {len(self.ambiguous):,} left out as ambiguous, such as {', '.join(self.ambiguous[:3])}"
         if self.dates:
@@ -58,7 +59,10 @@ class Matcher:
         The ids of the genes that have a place.
     """
 
-    def __init__(self, proteins: Sequence[str], alias_files: Iterable[Sequence[Names]] = ()) -> None:
+    def __init__(
+        self, proteins: Sequence[str], alias_files: Iterable[Sequence[Names]] = (), whole: str = "network"
+    ) -> None:
+        self._whole = whole  # what messages call these proteins together
         self.proteins, self._n_network = list(proteins), len(proteins)
         self._ids = [[protein] for protein in proteins]  # each gene's official ones
         self._genes = list(range(len(proteins)))  # by place
@@ -78,6 +82,11 @@ class Matcher:
             waiting = [row for row in waiting if id(row) not in learnt]
         for row in waiting:
             self._learn(row, self._resolve(row) or self._new_gene())
+
+    @classmethod
+    def of_proteome(cls, records: Sequence[Names], alias_files: Sequence[Sequence[Names]]) -> "Matcher":
+        """Where there is no network, the genes of a FASTA file take its place."""
+        return cls(cls([], alias_files).with_genes_of([records]).proteins, alias_files, "proteome")
 
     def _new_gene(self) -> Genes:
         self._ids.append([])
@@ -147,7 +156,9 @@ class Matcher:
         places = np.array([self.find(Names((str(name),))) for name in names.ravel()], np.int64)
         if (places < 0).any():
             problem = (
-                "is an alias of several proteins" if places[places < 0][0] == AMBIGUOUS else "is not in the network"
+                "is an alias of several proteins"
+                if places[places < 0][0] == AMBIGUOUS
+                else f"is not in the {self._whole}"
             )
             raise InputError(f"{str(names.ravel()[places < 0][0])!r} {problem}, whose ids are like {self.proteins[:3]}")
         return places
@@ -164,8 +175,8 @@ class Matcher:
         if n_covered == 0 or n_covered < LEAST_SHARE * min(len(firsts), n_proteins):
             advice = f"If they are different kinds of id, read the data with {option('aliases')} and a table of both"
             raise InputError(
-                f"{name} matches {f'only {n_covered}' if n_covered else 'none'} of the network's {n_proteins:,} "
-                f"proteins: it has ids such as {outside[:3]}, and the network has "
+                f"{name} matches {f'only {n_covered}' if n_covered else 'none'} of the {self._whole}'s {n_proteins:,} "
+                f"proteins: it has ids such as {outside[:3]}, and the {self._whole} has "
                 f"{[self.proteins[at] for at in np.flatnonzero(counted)[:3]]}. {hint or advice}"
             )
         ambiguous = tuple(sorted(first for first, at in firsts.items() if at == AMBIGUOUS))
@@ -174,7 +185,7 @@ class Matcher:
             for first, at in firsts.items()
             if symbols_of_date(first)
         )
-        return places, Coverage(name, n_covered, n_proteins, len(outside), ambiguous, dates)
+        return places, Coverage(name, n_covered, n_proteins, len(outside), ambiguous, dates, self._whole)
 
     def with_genes_of(self, files: Iterable[Sequence[Names]]) -> "Matcher":
         """One in which the genes of these rows have places too. Each goes by an id like the network's if it has one."""

@@ -22,7 +22,9 @@ _ABOUT_THE_GENE = re.compile(
     r"(gene|transcript|exon|feature|effective|eff)?(start|end|stop|length|len|width)(bp|position)?"
     r"|chr(om(osome)?)?|seqnames?|strand|gc(content)?"
 )
-_TOTALS = re.compile(r"__|N_(unmapped|multimapping|noFeature|ambiguous)$")  # the last rows of HTSeq, the first of STAR
+_TOTALS = re.compile(
+    r"__|N_(unmapped|multimapping|noFeature|ambiguous)$|(?i:total)$"
+)  # the last rows of HTSeq, the first of STAR
 
 
 @dataclass

@@ -151,7 +151,7 @@ def _paired_columns(header: list[str]) -> list[tuple[int, int]]:
         for first, second in ("ab", "12")
         if title.endswith(first) and names_ids(title[:-1]) and title[:-1] + second in titles
     ]
-    return pairs if len(pairs) > 1 else []
+    return sorted(pairs, key=lambda pair: "name" in titles[pair[0]]) if len(pairs) > 1 else []
 
 
 def _named_twice(table: Table, paired: list[tuple[int, int]]) -> _Rows:

@@ -35,9 +35,9 @@ def rows_of_organism(names: Sequence[str], organism: str | None, file: str, majo
     """With no ``organism``, the commonest is taken if it has at least the ``majority`` share of the rows."""
     spelling = {name: species_of(name) for name in set(names)}
     species = [spelling[name] for name in names]
-    counts = Counter(species).most_common()
+    counts = Counter(filter(None, species)).most_common() or [("", len(species))]
     present = ", ".join(f"{name} ({count:,})" for name, count in counts[:12])
-    if organism is None and counts[0][1] < majority * len(species):
+    if organism is None and counts[0][1] < majority * sum(count for _, count in counts):
         raise InputError(f"{file} has rows for several organisms; choose one with {option('organism')}: {present}")
     wanted = counts[0][0] if organism is None else species_of(str(organism))
     if wanted not in species:

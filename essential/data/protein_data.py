@@ -13,6 +13,7 @@ import dyngraph as dg
 from dyngraph.errors import option
 from essential.data.localization import Localization
 from essential.data.matcher import Coverage, Matcher
+from essential.data.proteome import Reference, Sequences
 
 Value = TypeVar("Value")
 Mask = NDArray[np.bool_]
@@ -67,13 +68,15 @@ class ProteinData:
     events: dg.StepEvents | None = None
     localization: Localization | None = None
     features: Mapping[str, NDArray[np.float64]] = field(default_factory=dict)
+    sequences: Sequences | None = None
+    references: Sequence[Reference] = ()
     layers: Sequence[Mask] = ()
     coverage: Sequence[Coverage] = ()
     notes: Sequence[str] = ()
     _computed: dict[Hashable, Any] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
-        for name in ("proteins", "edges", "expression", "features", "layers", "coverage", "notes"):
+        for name in ("proteins", "edges", "expression", "features", "references", "layers", "coverage", "notes"):
             object.__setattr__(self, name, _frozen(getattr(self, name)))
         if self.localization is not None:
             self.localization.scores.data.flags.writeable = False
@@ -84,8 +87,12 @@ class ProteinData:
 
     @cached_property
     def modelled(self) -> Mask:
-        """The proteins that models learn from, and on which they are measured: those with an interaction."""
-        return _frozen(self.degrees > 0)
+        """The proteins that models learn from, and on which they are measured.
+
+        They are those with an interaction. If that is under a third of the proteome, they are all of that too.
+        """
+        is_connected = self.degrees > 0
+        return _frozen(is_connected | (self.has_sequence & (3 * is_connected.sum() < self.has_sequence.sum())))
 
     @property
     def has_expression(self) -> Mask:
@@ -97,7 +104,12 @@ class ProteinData:
 
     @property
     def has_sequence(self) -> Mask:
-        return np.zeros(len(self), bool)
+        return np.zeros(len(self), bool) if self.sequences is None else self.sequences.rows >= 0
+
+    def require_sequences(self) -> Sequences:
+        if self.sequences is None:
+            raise dg.InputError(f"this model needs protein sequences; read the data with {option('sequences')}")
+        return self.sequences
 
     @property
     def names(self) -> list[str]:

@@ -5,9 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from dyngraph.io import PathLike, write_table
 from essential.data.named import Files
+from essential.data.proteome import AMINO_ACIDS
 
 SYNTHETIC_ID = r"SYN\d{4,}"
 N_STEPS, N_CYCLES, N_COMPARTMENTS = 12, 3, 24
@@ -47,4 +49,35 @@ def write_synthetic(folder: PathLike, *, n_proteins: int = 1200, seed: int = 0) 
     for role, columns in tables.items():
         write_table(paths[role], pa.table(columns))
     labels = paths.pop("labels")
-    return Files({**paths, "cycles": N_CYCLES, "name": "a synthetic organism"}, labels, [])
+    homology = _write_sequences(folder, proteins, essential, rng)
+    return Files({**paths, "cycles": N_CYCLES, "name": "a synthetic organism"}, labels, [], homology)
+
+
+def _write_sequences(
+    folder: Path, proteins: NDArray[np.str_], essential: NDArray[np.bool_], rng: np.random.Generator
+) -> dict[str, Path]:
+    """Essential genes are kept more often in other species, and are often essential there. Few have a paralog."""
+
+    def mutated(gene: NDArray[np.int64], share: float) -> NDArray[np.int64]:
+        return np.where(rng.random(len(gene)) < share, rng.integers(20, size=len(gene)), gene)
+
+    def write(path: Path, genes: dict[str, NDArray[np.int64]]) -> Path:
+        letters = np.array(list(AMINO_ACIDS))
+        path.write_text(
+            "".join(f">{name} a synthetic protein\n{''.join(letters[gene])}\n" for name, gene in genes.items())
+        )
+        return path
+
+    genes = [rng.integers(20, size=length) for length in rng.integers(80, 200, len(proteins))]
+    twins = rng.permutation(np.flatnonzero(rng.random(len(proteins)) < np.where(essential, 0.03, 0.25)))
+    for first, second in zip(twins[::2], twins[1::2], strict=False):
+        genes[second] = mutated(genes[first], 0.3)
+    (references := folder / "synthetic-references").mkdir(exist_ok=True)
+    for species, divergence in {"Synthetica_prima": 0.25, "Fictilis_secunda": 0.35, "Ficta_tertia": 0.45}.items():
+        kept = np.flatnonzero(rng.random(len(proteins)) < np.where(essential, 0.85, 0.55))
+        orthologs = {f"{species[:5].upper()}_{at}": mutated(genes[at], divergence) for at in kept}
+        write(references / f"{species}.faa", orthologs)
+        labels = (rng.random(len(kept)) < np.where(essential[kept], 0.65, 0.12)).astype(int)
+        write_table(references / f"{species}.labels.tsv", pa.table({"protein": list(orthologs), "essential": labels}))
+    sequences = write(folder / "synthetic-proteins.fasta", dict(zip(proteins.tolist(), genes, strict=True)))
+    return {"sequences": sequences, "references": references}

@@ -17,6 +17,7 @@ from essential.data.ids import Names
 from essential.data.labels import POSITIVE_UNLABELLED, Labels
 from essential.evaluation.metrics import TITLES, all_metrics, calibration_error, ranking_metrics
 from essential.evaluation.splits import NONE, assign_folds, group_numbers, grouped_folds
+from essential.features.homology import ortholog_evidence
 from essential.inputs.coverage import coverage_aucs, refuse_leaky_coverage
 from essential.inputs.dataset import Dataset
 from essential.models.base import Model
@@ -40,6 +41,8 @@ class Evaluation:
         Likewise; see ``Model.evidence``.
     labels
         Those that ``y`` is from, if any.
+    with_own_species
+        Whether a reference of the organism's own species was allowed to vote.
     """
 
     data: Dataset
@@ -50,6 +53,7 @@ class Evaluation:
     gives_probabilities: bool
     evidence: dict[str, NDArray[np.float64]] = field(default_factory=dict)
     labels: Labels | None = None
+    with_own_species: bool = False
 
     @property
     def is_positive_unlabelled(self) -> bool:
@@ -98,12 +102,13 @@ class Evaluation:
         return bands
 
     def main_evidence(self) -> list[str]:
-        """For each protein, the two kinds of evidence that moved its log odds most, as in "localization +1.2"."""
+        """For each protein, its orthologs; and the two kinds of evidence that moved its log odds most."""
         kinds, effects = list(self.evidence), np.array(list(self.evidence.values())).reshape(-1, len(self.data)).T
         leading = np.argsort(-np.abs(effects), axis=1)[:, :2].tolist()
+        orthologs = self.data.computed(ortholog_evidence, self.with_own_species)
         return [
-            "; ".join(f"{kinds[at]} {row[at]:+.1f}" for at in ats if abs(row[at]) >= 0.05)
-            for ats, row in zip(leading, effects.tolist(), strict=True)
+            "; ".join([text] * bool(text) + [f"{kinds[at]} {row[at]:+.1f}" for at in ats if abs(row[at]) >= 0.05])
+            for text, ats, row in zip(orthologs, leading, effects.tolist(), strict=True)
         ]
 
     def names(self) -> tuple[list[str], list[str]]:
@@ -130,6 +135,8 @@ class Evaluation:
             "description": descriptions,
             "in_network": (self.data.degrees > 0).astype(np.int8),
         }
+        if sequences := self.data.sequences:
+            columns["sequence_id"] = sequences.proteome.ids.take(pa.array(sequences.rows, mask=sequences.rows < 0))
         return pa.table(columns).take(order)
 
     def candidates(self) -> pa.Table:
@@ -174,7 +181,8 @@ def evaluate(
     folds
         How many; or for each labelled protein its fold, from 0.
     split, groups
-        "grouped" keeps in one fold the members of each of ``groups``, by default the network's Leiden communities.
+        "grouped" keeps in one fold the members of each of ``groups``, by default the network's Leiden communities;
+        and with sequences, each family of paralogs.
     explain
         Also work out each protein's evidence.
     holdout

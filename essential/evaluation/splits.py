@@ -14,6 +14,7 @@ import dyngraph as dg
 from dyngraph import InputError
 from essential.data.ids import Names, key
 from essential.features.communities import partitions
+from essential.features.homology import paralog_graph
 from essential.inputs.dataset import Dataset
 
 NONE = -1
@@ -45,16 +46,23 @@ def folds_by_name(proteins: Iterable[str], folds: int, seed: int) -> dict[str, i
 
 
 def group_numbers(data: Dataset, groups: Any = None) -> NDArray[np.int64]:
-    """For each protein, that of its group: by default its Leiden community. Groups that overlap count as one."""
-    if groups is None:
-        return data.computed(partitions)[0].argmax(axis=1).astype(np.int64)
-    members = [(number, name) for number, group in enumerate(dg.as_groups(groups)) for name in group]
-    places, _ = data.matcher.match([Names((str(name),)) for _, name in members], "the list of groups")
-    ties = np.array(
-        [(place, len(data) + number) for (number, _), place in zip(members, places, strict=True) if place >= 0]
-    )
-    graph = sparse.coo_array((np.ones(len(ties)), tuple(ties.T.astype(np.int32))), shape=(ties.max() + 1,) * 2)
-    return csgraph.connected_components(graph, directed=False)[1][: len(data)].astype(np.int64)
+    """For each protein, that of its group. Groups that overlap count as one, and paralogs are always in one."""
+    ties = data.computed(paralog_graph) if data.sequences else sparse.csr_array((len(data),) * 2)
+    if groups is not None:
+        members = [(number, name) for number, group in enumerate(dg.as_groups(groups)) for name in group]
+        places, _ = data.matcher.match([Names((str(name),)) for _, name in members], "the list of groups")
+        numbers = np.array([number for number, _ in members])[places >= 0]
+        held = sparse.csr_array((np.ones(len(numbers)), (places[places >= 0], numbers)), (len(data), numbers.max() + 1))
+        ties = sparse.block_array([[ties, held], [held.T, None]], format="csr")
+    families = csgraph.connected_components(ties, directed=False)[1][: len(data)].astype(np.int64)
+    if groups is not None or not len(data.edges):
+        return families
+    # Joining all the communities that a family touches would leave one group, so it goes to the one with most of it.
+    members_by_family = sparse.csr_array((np.ones(len(data)), (families, np.arange(len(data)))))
+    counts = members_by_family @ data.computed(partitions)[0]
+    return np.where(counts.sum(axis=1) > 0, counts.argmax(axis=1), counts.shape[1] + np.arange(counts.shape[0]))[
+        families
+    ]
 
 
 def grouped_folds(y: NDArray[np.int64], groups: NDArray[np.int64], folds: int, seed: int) -> NDArray[np.int64]:

@@ -54,7 +54,7 @@ def cores(data: ProteinData, without_step: int | None) -> Cores:
     columns: dict[frozenset[str], int] = {}
     first_seen: list[tuple[int, int]] = []
     history = []
-    for snapshot in snapshots(data, without_step):
+    for snapshot in snapshots(data, without_step) if len(data.edges) else ():
         step = snapshot.start if isinstance(snapshot.start, int) else 0
         for community in snapshot.communities:
             if (column := columns.setdefault(community.core, len(columns))) == len(first_seen):

@@ -13,15 +13,17 @@ import dyngraph as dg
 from dyngraph.errors import option
 from dyngraph.io import PathLike
 from essential.data.aliases import read_aliases
+from essential.data.fasta import Records
 from essential.data.graphs import as_pairs, network_of
 from essential.data.label_files import read_label_file
 from essential.data.matcher import Matcher
+from essential.data.network import Network
 from essential.data.protein_data import Dynamics, ProteinData
 from essential.data.sources import each_source
 from essential.data.synthetic import SYNTHETIC_ID
 from essential.inputs.kinds import KINDS
 
-_NEEDS = {"probes": "expression", "unordered": "expression", "ontology": "localization"}
+_NEEDS = {"probes": "expression", "unordered": "expression", "ontology": "localization", "references": "sequences"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,6 +50,8 @@ class Dataset(ProteinData):
         The dynamic network, from a series of snapshots or else from expression; or None.
     features
         Further columns by name, with NaN where a value is missing.
+    sequences, references
+        The proteome, or None; and those of other species.
     layers
         If several networks were given, which of the edges each has.
     coverage, notes
@@ -57,11 +61,13 @@ class Dataset(ProteinData):
     @classmethod
     def read(
         cls,
-        ppi: Any,
+        ppi: Any = None,
         expression: Any = None,
         localization: Any = None,
         cycles: int = 1,
         *,
+        sequences: Any = None,
+        references: Any = (),
         features: Any = (),
         aliases: Any = (),
         label_aliases: Any = (),
@@ -92,6 +98,10 @@ class Dataset(ProteinData):
             Levels by gene and time point. It can be an AnnData, whose observations are the time points.
         localization
             Terms by protein.
+        sequences
+            A FASTA file of the organism's proteins, or a dict of sequences by id. With it, there need be no network.
+        references
+            Folders of other species' proteomes and labels; or ``"bacteria"`` or ``"yeasts"``, which are downloaded.
         features
             Tables of numbers by protein.
         aliases
@@ -132,21 +142,34 @@ class Dataset(ProteinData):
             raise dg.InputError(
                 f"{option('observe_every', observe_every)} is not possible: a window has at least 1 step"
             )
-        network, source = network_of(ppi, organism, min_score)
+        if ppi is None and sequences is None:
+            raise dg.InputError(f"a network or a proteome is needed: give {option('ppi')} or {option('sequences')}")
+        network, source = (
+            (Network([], np.zeros((0, 2), np.int64)), "") if ppi is None else network_of(ppi, organism, min_score)
+        )
         by_kind = [(kind, tables) for kind in KINDS.values() if kind.read and (tables := kind.read(given))]
         every = [table for _, tables in by_kind for table in tables]
         alias_files = [read_aliases(table, organism) for table in each_source(aliases)] + [network.aliases]
         alias_files += [read_label_file(table, organism).aliases for table in each_source(label_aliases)]
-        matcher = Matcher(network.proteins, alias_files)
+        alias_files += [table.rows for table in every if isinstance(table, Records)]
+        if ppi is None:
+            matcher, source = Matcher.of_proteome(every[0].rows, alias_files), every[0].name
+        else:
+            matcher = Matcher(network.proteins, alias_files)
+        n_proteins = len(matcher.proteins)
         coverage = [matcher.match(table.rows, table.name, getattr(table, "hint", ""))[1] for table in every]
         matcher = matcher.with_genes_of(table.rows for table in every)
 
         proteins = np.array(matcher.proteins)
-        edges = proteins.searchsorted(network.proteins)[network.edges]
-        notes = [f"{source}: {len(network.proteins):,} proteins, {len(edges):,} interactions", *network.notes]
+        edges = proteins.searchsorted(np.array(network.proteins, str))[network.edges]
+        notes = [
+            f"{source}: {n_proteins:,} proteins" + f", {len(edges):,} interactions" * bool(len(edges)),
+            *network.notes,
+        ]
         notes += [note for table in every for note in table.notes]
-        if n_others := len(proteins) - len(network.proteins):
-            notes.append(f"{n_others:,} more genes have no interaction; they are scored from their other inputs")
+        if n_others := len(proteins) - n_proteins:
+            lack = "interaction" if len(edges) else "sequence"
+            notes.append(f"{n_others:,} more genes have no {lack}; they are scored from their other inputs")
         dynamics = Dynamics(cycles, scale, k, static_first, observe_every)
         data = cls(name or source, proteins, edges, matcher, organism, dynamics, coverage=coverage, notes=notes)
         if network.is_series:
@@ -176,6 +199,7 @@ class Dataset(ProteinData):
             expression=self.require_expression()[kept] if self.has_expression[kept].any() else None,
             localization=self.localization and self.localization.of(kept),
             features={name: row[kept] for name, row in self.features.items()},
+            sequences=self.sequences and replace(self.sequences, rows=self.sequences.rows[kept]),
             events=None,
             layers=(),
         )
@@ -185,4 +209,6 @@ class Dataset(ProteinData):
         parts += [f"{self.expression.shape[1]} expression columns"] if self.expression is not None else []
         parts += [f"{len(self.localization.terms):,} localization terms"] if self.localization else []
         parts += [f"{len(self.features)} features"] if self.features else []
+        parts += [f"{self.has_sequence.sum():,} sequences"] if self.sequences else []
+        parts += [f"{len(self.references)} references"] if self.references else []
         return f"<Dataset {self.name}: {', '.join(parts)}>"

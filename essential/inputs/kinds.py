@@ -10,14 +10,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from essential.data.protein_data import Mask, ProteinData
-from essential.features import descriptors, portable
+from essential.features import descriptors, homology, portable
 from essential.features.blocks import Block, standardized
 from essential.features.portable import Named
 from essential.inputs import readers
 
 
 class Kind(NamedTuple):
-    """A kind that is worked out from the network has no reader.
+    """A kind that is worked out from the network has no option and no reader.
 
     Attributes
     ----------
@@ -25,6 +25,8 @@ class Kind(NamedTuple):
         The proteins that each of a dataset's inputs of this kind covers, by name; empty if it has none.
     describe
         Gives the ensemble's features, from a dataset and a seed.
+    option
+        The argument that gives it.
     read
         Gives the tables that ``Dataset.read``'s arguments name. Each has a ``name``, ``rows`` of names, and ``notes``.
     attach
@@ -37,6 +39,7 @@ class Kind(NamedTuple):
 
     covered: Callable[[ProteinData], list[tuple[str, Mask]]]
     describe: Callable[[ProteinData, int], list[Block]]
+    option: str | None = None
     read: Callable[[Any], list[Any]] | None = None
     attach: Callable[[ProteinData, list[Any], readers.Places, Any], dict[str, Any]] = lambda *_: {}
     portable: Callable[[ProteinData], Named] = lambda data: []
@@ -58,12 +61,30 @@ def _with_values(data: ProteinData) -> list[tuple[str, Mask]]:
 
 _GRAPH = "network position", "essential neighbours"
 KINDS = {
-    "network": Kind(_connected, descriptors.of_network, portable=portable.of_network, evidence=_GRAPH),
+    # Sequences come first: with no network, theirs are the proteins to which all else is matched.
+    "sequences": Kind(
+        lambda data: _if_any("sequences", data.has_sequence),
+        homology.of_sequences,
+        "sequences",
+        readers.read_sequences,
+        readers.attach_sequences,
+        homology.portable_of_sequences,
+        evidence=("sequence", "paralogs"),
+    ),
+    "references": Kind(
+        lambda data: _if_any("sequences", data.has_sequence & bool(homology.other_species(data))),
+        homology.of_references,
+        "references",
+        portable=homology.portable_of_references,
+        evidence=("orthologs", "orthologs"),
+    ),
+    "network": Kind(_connected, descriptors.of_network, "ppi", portable=portable.of_network, evidence=_GRAPH),
     "node2vec": Kind(_connected, descriptors.of_node2vec, evidence=_GRAPH),
     "communities": Kind(_connected, descriptors.of_communities),
     "expression": Kind(
         lambda data: _if_any("expression", data.has_expression),
         descriptors.of_expression,
+        "expression",
         readers.read_expression,
         readers.attach_expression,
         portable.of_expression,
@@ -72,12 +93,18 @@ KINDS = {
     "localization": Kind(
         lambda data: _if_any("localization", data.has_localization),
         descriptors.of_localization,
+        "localization",
         readers.read_localization,
         readers.attach_localization,
         portable.of_localization,
     ),
     "features": Kind(
-        _with_values, descriptors.of_features, readers.read_features, readers.attach_features, portable.of_features
+        _with_values,
+        descriptors.of_features,
+        "features",
+        readers.read_features,
+        readers.attach_features,
+        portable.of_features,
     ),
 }
 
@@ -88,7 +115,7 @@ def kinds_in(data: ProteinData) -> list[str]:
 
 def inputs_of(data: ProteinData) -> list[str]:
     """The kinds that were read, with a name for each of the user's own columns."""
-    read = [name for name in kinds_in(data) if name == "network" or (KINDS[name].read and name != "features")]
+    read = [name for name in kinds_in(data) if KINDS[name].option and name != "features"]
     return read + [f"features: {title}" for title in portable.features_by_title(data)]
 
 

@@ -1,4 +1,4 @@
-"""How expression, localization and users' tables get from ``Dataset.read``'s arguments into a dataset's fields."""
+"""How each kind of input gets from ``Dataset.read``'s arguments into a dataset's fields."""
 
 from typing import Any
 
@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 import dyngraph as dg
 from dyngraph.errors import option
+from essential.data.fasta import Records, read_fasta
 from essential.data.ids import key
 from essential.data.localization import Annotations, Ontology, by_protein, read_annotations
 from essential.data.measurements import (
@@ -18,8 +19,24 @@ from essential.data.measurements import (
 )
 from essential.data.protein_data import ProteinData
 from essential.data.sources import each_source
+from essential.homology.diamond import find_diamond
+from essential.homology.references import read_references
 
 Places = list[NDArray[np.int64]]  # for each table, the protein of each row
+
+
+def read_sequences(given: Any) -> list[Records]:
+    return [] if given.sequences is None else [read_fasta(given.sequences)]
+
+
+def attach_sequences(data: ProteinData, tables: list[Records], places: Places, given: Any) -> dict[str, Any]:
+    find_diamond()  # so that its absence shows before any long work
+    references = read_references(given.references)
+    fields = {"sequences": tables[0].by_protein(places[0], len(data)), "references": references}
+    labelled = sum(reference.is_labelled for reference in references)
+    return fields | {
+        "notes": [*data.notes, *[f"References: {len(references)}, {labelled} with labels"] * bool(references)]
+    }
 
 
 def read_expression(given: Any) -> list[Measurements]:

@@ -14,8 +14,10 @@ from essential.models.baselines import Ranker, Shallow
 from essential.models.deepep import DeepEP
 from essential.models.ecdep import ECDEP, RECURRENT
 from essential.models.ensemble import Ensemble
+from essential.models.ep_edl import EPEDL
 from essential.models.gcn import GCN
 from essential.models.mbiep import MBIEP
+from essential.models.orthologs import FromOrthologs
 
 Makers = dict[str, Callable[..., Model]]
 
@@ -33,6 +35,7 @@ _BESIDE_DEEPEP: Makers = {
 _BESIDE_ECDEP: Makers = {
     "mbiep": MBIEP,
     "gcn": GCN,
+    "ep-edl": EPEDL,
     **{
         f"{learner.removeprefix('linear-')}-{suffix}": partial(Shallow, learner=learner, inputs=inputs)
         for suffix, inputs in (("rfe", "ecdep"), ("hidden", "hidden"))
@@ -49,6 +52,7 @@ _ABLATIONS: Makers = {f"ensemble-without-{kind}": partial(Ensemble, without=(kin
 MODELS: Makers = {
     "ensemble": Ensemble,
     **_ABLATIONS,
+    "orthologs": FromOrthologs,
     "ecdep": ECDEP,
     "deepep": DeepEP,
     **_RANKERS,
@@ -78,4 +82,5 @@ def suite(paper: str, data: Dataset) -> list[str]:
     if paper == "deepep":
         return ["deepep", "dc", "bc", "cc", "ec", "nc", "lac", "pec", "wdc", *_BESIDE_DEEPEP]
     others = [name for name in _BESIDE_ECDEP if data.localization or name not in _NEED_LOCALIZATION]
+    others = [name for name in others if data.sequences or name != "ep-edl"]
     return ["ecdep", *CENTRALITIES[:10], "deepep", *others, *(f"ecdep-without-step-{step}" for step in range(n_steps))]

@@ -1,7 +1,7 @@
 """Our own model: boosted trees and a logistic regression, over every input and the labels of related proteins."""
 
 from collections.abc import Collection
-from typing import Any, NamedTuple
+from typing import Any
 
 import lightgbm
 import numpy as np
@@ -12,12 +12,13 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import precision_recall_curve
 
 from dyngraph import InputError
-from essential.features.blocks import Block, standardized
-from essential.features.imputation import donors
+from essential.features.homology import query_of
 from essential.inputs.dataset import Dataset
 from essential.inputs.kinds import KINDS, blocks_of, kinds_in
 from essential.models.base import Model, Places
+from essential.models.columns import DENSE_WEIGHT, Columns, Rows
 from essential.models.label_means import NeighbourLabelMeans, stratified_parts
+from essential.models.orthologs import label_free
 from essential.models.portable import Portable, portable_blocks
 
 N_BAGS = 4
@@ -38,49 +39,16 @@ _TREES = {
 _SHAPES = ({"num_leaves": 16, "min_data_in_leaf": 20}, {"num_leaves": 32, "min_data_in_leaf": 10, "extra_trees": True})
 _N_TREES = 300
 _TREES_SHARE = 0.6
-_DENSE_WEIGHT = 0.1  # beside the sparse indicators, under the regression's one penalty
-
-
-class _Rows(NamedTuple):
-    """Some proteins, as the learners see them."""
-
-    dense: NDArray[np.float32]
-    marks: sparse.csr_array
-
-
-class _Columns:
-    """All features, the averages of the training labels among them. ``names`` say what evidence each counts as."""
-
-    def __init__(self, data: Dataset, blocks: dict[str, list[Block]], label_means: NeighbourLabelMeans) -> None:
-        self._data, self._blocks, names, mark_names = data, [], [], []
-        self.covered: dict[str, NDArray[np.bool_]] = {}  # by evidence
-        for kind, block in ((name, one) for name in blocks for one in blocks[name]):
-            own_name, shared_name = KINDS[kind].evidence or (kind, kind)
-            averages = [column for relation in block.relations for column in label_means.columns(relation)]
-            dense = np.hstack([standardized(averages, block.covered & data.modelled), block.columns])
-            marks = sparse.csr_array((len(data), 0)) if block.indicators is None else block.indicators
-            self._blocks.append((block.covered, dense, marks))
-            names += [shared_name] * len(averages) + [own_name] * block.columns.shape[1]
-            mark_names += [shared_name] * marks.shape[1]
-            self.covered[own_name] = self.covered.get(own_name, block.covered) | block.covered
-            self.covered.setdefault(shared_name, block.covered)
-        self.names, self.mark_names = np.array(names), np.array(mark_names, str)
-        self.is_complete = np.all([covered for covered, *_ in self._blocks], axis=0)
-
-    def draw(self, places: Places, rng: np.random.Generator) -> _Rows:
-        """With fresh donors for the inputs that lack a protein."""
-        taken = [(donors(self._data, covered, rng)[places], dense, marks) for covered, dense, marks in self._blocks]
-        return _Rows(
-            np.hstack([dense[rows] for rows, dense, _ in taken]),
-            sparse.hstack([marks[rows] for rows, _, marks in taken], "csr"),
-        )
+# With this many proteins in the rarer class, the labels count as much as the scores that need none.
+_LABELS_WORTH_THE_REFERENCES = 40
 
 
 class Ensemble(Model):
     """Calibrated probabilities from whatever the dataset holds, down to a bare network.
 
     The training proteins are cut in four. Trees and a regression learn from each three quarters, and their log odds
-    are averaged. The quarters that they did not see set the calibration and the threshold.
+    are averaged. The quarters that they did not see set the calibration and the threshold. With references, the
+    result is mixed with the scores that need no labels, which count for more the fewer labels there are.
 
     Parameters
     ----------
@@ -101,12 +69,18 @@ class Ensemble(Model):
 
     def features(self) -> list[Any]:
         made = [self.data.computed(blocks_of, name, self._seed) for name in self._kinds()]
-        return [*made, self.data.computed(portable_blocks)]
+        return [*made, self.data.computed(portable_blocks), self._label_free()]
+
+    def _label_free(self) -> NDArray[np.float64] | None:
+        """The log odds from the references. They draw on every input, so an ablation goes without."""
+        if self.without or "references" not in self._kinds() or not self.data.computed(query_of).can_learn:
+            return None
+        return self.data.computed(label_free, False)[0]
 
     def _fit(self, places: Places, y: NDArray[np.int64]) -> None:
         data, rng = self.data, np.random.default_rng(self.random_state)
         blocks = {kind: data.computed(blocks_of, kind, self._seed) for kind in self._kinds()}
-        columns = _Columns(data, blocks, NeighbourLabelMeans(len(data), places, y, rng))
+        columns = Columns(data, blocks, NeighbourLabelMeans(len(data), places, y, rng))
         n_bags, incomplete = (
             min(N_BAGS, y.sum(), len(y) - y.sum()),
             np.flatnonzero(~columns.is_complete & data.modelled),
@@ -124,8 +98,13 @@ class Ensemble(Model):
             unseen[bags == bag] = found[places[bags == bag]]
             log_odds += found / n_bags
         slope, offset = _calibration(unseen, y)
-        self.scores_ = expit(slope * log_odds + offset)
-        self.threshold_ = best_threshold(expit(slope * unseen + offset), y)
+        log_odds, unseen = slope * log_odds + offset, slope * unseen + offset
+        if (start := self._label_free()) is not None:
+            n_rarer = min(y.sum(), len(y) - y.sum())
+            trust = n_rarer / (n_rarer + _LABELS_WORTH_THE_REFERENCES)
+            log_odds, unseen = trust * log_odds + (1 - trust) * start, trust * unseen + (1 - trust) * start[places]
+            slope *= trust
+        self.scores_, self.threshold_ = expit(log_odds), _best_threshold(expit(unseen), y)
         self.portable_ = Portable.fit(data, places, y, self._kinds())
         self._explaining = learners[:2], slope, columns
 
@@ -136,7 +115,7 @@ class Ensemble(Model):
         for name in map(str, dict.fromkeys(columns.names)):
             covered = np.flatnonzero(columns.covered[name])  # an input that lacks a protein is no evidence about it
             marks = sparse.csr_array(rows.marks[covered].multiply(columns.mark_names != name))
-            without = _Rows(np.where(columns.names == name, 0, rows.dense[covered]), marks)
+            without = Rows(np.where(columns.names == name, 0, rows.dense[covered]), marks)
             effects = slope * (whole[covered] - np.mean([pair.log_odds(without) for pair in learners], axis=0))
             found[name] = np.zeros(len(self.data))
             found[name][covered] = effects - np.median(effects[self.data.modelled[covered]])
@@ -146,15 +125,15 @@ class Ensemble(Model):
 class _Learners:
     """Boosted trees and a logistic regression, fitted on the same proteins."""
 
-    def __init__(self, rows: _Rows, y: NDArray[np.int64], bag: int, seed: int) -> None:
+    def __init__(self, rows: Rows, y: NDArray[np.int64], bag: int, seed: int) -> None:
         settings = _TREES | _SHAPES[bag % 2] | {"seed": seed}
         self._trees = lightgbm.train(settings, lightgbm.Dataset(rows.dense, y), _N_TREES)
-        together = sparse.hstack([_DENSE_WEIGHT * rows.dense, rows.marks], "csr")
+        together = sparse.hstack([DENSE_WEIGHT * rows.dense, rows.marks], "csr")
         self._line = LogisticRegression(C=0.5, max_iter=500).fit(together, y)
 
-    def log_odds(self, rows: _Rows) -> NDArray[np.float64]:
+    def log_odds(self, rows: Rows) -> NDArray[np.float64]:
         on_dense, on_marks = np.split(self._line.coef_[0], [rows.dense.shape[1]])
-        linear = _DENSE_WEIGHT * rows.dense @ on_dense + rows.marks @ on_marks + self._line.intercept_[0]
+        linear = DENSE_WEIGHT * rows.dense @ on_dense + rows.marks @ on_marks + self._line.intercept_[0]
         by_trees = self._trees.predict(rows.dense, raw_score=True, num_threads=1)
         return _TREES_SHARE * by_trees + (1 - _TREES_SHARE) * linear
 
@@ -166,7 +145,7 @@ def _calibration(log_odds: NDArray[np.float64], y: NDArray[np.int64]) -> tuple[f
     return slope, line.intercept_[0] + (line.coef_[0, 0] - slope) * log_odds.mean()
 
 
-def best_threshold(scores: NDArray[np.float64], y: NDArray[np.int64]) -> float:
+def _best_threshold(scores: NDArray[np.float64], y: NDArray[np.int64]) -> float:
     """For calibrated scores, F1 is highest at half of the best F1; that is steadier than the best cut itself."""
     precision, recall, _ = precision_recall_curve(y, scores)
     return float(np.max(precision * recall / np.maximum(precision + recall, 1e-12)))

@@ -22,7 +22,7 @@ from dyngraph.io import Archive, PathLike
 from essential.data.ids import Names
 from essential.data.matcher import Matcher
 from essential.inputs.dataset import Dataset
-from essential.inputs.kinds import inputs_of
+from essential.inputs.kinds import KINDS, inputs_of
 from essential.models.portable import Portable
 
 _LEAST_SHARED = 0.2  # of the proteins on the smaller side, for two datasets to be of one organism
@@ -115,9 +115,7 @@ def _is_same_organism(data: Dataset, places: NDArray[np.int64], recipe: Recipe) 
 
 def _refuse_unusable(given: list[str], usable: list[str], why: str) -> None:
     if unusable := [name for name in given if name not in usable]:
-        flags = " and ".join(
-            dict.fromkeys(option(name.partition(":")[0].replace("network", "ppi")) for name in unusable)
-        )
+        flags = " and ".join(dict.fromkeys(option(str(KINDS[name.partition(":")[0]].option)) for name in unusable))
         raise InputError(
             f"the model cannot use {', '.join(unusable[:5])}, since {why}", f"leave out {flags}, or fit a model with it"
         )

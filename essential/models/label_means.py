@@ -15,14 +15,14 @@ from essential.models.base import Places
 N_INNER_FOLDS = 20
 
 
-def stratified_parts(y: NDArray[np.int64], count: int, rng: np.random.Generator) -> NDArray[np.int64]:
+def stratified_parts(y: NDArray[Any], count: int, rng: np.random.Generator) -> NDArray[np.int64]:
     parts = np.empty(len(y), np.int64)
     parts[np.lexsort((rng.random(len(y)), y))] = np.arange(len(y)) % count
     return parts
 
 
 class NeighbourLabelMeans:
-    def __init__(self, n_proteins: int, places: Places, y: NDArray[np.int64], rng: np.random.Generator) -> None:
+    def __init__(self, n_proteins: int, places: Places, y: NDArray[Any], rng: np.random.Generator) -> None:
         self._places, self._folds = places, stratified_parts(y, N_INNER_FOLDS, rng)
         is_known = self._folds[:, None] != np.arange(N_INNER_FOLDS)
         priors = (is_known * y[:, None]).sum(axis=0) / np.maximum(is_known.sum(axis=0), 1)

@@ -1,5 +1,7 @@
 """The layers from which the networks' branches are declared."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from scipy import sparse
@@ -73,3 +75,36 @@ class GraphConvolution(nn.Module):
     def forward(self, places: torch.Tensor) -> torch.Tensor:
         messages = self.second(self.first(self.get_buffer("smoothed")))
         return torch.sparse.mm(self.get_buffer("spread"), messages)[places].relu()
+
+
+class MotifMaxima(nn.Module):
+    """Convolutions over proteins' profiles, ReLU, and the maximum over each sequence. Its input is the genes' rows."""
+
+    def __init__(
+        self, scores: np.ndarray, starts: np.ndarray, lengths: np.ndarray, widths: tuple[int, ...], n_filters: int
+    ) -> None:
+        super().__init__()
+        self._scores, self._starts, self._lengths = scores, starts, lengths
+        self.filters = nn.ModuleList(nn.Conv1d(scores.shape[1], n_filters, width) for width in widths)
+        self._gap = np.zeros((max(widths) - 1, scores.shape[1]), scores.dtype)
+
+    def forward(self, genes: torch.Tensor) -> torch.Tensor:
+        return torch.cat([self._maxima(part) for part in genes.split(64)])
+
+    def _maxima(self, genes: torch.Tensor) -> torch.Tensor:
+        """The proteins stand end to end, so none is padded. Only the best windows are worked out with gradients."""
+        starts, lengths = self._starts[rows := genes.cpu().numpy()], self._lengths[rows]
+        pieces = (
+            piece for at, n in zip(starts, lengths, strict=True) for piece in (self._scores[at : at + n], self._gap)
+        )
+        series = torch.as_tensor(np.concatenate(list(pieces)), device=genes.device).float() / 8  # to about unit size
+        firsts, found = np.cumsum(lengths + len(self._gap)) - lengths - len(self._gap), []
+        layer: Any
+        for layer in self.filters:
+            with torch.no_grad():
+                fits = layer(series.T)
+                best = torch.stack(
+                    [at + fits[:, at : at + n].max(dim=1).indices for at, n in zip(firsts, lengths, strict=True)]
+                )
+            found.append((series.unfold(0, layer.kernel_size[0], 1)[best] * layer.weight).sum(dim=(2, 3)) + layer.bias)
+        return torch.cat(found, dim=1).relu()

@@ -12,7 +12,7 @@ from essential.report.results import Results
 def write_results(folder: OutputFolder, results: Results, with_predictions: bool) -> list[str]:
     """Returns the files' names."""
     first, tables, files = results.first, {}, {"report.html": report_page(results).encode()}
-    if first.metrics:
+    if first.metrics or results.expected:
         files["metrics.json"] = (json.dumps(results.metrics, indent=2) + "\n").encode()
     if with_predictions:
         tables = {"predictions.tsv": first.predictions(), "candidates.tsv": first.candidates()}

@@ -13,9 +13,10 @@ from essential.data.labels import Labels
 from essential.evaluation.folds import Evaluation
 from essential.evaluation.metrics import COMPARED, TITLES
 from essential.evaluation.windows import Timeline
+from essential.features.homology import other_species
 from essential.report.neighbourhood import neighbourhoods
 from essential.report.results import Results
-from essential.report.summary import spelled, spelled_difference, verdict
+from essential.report.summary import expectation, spelled, spelled_difference, verdict
 
 N_CURVES, N_POINTS = 8, 300
 N_WINDOWS, N_FOLLOWED = 60, 8000
@@ -75,11 +76,24 @@ def report_page(found: Results) -> str:
         "scores": result.scores.round(3).tolist(),
         "calls": result.calls.astype(int).tolist(),
         "labels": result.known.tolist(),
-        "reasons": result.main_evidence() if result.evidence else None,
+        "reasons": result.main_evidence() if result.evidence or dataset.references else None,
         "timeline": found.timeline and _moves(found.timeline),
+        "hasNetwork": bool(len(dataset.edges)),
         **neighbourhoods(dataset, result.y),
     }
     labels = result.labels or Labels(dataset.proteins[:0], result.y[:0])
     values = {"dataset": dataset, "labels": labels, "results": found.by_model, "first": first, "found": found}
+    values["own_species"] = [
+        reference.name for reference in dataset.references if reference not in other_species(dataset)
+    ]
     spelling = {"titles": TITLES, "compared": COMPARED, "spelled": spelled, "spelled_difference": spelled_difference}
-    return render("report.html", __package__, **values, **spelling, verdict=verdict, n_curves=N_CURVES, data=data)
+    return render(
+        "report.html",
+        __package__,
+        **values,
+        **spelling,
+        verdict=verdict,
+        expectation=expectation,
+        n_curves=N_CURVES,
+        data=data,
+    )

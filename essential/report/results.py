@@ -16,6 +16,7 @@ class Results:
     beside: dict[str, Evaluation] = field(default_factory=dict)  # of the random split, if the others are grouped
     timeline: Timeline | None = None
     origin: str = ""  # where the scores come from, if not from cross-validation
+    expected: dict[str, Any] | None = None  # the accuracy, if there are no labels to measure it by
     credits: Sequence[str] = ()
     seed: int = 0
 
@@ -34,7 +35,10 @@ class Results:
     @property
     def metrics(self) -> dict[str, dict[str, Any]]:
         """The contents of metrics.json, which has an entry for each model and no other."""
-        entries = {name: dict(result.metrics) for name, result in self.by_model.items()}
+        entries: dict[str, dict[str, Any]] = {
+            name: result.metrics | ({"expected": self.expected} if self.expected else {})
+            for name, result in self.by_model.items()
+        }
         if len(entries) > 1:
             best = max(entries, key=lambda name: entries[name]["auc"])
             for name, entry in entries.items():

@@ -20,6 +20,18 @@ def _aligned(rows: list[list[str]]) -> str:
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
+def expectation(expected: dict[str, Any]) -> str:
+    text = f"The nearest other species is {expected['nearest']}, at a closeness of {expected['closeness']:.2f}. "
+    if not (trials := expected["left_out"]):
+        return text + "It takes references of two genera to tell what accuracy to expect."
+    spans = ("{:.2f} ({:.2f} to {:.2f})".format(expected[name], *expected[f"{name}_range"]) for name in ("auc", "ap"))
+    least, most = (pick(trial["closeness"] for trial in trials) for pick in (min, max))
+    return text + (
+        "From sequences alone, expect an AUC of {} and an AP of {}".format(*spans)
+        + f": that is what {len(trials)} references got when left out, at a closeness of {least:.2f} to {most:.2f}."
+    )
+
+
 def verdict(by_model: dict[str, dict[str, Any]]) -> str:
     """Which of several models is best, and whether its lead is more than the luck of the test set."""
     best = next(iter(by_model.values()))["best"]

@@ -1,10 +1,12 @@
 """Networks, expression, localization and labels in their publishers' formats, and how ids are matched."""
 
+import csv
 import functools
 import gzip
 import http.server
 import re
 import threading
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -16,6 +18,7 @@ from essential.data import named
 from essential.data.ids import Names
 from essential.data.label_files import read_label_file
 from essential.data.matcher import AMBIGUOUS, OUTSIDE, Matcher
+from essential.homology.references import read_references
 
 PPI = "A1\tB1\nB1\tC1\nA1\tC1\nC1\tD1\n"
 EXPRESSION = "gene\tt1\tt2\tt3\tt4\nA1\t9.5\t1\t1\t2\nB1\t8\t1\t2\t1\nC1\t7.5\tNA\t1\t1\n"
@@ -383,3 +386,28 @@ def test_a_download_that_fails_its_checksum_is_refused(mirror, tmp_path):
 def test_downloads_are_pinned_as_published(shared):
     published = {tuple(line.split("\t")[1:3]) for line in (shared / "SOURCES.tsv").read_text().splitlines()}
     assert {(file.sha256, named._HOST + file.address) for file in named._FILES.values()} <= published
+
+
+def test_public_references_are_the_published_ones(mirror, shared):
+    sources = {
+        row[0]: row[2] for row in (line.split("\t") for line in (shared / "SOURCES.tsv").read_text().splitlines())
+    }
+    essential = set()
+    for row in csv.DictReader(Path(named.__file__).with_name("bacteria.tsv").read_text().splitlines(), delimiter="\t"):
+        stem = shared / "bacteria" / row["name"]
+        assert sources[f"bacteria/{row['name']}.faa.gz"].endswith(
+            f"{named._GEPTOP}datasets3/genomeDataset{row['number']}"
+        )
+        (mirror / f"{row['name']}.faa").write_bytes(gzip.decompress(Path(f"{stem}.faa.gz").read_bytes()))
+        essential |= set(re.findall(rb"(\S+)\t1", gzip.decompress(Path(f"{stem}.labels.tsv.gz").read_bytes())))
+    (mirror / "DEG3").write_bytes(b"\n".join(sorted(essential)[5:]))
+    with pytest.raises(InputError, match="does not give the expected labels"):
+        named.fetch_references("bacteria")
+    (mirror / "DEG3").write_bytes(b"\n".join(essential))
+    assert len(named.fetch_references("bacteria")) == 48
+
+    (mirror / "orf_trans.fasta.gz").symlink_to(shared / "yeast/proteins.fasta.gz")
+    (mirror / "peptide.fa").write_bytes(gzip.decompress((shared / "pombe/proteins.fasta.gz").read_bytes()))
+    (mirror / "gene_viability.tsv").symlink_to(shared / "pombe/FYPOviability.tsv")
+    assert all(any(named._HOST + file.address in text for text in sources.values()) for file in named._YEAST_PROTEOMES)
+    assert [(reference.y == 1).sum() > 1100 for reference in read_references("yeasts")] == [True, True]

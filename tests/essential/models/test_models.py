@@ -15,7 +15,9 @@ def quick(name, data, device="cpu"):
     return model.set_params(batch_size=128, epochs=1) if "epochs" in model.get_params() else model
 
 
-@pytest.mark.parametrize("name", [*MODELS, "ecdep-without-step-3"])
+@pytest.mark.parametrize(
+    "name", [*(name for name in MODELS if name not in ("orthologs", "ep-edl")), "ecdep-without-step-3"]
+)
 def test_every_model_learns_from_its_training_labels_alone(synthetic, name):
     data, labels = synthetic
     train = slice(None, None, 2)
@@ -84,7 +86,7 @@ def test_suites_name_models_that_exist(synthetic):
     data, _ = synthetic
     names = {name for paper in ("deepep", "ecdep") for name in es.suite(paper, data)}
     assert names == {
-        *(name for name in MODELS if "ensemble" not in name and name != "consensus"),
+        *(name for name in MODELS if "ensemble" not in name and name not in ("consensus", "orthologs", "ep-edl")),
         *(f"ecdep-without-step-{step}" for step in range(12)),
     }
     with pytest.raises(InputError, match="no model 'best'"):
