@@ -1,4 +1,4 @@
-"""``essential predict`` on a bacterial proteome against the 48 references, from an empty cache and then a filled one."""
+"""``essential predict`` on bacterial proteomes against the 48 references, from an empty cache on."""
 
 import gzip
 import os

@@ -131,7 +131,7 @@ class Training:
             self._write(folder, Results({self.names[0].lower(): timeline.last}, timeline=timeline))
 
     def _write(self, folder: OutputFolder, results: Results) -> None:
-        public = [f"{name}: {REFERENCE_SETS[name]}" for name in self.inputs.references or () if name in REFERENCE_SETS]
+        public = [f"{name}: {REFERENCE_SETS[name]}" for name in self.inputs.references or () if not Path(name).is_dir()]
         results.seed, results.credits = self.seed, [*self.inputs.credits, *public]
         names = write_results(folder, results, with_predictions=self.command == "predict")
         if results.first.metrics:

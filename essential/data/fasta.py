@@ -71,13 +71,13 @@ def read_fasta(source: Any) -> Records:
         raise InputError(f"{source!r:.80} is no proteome; give a FASTA file, or a dict of sequences by id")
     if len(found) > MAX_SEQUENCES:
         raise InputError(f"{name} has {len(found):,} sequences, and the limit is {MAX_SEQUENCES:,}; give one species")
-    records = [(title.strip(), body.upper().rstrip("*").translate(_NO_RESIDUES)) for title, body in found]
+    records = [(" ".join(title.split()), body.upper().rstrip("*").translate(_NO_RESIDUES)) for title, body in found]
     records = [(title, body) for title, body in records if body]
     if not records:
         raise InputError(f"{name} has no sequences; in a FASTA file, each follows a line that begins with '>'")
     for title, body in records:
         if not (title and body.isascii() and body.isalpha()):
-            line = text.count("\n", 0, text.find(f">{title}" if title else ">\n")) + 1
+            line = text.count("\n", 0, text.find(f">{title.split()[0]}" if title else ">\n")) + 1
             odd = next((letter for letter in body if not (letter.isascii() and letter.isalpha())), "")
             problem = f"{title.split()[0]} has {odd!r}, which is no amino acid" if title else "a header has no id"
             raise InputError(f"{name}{f', line {line}' * bool(text)}: {problem}")

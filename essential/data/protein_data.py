@@ -18,6 +18,8 @@ from essential.data.proteome import Reference, Sequences
 Value = TypeVar("Value")
 Mask = NDArray[np.bool_]
 
+_ENOUGH_PROTEINS = 1000
+
 
 @dataclass(frozen=True)
 class Dynamics:
@@ -89,10 +91,12 @@ class ProteinData:
     def modelled(self) -> Mask:
         """The proteins that models learn from, and on which they are measured.
 
-        They are those with an interaction. If that is under a third of the proteome, they are all of that too.
+        They are those with an interaction, so that a figure does not rise just because easy negatives were added. Only
+        where the network is too small to learn from are they the whole proteome too.
         """
         is_connected = self.degrees > 0
-        return _frozen(is_connected | (self.has_sequence & (3 * is_connected.sum() < self.has_sequence.sum())))
+        is_small = is_connected.sum() < min(_ENOUGH_PROTEINS, self.has_sequence.sum() / 3)
+        return _frozen(is_connected | (self.has_sequence & is_small))
 
     @property
     def has_expression(self) -> Mask:

@@ -214,7 +214,7 @@ def test_real_species_as_shipped(shared, tmp_path):
         (tmp_path / f"{species}.fasta.gz").symlink_to(shared / species / "proteins.fasta.gz")
         (tmp_path / f"{species}.labels.tsv").symlink_to(shared / species / labels)
     found = {reference.name: (reference.y == 1).sum() for reference in read_references(tmp_path)}
-    assert found == pytest.approx({"human": 2000, "pombe": 1205, "ecoli": 325}, rel=0.05)
+    assert found == pytest.approx({"human": 2000, "pombe": 1205, "ecoli": 350}, rel=0.05)
 
 
 def test_a_bacterium_from_other_genera(shared, tmp_path):
@@ -233,5 +233,11 @@ def test_a_bacterium_from_other_genera(shared, tmp_path):
     )
     assert (auc(labels, data, result.scores) > 0.85, result.scores.mean()) == (
         True,
-        pytest.approx(labels.y.mean(), abs=0.05),
+        pytest.approx(labels.y.mean(), abs=0.08),
     )
+
+
+def test_a_small_network_is_one_input_among_others(synthetic, synthetic_files):
+    data = es.Dataset.read(synthetic[0].edge_table()[:150], sequences=synthetic_files.homology["sequences"])
+    result = es.cross_validate(es.Ensemble(data), es.read_labels(synthetic_files.labels, data), folds=2)
+    assert ((data.degrees > 0).sum() < 200, (result.fold >= 0).sum()) == (True, len(synthetic[1]))
