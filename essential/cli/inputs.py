@@ -112,12 +112,18 @@ class Inputs:
 
         values = (value if isinstance(value, list) else [value] for value in vars(self).values())
         paths = (path for listed in values for path in listed if isinstance(path, Path))
+        of_references = (file for place in self.references or () for file in sorted(Path(place).glob("[!.]*")))
         return [
-            file for folder in self._reference_folders() for file in sorted(folder.glob("[!.]*")) if file.is_file()
-        ] + [path / RUN_FILE if (path / RUN_FILE).is_file() else path for path in paths]
+            *(path / RUN_FILE if (path / RUN_FILE).is_file() else path for path in paths),
+            *filter(Path.is_file, of_references),
+        ]
 
-    def _reference_folders(self) -> list[Path]:
-        return [Path(place) for place in self.references or () if Path(place).is_dir()]
+    @property
+    def all_credits(self) -> list[str]:
+        from essential.data.named import REFERENCE_SETS
+
+        downloaded = (name for name in self.references or () if name in REFERENCE_SETS and not Path(name).is_dir())
+        return [*self.credits, *(f"{name}: {REFERENCE_SETS[name]}" for name in downloaded)]
 
     def read(self, snapshots: Any = None, name: str | None = None) -> "es.Dataset":
         if self.ppi is None and snapshots is None and self.sequences is None:

@@ -12,7 +12,6 @@ import essential as es
 from dyngraph.cli.console import progress, say
 from dyngraph.io import OutputFolder, write_table
 from essential.cli.inputs import Inputs
-from essential.data.named import REFERENCE_SETS
 from essential.data.whole_windows import whole_windows
 from essential.models.neural import choose_device
 from essential.report.files import write_results
@@ -131,8 +130,7 @@ class Training:
             self._write(folder, Results({self.names[0].lower(): timeline.last}, timeline=timeline))
 
     def _write(self, folder: OutputFolder, results: Results) -> None:
-        public = [f"{name}: {REFERENCE_SETS[name]}" for name in self.inputs.references or () if not Path(name).is_dir()]
-        results.seed, results.credits = self.seed, [*self.inputs.credits, *public]
+        results.seed, results.credits = self.seed, self.inputs.all_credits
         names = write_results(folder, results, with_predictions=self.command == "predict")
         if results.first.metrics:
             n_folds, grouped = len(results.first.by_fold), "grouped " * bool(results.beside)

@@ -56,9 +56,10 @@ class LabelRule:
     def __post_init__(self) -> None:
         low = self.essential_below, self.non_essential_above
         high = self.non_essential_below, self.essential_above
-        if self.has_cut_off and ((self.essential_below is None) == (self.essential_above is None) or (
-            low != (None, None) and high != (None, None)
-        )):  # fmt: skip
+        has_one_direction = (low[0] is not None and high == (None, None)) or (
+            high[1] is not None and low == (None, None)
+        )
+        if self.has_cut_off and not has_one_direction:
             raise InputError(
                 f"a cut-off is {option('essential_below')}, with {option('non_essential_above')} for a grey zone; or "
                 f"{option('essential_above')}, with {option('non_essential_below')}"

@@ -77,9 +77,12 @@ def read_label_file(source: Any, organism: str | None, column: str | None = None
 
 
 def _is_header(table: Table, row: list[str]) -> bool:
-    below = [table.sample(at)[1:] for at in range(min(len(row), 50))]
-    if len(row) > 1 and not names_ids(row[0]) and call_of(row[-1]) is not None and holds_calls(below[-1]):
-        is_title = plain_name(row[-1]) in LABEL_TITLES and row[0].isalpha()  # "essential" and "Y" are values too
+    if len(row) > 50:  # a matrix, whose header names samples or genes
+        return not any(map(is_number, row))
+    below = [table.sample(at)[1:] for at in range(len(row))]
+    if len(row) > 1 and not any(map(names_ids, row[:-1])) and call_of(row[-1]) is not None:
+        # "essential" and "Y" are titles, but values too.
+        is_title = plain_name(row[-1]) in LABEL_TITLES and not any(map(str.isdigit, "".join(row[:-1])))
         return is_title and not any(row[-1].lower() in cell.lower() for cell in below[-1])
     if any(names_ids(cell) or plain_name(cell) in (*LABEL_TITLES, "degac") for cell in row):
         return True

@@ -123,12 +123,14 @@ def read_labels(
         [read_label_file(source, organism or data.organism, label_column) for source in each_source(given)]
         for given in (path, non_essential)
     )
-    _check_options(files, rule, min_screens)
+    if not files:
+        raise InputError("no labels were given")
+    _check_options(files + negatives, rule, min_screens)
     tally = _Tally(data)
     for file in files:
         tally.add(file, file.calls(rule), 1)
     for file in negatives:
-        tally.add(file, None, 0)
+        tally.add(file, file.calls(rule), 0)
     y = tally.labels(min_screens, unlisted_are_negative=not negatives)
     if positive_unlabelled:
         y = np.where(y == 1, 1, np.where(data.modelled, 0, UNKNOWN))
@@ -136,8 +138,6 @@ def read_labels(
 
 
 def _check_options(files: list[LabelFile], rule: LabelRule, min_screens: int) -> None:
-    if not files:
-        raise InputError("no labels were given")
     n_screens = sum(len(set(file.screens)) for file in files)
     if not 1 <= min_screens <= max(n_screens, 1):
         raise InputError(

@@ -176,7 +176,12 @@ def _is_sif(table: Table) -> bool:
     if not rows or relations & nodes or any(map(is_number, relations)):
         return False
     are_usual = any(_OTHER_RELATION.fullmatch(word) or re.match("pp$|interacts|in-complex", word) for word in relations)
-    return are_usual or re.search(r"\.sif\b", table.name.lower()) is not None
+    are_few = len(relations) < len(rows) / 4 and not {row[0] for row in rows}.isdisjoint(row[2] for row in rows)
+    return are_usual or are_few or re.search(r"\.sif\b", table.name.lower()) is not None
+
+
+def _names_relations(cell: str) -> bool:
+    return re.search("interaction|relation|type", cell, re.IGNORECASE) is not None
 
 
 def _sif(source: Source) -> _Rows:
@@ -184,8 +189,18 @@ def _sif(source: Source) -> _Rows:
     table = open_input(source, "")
     lines = b"".join(source.chunks()).splitlines()
     found = [row.cells for row in table.dialect.rows(lines) if not row.is_comment]  # type: ignore[attr-defined]
-    is_header = len(found[0]) > 1 and re.search("interaction|relation|type", found[0][1], re.IGNORECASE)
-    rows = [(row[0], row[1].lower(), target) for row in found[bool(is_header) :] for target in row[2:] if target]
+    if (
+        len(found[0]) > 2
+        and found[0][1] not in {row[1] for row in found[1:] if len(row) > 1}
+        and _names_relations(found[0][1])
+    ):
+        found = [row[:3] for row in found[1:]]  # under a header, further cells are columns of something else
+    rows = [
+        (row[0], row[1].lower(), target)
+        for row in found
+        for target in row[2:]
+        if target and (not is_number(target) or (target.isdecimal() and row[0].isdecimal()))  # or it is a score
+    ]
     a, b = ([Names((row[end],)) for row in rows] for end in (0, 2))
     return _Rows(a, b, {_NOT_PHYSICAL: np.array([bool(_OTHER_RELATION.fullmatch(row[1])) for row in rows])})
 

@@ -13,7 +13,8 @@ from dyngraph.errors import InputError, option
 from essential.data.proteome import Proteome, Reference
 from essential.homology.hits import Hits, hits_between, paralogs_of, sensitivity_for
 from essential.homology.orthologs import Orthologs, ortholog_columns
-from essential.homology.transfer import Panel, Transfer
+from essential.homology.panel import Panel
+from essential.homology.transfer import Transfer
 
 _N_NEAREST_TRIALS = 7
 

@@ -200,3 +200,10 @@ def test_a_model_of_format_1_opens_for_good(write, tmp_path):
     )
     star = es.Dataset.read(write("ppi.txt", "Q1 Q2\nQ1 Q3\nQ1 Q4\n"))
     assert model.predict_proba(["Q1"], star)[0, 1] == pytest.approx(1 / (1 + np.exp(1 - 2 * 0.75)))
+
+
+def test_a_model_with_its_labels_opens_for_good():
+    """It is ``Ranker(by="dc")``, fitted on the star P1 to P2, P3 and P4, of which only P1 is essential."""
+    model = es.load(FORMATS / "model-with-labels.dyngraph")
+    result = es.apply(model, es.Dataset.read([("P1", "P2"), ("P1", "P3"), ("P1", "P4"), ("P4", "P5")]))
+    assert (result.y.tolist(), result.scores.tolist()) == ([1, 0, 0, 0, -1], [0.9, 0.3, 0.3, 0.7, 0.3])
