@@ -34,7 +34,8 @@ NO_COLUMN = "none"
 
 def call_of(cell: str) -> int | None:
     """1, 0 or UNKNOWN; None for a cell that is no usual call."""
-    return UNKNOWN if cell.lower() in MISSING else _FLAGS.get(cell.lower(), _WORDS.get(plain_name(cell)))
+    call = _FLAGS.get(cell.lower(), _WORDS.get(plain_name(cell)))
+    return UNKNOWN if cell.lower() in MISSING or (call is not None and cell.endswith("?")) else call
 
 
 def holds_calls(cells: Sequence[str]) -> bool:

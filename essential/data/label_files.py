@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from dyngraph.io import MISSING, Block, Table, TypedTable, is_number, plain_name, to_numbers
 from essential.data.id_columns import IdColumns, holds_numbers, id_columns, names_ids, names_in, title_of
 from essential.data.ids import Names, split_names
-from essential.data.label_columns import LABEL_TITLES, LabelColumns, LabelRule, call_of, holds_calls
+from essential.data.label_columns import LABEL_TITLES, NO_COLUMN, LabelColumns, LabelRule, call_of, holds_calls
 from essential.data.organisms import rows_of_organism
 from essential.data.sources import open_input
 
@@ -64,6 +64,8 @@ def read_label_file(source: Any, organism: str | None, column: str | None = None
         wanted = (*LABEL_TITLES, *([plain_name(column)] if column else []))
         named = [at for at in others if title_of(table, at) in wanted]
         named += [at for at in others if table.width > 1 and holds_calls(table.sample(at))]
+        if table.header is None and not named and column != NO_COLUMN:  # untitled numbers may be ids, but also counts
+            named = [at for at in others[1:] if holds_numbers(table.sample(at))]
         ids = id_columns(table, [at for at in others if at not in named] or others)
         rows, titles = names_in(block, ids), _possible_labels(table, block, set(others) - set(ids.used), named)
 
