@@ -64,8 +64,9 @@ def read_label_file(source: Any, organism: str | None, column: str | None = None
         wanted = (*LABEL_TITLES, *([plain_name(column)] if column else []))
         named = [at for at in others if title_of(table, at) in wanted]
         named += [at for at in others if table.width > 1 and holds_calls(table.sample(at))]
-        if table.header is None and not named and column != NO_COLUMN:  # untitled numbers may be ids, but also counts
-            named = [at for at in others[1:] if holds_numbers(table.sample(at))]
+        if table.header is None and not named and column != NO_COLUMN:
+            # Untitled numbers may be ids, but also counts. Only DepMap's, as in "TP53 (7157)", are surely ids.
+            named = [at for at in others[1:] if holds_numbers([cell for cell in table.sample(at) if cell[:1] != "("])]
         ids = id_columns(table, [at for at in others if at not in named] or others)
         rows, titles = names_in(block, ids), _possible_labels(table, block, set(others) - set(ids.used), named)
 
