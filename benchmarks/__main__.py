@@ -17,6 +17,7 @@ NAMES += [
     "ranking",
     "homology",
     "references",
+    "ep_edl",
 ]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

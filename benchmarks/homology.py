@@ -1,5 +1,6 @@
 """What sequences and references add with labels, and what they reach with none. Alignments come from the cache."""
 
+import contextlib
 import tempfile
 from pathlib import Path
 
@@ -75,20 +76,18 @@ def bacteria():
         print_row(title, len(rows), *cells, (rows[:, 0] > rows[:, 2]).sum(), f"{np.median(rows[:, 4]):.3f}")
 
 
-def ep_edl(references):
-    print_header("AUC / AP, a fifth held out", "EP-EDL", "ECDEP", "The ensemble")
-    for name in ("dip", "human"):
-        data, labels = load(name, sequences=sequences_of(name), references=references)
-        models = {model: es.make_model(model, data) for model in ("ep-edl", "ecdep", "ensemble")}
-        print_row(name, *map(spelled, es.evaluate(models, labels, holdout=0.2, jobs=-1).values()))
+@contextlib.contextmanager
+def four_species():
+    """A folder of references, among which each organism's own is found and left out."""
+    with tempfile.TemporaryDirectory() as folder:
+        for species in SPECIES:
+            Path(folder, f"{species}.fasta.gz").symlink_to(sequences_of(species))
+            Path(folder, f"{species}.labels.tsv").symlink_to(DATA / species / "labels.tsv")
+        yield folder
 
 
 def main():
-    with tempfile.TemporaryDirectory() as folder:
-        for species in SPECIES:  # each organism's own is found and left out
-            Path(folder, f"{species}.fasta.gz").symlink_to(sequences_of(species))
-            Path(folder, f"{species}.labels.tsv").symlink_to(DATA / species / "labels.tsv")
-        with_labels(folder)
-        with_none(folder)
-        ep_edl(folder)
+    with four_species() as references:
+        with_none(references)
+        with_labels(references)
     bacteria()

@@ -41,6 +41,7 @@ _TREES = {
     "verbose": -1,
 }
 _N_TREES = 200
+_TYPICAL_SIZE = 5000
 _PLAIN_STEP = 4  # with many references, training keeps one in so many of the genes that no ortholog marks as essential
 
 
@@ -112,6 +113,7 @@ class Panel:
             is_plain = (y == 0) & (start < logit(0.08)) & (len(labelled) > 8)
             rows = (y >= 0) & ~(is_plain & (np.arange(len(y)) % _PLAIN_STEP > 0))
             weights = np.where(is_plain, _PLAIN_STEP, 1) * (trust[at] / trust[labelled].mean()) ** 0.5
+            weights *= _TYPICAL_SIZE / (y >= 0).sum()  # so that a large proteome does not outweigh the others
             parts.append((columns[rows], y[rows], weights[rows], start[rows]))
         # A reference that no labelled other describes has fewer columns. It serves only if there is nothing else.
         width = max(columns.shape[1] for columns, *_ in parts)
