@@ -14,9 +14,9 @@ from benchmarks.common import DATA, print_header, print_row
 from benchmarks.ensemble import measure, spelled
 from benchmarks.organisms import YEAST, load
 from essential.evaluation.metrics import calibration_error
-from essential.homology.orthologs import plain_vote
 from essential.homology.query import Query
 from essential.homology.references import read_references
+from essential.homology.votes import plain_vote
 
 SPECIES = ("yeast", "pombe", "human", "ecoli")
 
@@ -70,7 +70,7 @@ def bacteria():
         "Mean AUC / AP", "Species", "Ours", "Plain vote", "Ours has the higher AUC", "Calibration error, median"
     )
     untouched = [rows for at, rows in enumerate(by_genus) if at % 8 > 5]  # no choice was made on these
-    for title, groups in (("All genera", by_genus), ("Genera kept out of all choices", untouched)):
+    for title, groups in (("All genera", by_genus), ("Genera not scored while choosing", untouched)):
         rows = np.vstack(groups)
         cells = ("{:.3f} / {:.3f}".format(*rows[:, at : at + 2].mean(axis=0)) for at in (0, 2))
         print_row(title, len(rows), *cells, (rows[:, 0] > rows[:, 2]).sum(), f"{np.median(rows[:, 4]):.3f}")

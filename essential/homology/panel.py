@@ -20,8 +20,9 @@ from essential.data.proteome import Proteome, Reference
 from essential.homology import diamond
 from essential.homology.cache import cache_path, kept
 from essential.homology.hits import Hits, hits_between, paralogs_of
-from essential.homology.orthologs import Orthologs, strength_of, weighted_vote
+from essential.homology.orthologs import Orthologs
 from essential.homology.transfer import Transfer, columns_and_vote
+from essential.homology.votes import strength_of, weighted_vote
 
 # Two references are of one genus from the first closeness; or from the second, if their names begin alike.
 _SAME_GENUS, _SAME_GENUS_BY_NAME = 0.96, 0.75

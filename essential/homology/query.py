@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 from dyngraph.errors import InputError, option
 from essential.data.proteome import Proteome, Reference
 from essential.homology.hits import Hits, hits_between, paralogs_of, sensitivity_for
-from essential.homology.orthologs import Orthologs, ortholog_columns
+from essential.homology.orthologs import Orthologs
 from essential.homology.panel import Panel
 from essential.homology.transfer import Transfer
+from essential.homology.votes import ortholog_columns
 
 _N_NEAREST_TRIALS = 7
 

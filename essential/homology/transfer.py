@@ -12,7 +12,8 @@ from scipy.special import logit
 from essential.data.proteome import Proteome, Reference
 from essential.homology.composition import own_columns
 from essential.homology.hits import Hits
-from essential.homology.orthologs import Orthologs, ortholog_columns
+from essential.homology.orthologs import Orthologs
+from essential.homology.votes import ortholog_columns
 
 
 def columns_and_vote(

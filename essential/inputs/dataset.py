@@ -144,9 +144,9 @@ class Dataset(ProteinData):
             )
         if ppi is None and sequences is None:
             raise dg.InputError(f"a network or a proteome is needed: give {option('ppi')} or {option('sequences')}")
-        network, source = (
-            (Network([], np.zeros((0, 2), np.int64)), "") if ppi is None else network_of(ppi, organism, min_score)
-        )
+        network, source = Network([], np.zeros((0, 2), np.int64)), ""
+        if ppi is not None:
+            network, source = network_of(ppi, organism, min_score)
         by_kind = [(kind, tables) for kind in KINDS.values() if kind.read and (tables := kind.read(given))]
         every = [table for _, tables in by_kind for table in tables]
         alias_files = [read_aliases(table, organism) for table in each_source(aliases)] + [network.aliases]

@@ -81,20 +81,12 @@ class Ensemble(Model):
         data, rng = self.data, np.random.default_rng(self.random_state)
         blocks = {kind: data.computed(blocks_of, kind, self._seed) for kind in self._kinds()}
         columns = Columns(data, blocks, NeighbourLabelMeans(len(data), places, y, rng))
-        n_bags, incomplete = (
-            min(N_BAGS, y.sum(), len(y) - y.sum()),
-            np.flatnonzero(~columns.is_complete & data.modelled),
-        )
+        n_bags = min(N_BAGS, y.sum(), len(y) - y.sum())
         bags, unseen, log_odds, learners = stratified_parts(y, n_bags, rng), np.zeros(len(y)), np.zeros(len(data)), []
         for bag in range(n_bags):
             train = (bags != bag) | (n_bags == 1)
-            learners.append(
-                pair := _Learners(columns.draw(places[train], rng), y[train], bag, int(rng.integers(2**31)))
-            )
-            found = pair.log_odds(columns.draw(np.arange(len(data)), rng))
-            for _ in range(_N_DRAWS - 1 if len(incomplete) else 0):
-                found[incomplete] += pair.log_odds(columns.draw(incomplete, rng))
-            found[incomplete] /= _N_DRAWS
+            learners.append(_Learners(columns.draw(places[train], rng), y[train], bag, int(rng.integers(2**31))))
+            found = self._mean_over_draws(learners[-1], columns, rng)
             unseen[bags == bag] = found[places[bags == bag]]
             log_odds += found / n_bags
         slope, offset = _calibration(unseen, y)
@@ -107,6 +99,17 @@ class Ensemble(Model):
         self.scores_, self.threshold_ = expit(log_odds), _best_threshold(expit(unseen), y)
         self.portable_ = Portable.fit(data, places, y, self._kinds())
         self._explaining = learners[:2], slope, columns
+
+    def _mean_over_draws(
+        self, learners: "_Learners", columns: Columns, rng: np.random.Generator
+    ) -> NDArray[np.float64]:
+        """Genes outside the network get one draw only, since they are many, and are averaged over folds too."""
+        found = learners.log_odds(columns.draw(np.arange(len(self.data)), rng))
+        if len(incomplete := np.flatnonzero(~columns.is_complete & self.data.modelled)):
+            for _ in range(_N_DRAWS - 1):
+                found[incomplete] += learners.log_odds(columns.draw(incomplete, rng))
+            found[incomplete] /= _N_DRAWS
+        return found
 
     def evidence(self) -> dict[str, NDArray[np.float64]]:
         learners, slope, columns = self._explaining
