@@ -16,7 +16,9 @@ def blocks(page, language):
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "pycon") or blocks(p, "console")], ids=lambda p: p.name)
-def test_examples(page, shared, tmp_path, monkeypatch, command):
+def test_examples(page, shared, tmp_path, monkeypatch, command, request):
+    if page.name == "sequences.md":
+        request.getfixturevalue("diamond")
     for entry in shared.iterdir():
         (tmp_path / entry.name).symlink_to(entry)
     monkeypatch.chdir(tmp_path)

@@ -38,6 +38,14 @@ def compare_pairs(results: Mapping[str, Evaluation], seed: int = 0) -> dict[str,
         What ``evaluate`` gave.
     seed
         Sets the draws.
+
+    Examples
+    --------
+    >>> import essential as es
+    >>> data = es.Dataset.read([("a", "b"), ("b", "c"), ("c", "d")])
+    >>> models = {name: es.make_model(name, data) for name in ("dc", "nc")}
+    >>> compare_pairs(es.evaluate(models, es.read_labels(["b", "c"], data), folds=2))["dc"]["nc"]["auc"]
+    0.5
     """
     first, *others = results.values()
     if not all(np.array_equal(first.fold, other.fold) and np.array_equal(first.y, other.y) for other in others):

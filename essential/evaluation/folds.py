@@ -248,6 +248,14 @@ def apply(fitted: Fitted, data: Dataset, labels: Labels | None = None) -> Evalua
         A new release of the model's organism, or another organism.
     labels
         To measure it by. Proteins that it was trained on do not count.
+
+    Examples
+    --------
+    >>> import essential as es
+    >>> data = es.Dataset.read([("a", "b"), ("a", "c"), ("a", "d")])
+    >>> model = es.Ranker(data, by="dc").fit(["a", "b"], [1, 0])
+    >>> apply(model.fitted_, es.Dataset.read([("a", "b"), ("a", "c")])).predictions()["predicted"].to_pylist()
+    [1, 0, 0]
     """
     scored = fitted.on(data)
     given = np.full(len(data), NONE) if labels is None else labels.by_place(data)

@@ -28,6 +28,11 @@ def predict_without_labels(data: Dataset, few: Labels | None = None) -> Evaluati
     -------
     Evaluation
         It has no metrics. ``expected_accuracy`` says what they would be.
+
+    Examples
+    --------
+    >>> data = es.Dataset.read(sequences="proteins.faa", references="bacteria")  # doctest: +SKIP
+    >>> predict_without_labels(data).candidates()  # doctest: +SKIP
     """
     none = np.full(len(data), NONE)
     if few is not None:
@@ -55,5 +60,10 @@ def expected_accuracy(data: Dataset) -> dict[str, Any]:
     dict
         The ``nearest`` reference and its ``closeness``, from 0 to 1, and the trials, as ``left_out``. If there are any
         trials, which takes two labelled genera, also ``auc``, ``ap``, ``auc_range`` and ``ap_range``.
+
+    Examples
+    --------
+    >>> data = es.Dataset.read(sequences="proteins.faa", references="bacteria")  # doctest: +SKIP
+    >>> expected_accuracy(data)["auc"]  # doctest: +SKIP
     """
     return data.computed(query_of).expectation()

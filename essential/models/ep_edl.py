@@ -33,6 +33,11 @@ class EPEDL(Model):
         A torch device. ``"auto"`` takes a GPU if there is one.
     random_state
         Sets the draws and the first weights.
+
+    Examples
+    --------
+    >>> data = es.Dataset.read(sequences="proteins.faa", references="bacteria")  # doctest: +SKIP
+    >>> es.cross_validate(EPEDL(data), es.read_labels("screen.tsv", data))  # doctest: +SKIP
     """
 
     def __init__(

@@ -25,6 +25,17 @@ def load(path: PathLike) -> Fitted:
     ------
     InputError
         If the file is damaged, or holds no model.
+
+    Examples
+    --------
+    >>> import essential as es
+    >>> data = es.Dataset.read([("a", "b"), ("a", "c"), ("a", "d")])
+    >>> model = es.Ranker(data, by="dc").fit(["a", "b"], [1, 0])
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     model.save(f"{folder}/model")
+    ...     load(f"{folder}/model").predict(["a", "d"]).tolist()
+    [1, 0]
     """
     archive = Archive.read(path)
     try:

@@ -74,6 +74,11 @@ class FromOrthologs(Model):
     ----------
     data
         A dataset with sequences and references. One of the organism's own species is left out.
+
+    Examples
+    --------
+    >>> data = es.Dataset.read(sequences="proteins.faa", references="bacteria")  # doctest: +SKIP
+    >>> es.cross_validate(FromOrthologs(data), es.read_labels("screen.tsv", data))  # doctest: +SKIP
     """
 
     def __init__(self, data: Dataset) -> None:
