@@ -78,7 +78,7 @@ def report_page(found: Results) -> str:
         "labels": result.known.tolist(),
         "reasons": result.main_evidence() if result.evidence or dataset.references else None,
         "timeline": found.timeline and _moves(found.timeline),
-        "hasNetwork": bool(len(dataset.edges)),
+        "hasNeighbours": bool(len(dataset.edges) and (result.y == 1).any()),  # of whom some are known to be essential
         **neighbourhoods(dataset, result.y),
     }
     labels = result.labels or Labels(dataset.proteins[:0], result.y[:0])

@@ -48,7 +48,7 @@ function row(i) {
     cell(html("b", {}, data.proteins[i]), ` ${data.names[i]}`, small(data.descriptions[i])), html("td", {}, data.scores[i].toFixed(3)),
     html("td", { style: "text-align:left" }, LABELS[data.labels[i]]),
     ...(data.reasons ? [html("td", { style: "text-align:left" }, ...data.reasons[i].split("; ").map(small))] : []),
-    ...(data.hasNetwork ? [cell(data.degree[i] ? `${count(data.nEssential[i])} of ${count(data.degree[i])}` : "no interactions", small(names.join(", ") + more(names.length, data.nEssential[i]))),
+    ...(data.hasNeighbours ? [cell(data.degree[i] ? `${count(data.nEssential[i])} of ${count(data.degree[i])}` : "no interactions", small(names.join(", ") + more(names.length, data.nEssential[i]))),
     html("td", { style: "text-align:left" }, data.nCommunities[i] ? `in ${count(data.nCommunities[i])}` : "none", ...communities)] : []),
     ...(data.termNames.length ? [cell(small(data.terms[i].map((term) => data.termNames[term]).join("; ")))] : []));
 }
