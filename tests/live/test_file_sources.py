@@ -334,7 +334,7 @@ def test_what_a_file_lost_is_recorded(tmp_path, write):
     [
         ("a b 01/02/2020\n".replace(" ", ",") * 9, "could be either way round"),
         ("1 2 3 4 5\n5 4 3 2 1\n" * 9, "cannot tell which columns"),
-        (gzip.compress(b"1 2 3\n") + b"\n", "not plain UTF-8 text"),
+        (gzip.compress(b"1 2 3\n", mtime=0) + b"\n", "not plain UTF-8 text"),
     ],
     ids=str,
 )

@@ -79,7 +79,7 @@ def test_a_gene_is_its_longest_isoform(write, headers):
         b">A1\r\nMKVL\r\nEEFHW\r\n\r\n",
         b"\xef\xbb\xbf>A1\rmkvl eefhw*\r",
         b"Proteins of May\n\n> A1\nMKVL--EEFHW\n>empty\n",
-        gzip.compress(b">A1\nMKVLEEFHW"),
+        gzip.compress(b">A1\nMKVLEEFHW", mtime=0),
         ">A1\nMKVLEEFHW\n".encode("utf-16"),
     ],
 )
