@@ -176,6 +176,8 @@ def test_a_full_disk_loses_nothing(kind, room, serve, request):
     if kind is Redis:
         n_events = service.get("/stats")["events"]
         service.kill()
+        # A full disk lets SQLite roll a file back in place. This limit would not, if the file has already outgrown it.
+        room = room and max(room, (service.state / "journal.sqlite").stat().st_size)
         limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (room, resource.RLIM_INFINITY))
         service = serve(*sender.arguments, *OPTIONS, preexec_fn=limit)
         assert service.get("/stats")["events"] >= n_events
