@@ -47,7 +47,7 @@ class LabelFile:
 def read_label_file(source: Any, organism: str | None, column: str | None = None) -> LabelFile:
     """``column`` is the title that the user gave for the label."""
     table = open_input(source, "the labels")
-    is_deg = table.width >= 7 and bool(table.head) and table.head[-1][0][:3] == "DEG"
+    is_deg = table.width >= 7 and bool(table.head) and table.head[len(table.head) // 2][0][:3] == "DEG"
     table.take_header(lambda row: _is_header(table, row))
     if table.width > 20 and all(len(split_names([title])) == 2 for title in (table.header or [""] * 2)[1:20]):
         table = _by_gene(table, column)
