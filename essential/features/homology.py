@@ -7,6 +7,7 @@ from essential.data.protein_data import ProteinData
 from essential.data.proteome import Reference
 from essential.features.blocks import Block, around
 from essential.features.portable import Named, ranked
+from essential.features.topology import adjacency
 from essential.homology.composition import own_columns
 from essential.homology.orthologs import PARALOG_SIMILARITY
 from essential.homology.profiles import profiles
@@ -56,9 +57,7 @@ def of_sequences(data: ProteinData, seed: int) -> list[Block]:
     own, graph, covered = np.column_stack(list(_own(data).values())), data.computed(paralog_graph), data.has_sequence
     columns = [own]
     if len(data.edges):  # a paralog is likelier to stand in if it is as well connected, and has the same partners
-        network = sparse.csr_array(
-            (np.ones(data.edges.size), (data.edges.ravel(), data.edges[:, ::-1].ravel())), graph.shape
-        )
+        network = data.computed(adjacency)
         nearest, has_paralog = graph.argmax(axis=1), np.diff(graph.indptr) > 0
         shared = network.multiply(network[nearest]).sum(axis=1) / np.maximum(data.degrees, 1)
         lead = np.log1p(data.degrees[nearest]) - np.log1p(data.degrees)
