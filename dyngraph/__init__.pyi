@@ -16,6 +16,7 @@ from .communities.community import Change as Change
 from .communities.community import Community as Community
 from .communities.community import Relation as Relation
 from .communities.leiden.rule import Leiden as Leiden
+from .communities.overlap.rule import Overlap as Overlap
 from .communities.planted import PlantedStream as PlantedStream
 from .communities.planted import planted_stream as planted_stream
 from .communities.saving import load as load
@@ -24,6 +25,7 @@ from .communities.tiles.rule import Tiles as Tiles
 from .communities.tracker import Counts as Counts
 from .communities.tracker import Tracker as Tracker
 from .errors import InputError as InputError
+from .errors import TooManyMemberships as TooManyMemberships
 from .events.batch import EventStream as EventStream
 from .events.expression import ExpressionEvents as ExpressionEvents
 from .events.expression import expression_events as expression_events

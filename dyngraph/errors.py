@@ -16,6 +16,21 @@ class InputError(ValueError):
         self.problem, self.advice = problem, advice
 
 
+class TooManyMemberships(InputError):
+    """TILES has passed its ``max_memberships``. The tracker is whole, and ``counts.events`` says how far it has got.
+
+    Examples
+    --------
+    >>> from dyngraph import Tiles
+    >>> tiles = Tiles(max_memberships=100)
+    >>> try:
+    ...     tiles.update([(u, u + step) for u in range(50_000) for step in (1, 2)])
+    ... except TooManyMemberships:
+    ...     0 < tiles.counts.events < 100_000
+    True
+    """
+
+
 _spells_flags = False
 
 

@@ -33,3 +33,13 @@ def random_stream(seed, n_nodes=14, n_events=300, removals=0.25, reach=None, hub
     op = np.where(rng.random(n_events) < removals, -1, 1)
     names = rng.permutation(n_nodes) * 7 - 30
     return list(zip(names[u].tolist(), names[v].tolist(), t.tolist(), op.tolist(), strict=True))
+
+
+def large_stream(seed):
+    """Enough nodes for ids to be recycled, and few enough changes in a window for most of it to be left alone."""
+    rng, t = np.random.default_rng(seed), np.arange(60_000)
+    u = t // 6 + rng.integers(1500, size=len(t))
+    v = np.where(
+        rng.random(len(t)) < 0.1, u + rng.integers(300, size=len(t)), u // 12 * 12 + rng.integers(12, size=len(t))
+    )
+    return [(f"n{a}", f"n{b}", c, 1) for a, b, c in zip(u.tolist(), v.tolist(), t.tolist(), strict=True)]

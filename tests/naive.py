@@ -1,16 +1,19 @@
 """The rules of docs/communities.md in plain Python. It shares no code with the engine."""
 
 import itertools
+import math
 from fractions import Fraction
 
 import networkx as nx
+from scipy.stats import poisson
 
-KINDS = ["birth", "split", "growth", "contraction", "merge", "death"]
+KINDS = ["birth", "split", "growth", "contraction", "merge", "death", "resurgence"]
 
 
 class NaiveTiles:
-    def __init__(self, ttl=None, window=None, merge_overlap=1.0):
+    def __init__(self, ttl=None, window=None, merge_overlap=1.0, remember=None):
         self.ttl, self.window, self.merge_overlap = ttl, window, merge_overlap
+        self.memory, self.n_sightings = remember and NaiveMemory(remember), 0
         self.graph, self.cores = nx.Graph(), set()
         self.published, self.last_id = {}, 0
         self.open_window, self.eventful, self.removed = None, False, {}
@@ -22,7 +25,8 @@ class NaiveTiles:
             if not self.graph.has_edge(u, v):
                 self.birth(u, v)
             self.graph[u][v]["weight"] += 1
-            self.graph[u][v]["seen"] = t
+            self.n_sightings += 1
+            self.graph[u][v]["seen"], self.graph[u][v]["turn"] = t, self.n_sightings
         elif self.graph.has_edge(u, v):
             self.death(u, v)
         return closed
@@ -50,16 +54,17 @@ class NaiveTiles:
                 start, end = self.open_window * self.window, (self.open_window + 1) * self.window
                 self.expire(lambda due, end=end: due < end)
                 if self.eventful:
-                    closed.append((start, end, *self.close()))
+                    closed.append((start, end, *self.close(end)))
                 self.open_window += 1
         self.expire(lambda due: due <= t)
         return closed
 
     def expire(self, is_due):
-        for u, v, seen in list(self.graph.edges(data="seen")) if self.ttl else []:
-            if is_due(seen + self.ttl):
-                self.death(u, v)
-                self.eventful = True
+        """The edges die in the order in which they were last seen."""
+        due = [edge for edge in self.graph.edges(data=True) if self.ttl and is_due(edge[2]["seen"] + self.ttl)]
+        for u, v, _ in sorted(due, key=lambda edge: (edge[2]["seen"], edge[2]["turn"])):
+            self.death(u, v)
+            self.eventful = True
 
     def birth(self, u, v):
         self.graph.add_edge(u, v, weight=0)
@@ -82,38 +87,34 @@ class NaiveTiles:
         return nx.connected_components(inside.subgraph(node for node, n in nx.triangles(inside).items() if n))
 
     def absorb(self):
-        self.cores = {c for c in self.cores if not any(c < other for other in self.cores)}
-
-    def merge_overlapping(self):
-        cores = list(self.cores)
-        while True:
-            cores.sort(key=lambda c: (len(c), sorted(c)))
-            for i, small in enumerate(cores):
-                others = cores[:i] + cores[i + 1 :]
-                targets = [
-                    c for c in others if len(c) >= len(small) and len(c & small) / len(small) >= self.merge_overlap
-                ]
-                if targets:
-                    target = min(targets, key=lambda c: (-len(c), sorted(c)))
-                    others.remove(target)
-                    cores = [*others, target | small]
-                    break
-            else:
-                self.cores = set(cores)
+        """All cores that have enough of their nodes in a larger one merge into the largest such, until none has."""
+        if self.merge_overlap == 1:
+            self.cores = {c for c in self.cores if not any(c < other for other in self.cores)}
+        while self.merge_overlap < 1:
+            ranked, roots = sorted(self.cores, key=lambda c: (-len(c), sorted(c))), {}
+            for i, core in enumerate(ranked):
+                targets = (roots[c] for c in ranked[:i] if len(c & core) / len(core) >= self.merge_overlap)
+                roots[core] = next(targets, core)
+            if len(set(roots.values())) == len(ranked):
                 return
+            self.cores = {frozenset().union(*(c for c in ranked if roots[c] == root)) for root in roots.values()}
 
-    def close(self):
+    def close(self, now=None):
         """The communities as {id: (core, periphery)}, the changes and the weighted edges."""
-        self.merge_overlapping()
-        old, ids, changes = self.published, {}, []
+        old, changes = self.published, []
+        ids = self.memory.recall(old, self.cores, now) if self.memory else {}
         pairs = [(i, c) for i in old for c in self.cores if 2 * len(old[i] & c) >= min(len(old[i]), len(c))]
         pairs.sort(key=lambda p: (-Fraction(len(old[p[0]] & p[1]), len(old[p[0]] | p[1])), p[0], sorted(p[1])))
         for i, core in pairs:
             if i not in ids.values() and core not in ids:
                 ids[core] = i
+        for core, i in ids.items():
+            if i in old:
                 changes += [("growth", i, None)] * bool(core - old[i]) + [("contraction", i, None)] * bool(
                     old[i] - core
                 )
+            else:
+                changes.append(("resurgence", i, holder_of_most(core, old)))
         for core in sorted(self.cores - set(ids), key=sorted):
             self.last_id += 1
             ids[core] = self.last_id
@@ -123,6 +124,8 @@ class NaiveTiles:
         for i in set(old) - set(self.published):
             target = holder_of_most(old[i], self.published)
             changes.append(("merge" if target else "death", i, target))
+        if self.memory:
+            self.memory.note(old, self.published, now)
         self.eventful = False
         communities = {i: (core, self.periphery(core)) for i, core in self.published.items()}
         return communities, sorted(changes, key=lambda c: (c[1], KINDS.index(c[0]))), self.edges()
@@ -132,6 +135,80 @@ class NaiveTiles:
 
     def edges(self):
         return sorted((min(u, v), max(u, v), weight) for u, v, weight in self.graph.edges(data="weight"))
+
+
+class NaiveMemory:
+    def __init__(self, span):
+        self.span, self.n_closes, self.presence, self.changed = span, 0, {}, {}
+
+    def usual(self, i):
+        return {node for node, presence in self.presence[i].items() if presence >= max(self.presence[i].values()) / 3}
+
+    def recall(self, old, cores, now):
+        free = [
+            i for i in self.presence if (old[i] not in cores if i in old else now - self.changed[i][0] <= self.span)
+        ]
+        pairs = [(i, c, self.usual(i)) for i in free for c in cores if c not in old.values()]
+        pairs = [(-Fraction(len(c & usual), len(c | usual)), i, sorted(c), c) for i, c, usual in pairs]
+        ids = {}
+        for minus_jaccard, i, _, core in sorted(pairs):
+            if -3 * minus_jaccard >= 1 and core not in ids and i not in ids.values():
+                ids[core] = i
+        return ids
+
+    def note(self, old, new, now):
+        self.n_closes += 1
+        for i in (i for i in {*old, *new} if old.get(i) != new.get(i)):
+            then, n_closes = self.changed.get(i, (now, 0))
+            before, members = self.presence.get(i, {}), new.get(i, ())
+            presence = {
+                node: before.get(node, 0) * 2 ** ((then - now) / self.span)
+                + (self.n_closes - n_closes - 1) * (node in old.get(i, ()))
+                + (node in members)
+                for node in {*before, *members}
+            }
+            least = max(presence.values()) / 16
+            self.presence[i] = {node: value for node, value in presence.items() if value >= least or node in members}
+            self.changed[i] = now, self.n_closes
+
+
+def naive_weights(events, now, ttl=None, half_life=None, min_weight=0):
+    """Each edge's weight at a time, from the events (u, v, t, op, weight) before it."""
+    lives = {}
+    for u, v, t, op, weight in (event for event in events if event[0] != event[1]):
+        life = lives.setdefault((min(u, v), max(u, v)), [])
+        if op == -1 or (life and ttl and life[-1][0] + ttl <= t):
+            life.clear()
+        life += [(t, weight)] * (op == 1)
+    weights = {
+        pair: math.fsum(
+            weight * 2 ** ((t - now) / half_life) if half_life else weight * (not ttl or now < t + ttl)
+            for t, weight in life
+        )
+        for pair, life in lives.items()
+        if life and (not ttl or now < life[-1][0] + ttl)
+    }
+    return {pair: weight for pair, weight in weights.items() if weight >= max(min_weight, 1e-100)}
+
+
+def naive_cover(graph, homes, significance, total_level):
+    """The rules of docs/overlap.md, from a networkx graph and each node's home."""
+    groups = {home: {node for node in graph if homes[node] == home} for home in homes.values()}
+
+    def belongs(node, label):
+        degree, ties = graph.degree[node], len(groups[label] & set(graph[node]))
+        level = int(4 * math.log2(max(sum(graph.degree[member] for member in groups[label]), 1)) + 0.5)
+        chance = poisson.sf(ties - 1, degree * 2 ** ((level - total_level) / 4))
+        if homes[node] == label:
+            return 4 * ties >= degree or chance < max(0.01, significance)
+        return ties >= 3 and chance < significance
+
+    for _ in range(4):
+        groups = {
+            label: {n for n in nx.node_boundary(graph, g) | g if belongs(n, label)} for label, g in groups.items()
+        }
+    cores = set(map(frozenset, groups.values()))
+    return {core for core in cores if len(core) > 1 and not any(core < other for other in cores)}
 
 
 def holder_of_most(core, others):

@@ -18,6 +18,10 @@ def reading(text: str, *flags: str) -> Any:
     return Option(*flags, help=text, rich_help_panel="Reading events")
 
 
+def weighing(text: str, *flags: str) -> Any:
+    return Option(*flags, help=text, rich_help_panel="Weights (each of these implies --weighted)")
+
+
 Ttl = Annotated[
     str | None, Option(help="How long an edge lives after it was last seen, such as 7d. By default for ever.")
 ]
@@ -25,6 +29,15 @@ Origin = Annotated[str | None, Option(help="A time at which a window begins: a n
 Timezone = Annotated[
     str | None, Option(help="Whose days the windows follow, such as Europe/Paris. By default the zone of the times.")
 ]
+Remember = Annotated[
+    str | None, Option(help="A community that comes back within this time, such as 3d, takes its id again.")
+]
+Weighted = Annotated[bool, weighing("Give an edge the sum of its events' weights within the ttl.", "--weighted")]
+Weight = Annotated[
+    str | None, weighing("The column of weights: its name, or its number from 1. By default the one named weight.")
+]
+HalfLife = Annotated[str | None, weighing("Let weights decay, by half in this time, rather than end with the ttl.")]
+MinWeight = Annotated[float | None, weighing("An edge counts only while it is at least this heavy.")]
 Columns = Annotated[
     str | None, reading("Roles by position (t,u,v or u,v,_,t or u,v,t,end), or names (Source,Target,Time).")
 ]
@@ -45,13 +58,12 @@ Scheduler = Annotated[str | None, Option(help="A Dask scheduler's address, such 
 def with_method_options(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command the options that each method declares. They reach it in its ``**`` parameter."""
     *parameters, _ = inspect.signature(command).parameters.values()
-    for method, package in METHODS.items():
-        for name, (kind, text) in package.OPTIONS.items():
-            flag = Option(f"--{name.replace('_', '-')}", help=f"{method}: {text}", rich_help_panel="For one method")
-            annotation = Annotated[kind | None, flag]  # type: ignore[valid-type]
-            parameters.append(
-                inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
-            )
+    for name in dict.fromkeys(name for package in METHODS.values() for name in package.OPTIONS):
+        uses = {method: package.OPTIONS[name] for method, package in METHODS.items() if name in package.OPTIONS}
+        text = " ".join(f"{method}: {its_text}" for method, (_, its_text) in uses.items())
+        flag = Option(f"--{name.replace('_', '-')}", help=text, rich_help_panel="For some methods")
+        annotation = Annotated[next(iter(uses.values()))[0] | None, flag]  # type: ignore[valid-type]
+        parameters.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation))
     command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     return command
 
@@ -62,3 +74,10 @@ def tracker_options(method: str, method_options: dict[str, Any], **shared: Any) 
     for name in (name for name in given if name not in METHODS[method].OPTIONS):
         raise InputError(f"{option(name)} is not an option of {option('method', method)}")
     return shared | given
+
+
+def is_weighted(weighted: bool, weight: str | None, columns: str | None) -> bool:
+    """Naming a column of weights asks for them, in either way."""
+    from dyngraph.events.columns import parse_columns
+
+    return weighted or weight is not None or (columns is not None and "weight" in parse_columns(columns))

@@ -14,8 +14,11 @@ from dyngraph.cli.options import (
     Bipartite,
     Columns,
     Comments,
+    HalfLife,
     Method,
+    MinWeight,
     Origin,
+    Remember,
     Scheduler,
     Split,
     TextIds,
@@ -23,6 +26,9 @@ from dyngraph.cli.options import (
     TimeUnit,
     Timezone,
     Ttl,
+    Weight,
+    Weighted,
+    is_weighted,
     reading,
     tracker_options,
     with_method_options,
@@ -49,6 +55,11 @@ def run(
     ] = None,
     origin: Origin = None,
     timezone: Timezone = None,
+    remember: Remember = None,
+    weighted: Weighted = False,
+    weight: Weight = None,
+    half_life: HalfLife = None,
+    min_weight: MinWeight = None,
     method: Annotated[Method, Option(help="The community tracker.")] = DEFAULT_METHOD,
     format: Annotated[
         Format, Option(help="tiles writes the TILES authors' files beside the Parquet ones.")
@@ -77,7 +88,10 @@ def run(
     tracker = tracker_options(
         method, method_options, ttl=ttl, window=window, origin=origin, time_unit=time_unit, timezone=timezone
     )
+    tracker |= {"remember": remember, "half_life": half_life, "min_weight": min_weight}
+    tracker["weighted"] = is_weighted(weighted, weight, columns)
     how_read: dict[str, Any] = {
+        "weight": weight,
         "columns": columns,
         "time_format": time_format,
         "lateness": lateness,

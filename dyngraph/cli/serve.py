@@ -18,14 +18,20 @@ from dyngraph.cli.options import (
     Bipartite,
     Columns,
     Comments,
+    HalfLife,
     Method,
+    MinWeight,
     Origin,
+    Remember,
     Split,
     TextIds,
     TimeFormat,
     TimeUnit,
     Timezone,
     Ttl,
+    Weight,
+    Weighted,
+    is_weighted,
     reading,
     tracker_options,
     with_method_options,
@@ -61,6 +67,11 @@ def serve(
     window: Annotated[str | None, Option(help="The length of an observation window. Results need one.")] = None,
     origin: Origin = None,
     timezone: Timezone = None,
+    remember: Remember = None,
+    weighted: Weighted = False,
+    weight: Weight = None,
+    half_life: HalfLife = None,
+    min_weight: MinWeight = None,
     method: Annotated[Method | None, Option(help="The community tracker; by default tiles.")] = None,
     periphery: Annotated[bool | None, Option(help="List each window's periphery, as by default.")] = None,
     edges: Annotated[bool | None, Option(help="List each window's edges, as by default.")] = None,
@@ -118,8 +129,12 @@ def serve(
         origin=origin,
         time_unit=time_unit,
         timezone=timezone,
+        remember=remember,
+        half_life=half_life,
+        min_weight=min_weight,
     )
-    is_as_stored = (state / CHECKPOINT).exists() and method is None and set(options.values()) == {None}
+    is_as_stored = (state / CHECKPOINT).exists() and not (method or weighted) and set(options.values()) == {None}
+    options["weighted"] = is_weighted(weighted, weight, columns)
     tracker = None if is_as_stored else tracker_class(method or DEFAULT_METHOD)(**options)
     kafka = _properties(kafka_config)
     opening: dict[str, Any] = {"follow": follow, "kafka": kafka, "start": start, "registry": schema_registry}
@@ -135,6 +150,7 @@ def serve(
             checkpoint_every=checkpoint_every,
             columns=columns,
             time_format=time_format,
+            weight=weight,
             bipartite=bipartite,
             split=split,
             text_ids=text_ids,

@@ -44,6 +44,9 @@ SLOT = record(
     has_shrunk=np.bool_,  # else its list of members begins with the published ones
     suspect=np.bool_,  # it may lie inside another core
     has_heir=np.bool_,
+    is_recalled=np.bool_,  # while cores are matched: the memory has given it the id in shown_id
+    is_claimed=np.bool_,  # likewise: the memory has given the published id to some core
+    most_shared=np.int32,  # with merge_overlap: no other core holds more of its nodes
     published_size=np.int32,  # of the core that had this slot when the last window closed
     published_room=np.int64,  # for its members to grow where they stand
     published_start=np.int64,  # of its members, in the history
@@ -56,6 +59,7 @@ SLOT = record(
     place=np.int32,
     shared=np.int32,
     least_node=np.int32,
+    target=np.int32,  # the slot that it is about to merge into or, if it is recalled, to continue; or NONE
 )
 
 
@@ -69,6 +73,8 @@ class Cores(Struct):
     slots: Annotated[NDArray[Any], array_of(SLOT)]
     n_slots: int
     n_cores: int
+    n_memberships: int
+    has_overlapping_pairs: bool  # cores of two nodes may overlap others, so one shared node can be half of a core
     taken: Int64s  # the slots in use, in each of the first blocks
     free: Stack  # further slots
     touched: Stack

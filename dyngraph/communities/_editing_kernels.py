@@ -126,6 +126,7 @@ def join(cores: Cores, node: int, block: int, word: int) -> int:
         append(cores.members, slot, node)
         _touch(cores, slot)
         count += 1
+    cores.n_memberships += count
     return count
 
 
@@ -145,6 +146,7 @@ def leave(cores: Cores, node: int, block: int, word: int) -> None:
         slot, word = take_lowest(block, word)
         core = cores.slots[slot]
         core.length -= 1
+        cores.n_memberships -= 1
         core.has_shrunk = True
         _touch(cores, slot)
         if core.length == 0:
@@ -169,6 +171,7 @@ def move(cores: Cores, slot: int) -> int:
     new = found(cores)
     cores.n_founded -= 1
     cores.slots[new].parent, cores.slots[new].serial = cores.slots[slot].parent, cores.slots[slot].serial
+    cores.slots[new].most_shared = cores.slots[slot].most_shared
     tidy(cores, slot)
     for i in range(cores.slots[slot].length):
         join(cores, items(cores.members, slot)[i], new >> 6, bit_of(new))

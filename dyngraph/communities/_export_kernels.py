@@ -68,6 +68,13 @@ def membership_codes(ranks: Int64s, starts: Int64s, sizes: Int64s, members: Int3
 
 
 @threaded
+def mark_members(starts: Int64s, sizes: Int64s, members: Int32s, is_member: NDArray[np.bool_]) -> None:
+    for i in range(len(starts)):
+        for node in members[starts[i] : starts[i] + sizes[i]]:
+            is_member[node] = True
+
+
+@threaded
 def neighbours_of(edges: NDArray[Any], is_chosen: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """By node slot, whether it has an edge to a chosen one."""
     is_near = np.zeros(len(is_chosen), np.bool_)

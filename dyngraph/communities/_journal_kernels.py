@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 from dyngraph.communities._cores_kernels import Cores
 from dyngraph.communities._lifecycle_kernels import churn, match
 from dyngraph.graph._ids_kernels import Ids
-from dyngraph.graph._live_kernels import NEWBORN, Graph
+from dyngraph.graph._live_kernels import NEWBORN, Graph, stored_weight
 from dyngraph.jit import Int32s, Struct, array_of, hot, kernel, part, record, threaded, tiny
 from dyngraph.jit._lists_kernels import contents, items
 
-# An edge's length is its weight. A length of 0 empties the slot.
+# An edge's length is its ``stored_weight``. A length of 0 empties the slot.
 EDGE_ROW = record(slot=np.int32, u=np.int32, v=np.int32, length=np.int64, aligned=False)
 CORE_ROW = record(slot=np.int64, id=np.int64, start=np.int64, length=np.int64)  # where its members stand
 _SPARE_ROWS = 1024
@@ -64,7 +64,7 @@ def _log_edges(journal: Journal, everything: bool) -> None:
         graph.news[slot] = 0
         if edge.weight or not everything:
             row = journal.edge_rows[journal.n_edge_rows]
-            row.slot, row.u, row.v, row.length = slot, edge.u, edge.v, edge.weight
+            row.slot, row.u, row.v, row.length = slot, edge.u, edge.v, stored_weight(graph, slot)
             journal.n_edge_rows += 1
     graph.changed.size = 0
 

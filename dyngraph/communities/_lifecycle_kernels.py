@@ -17,8 +17,8 @@ from dyngraph.graph._ids_kernels import Ids
 from dyngraph.jit import Int32s, blank, hot, kernel, part, record, stretched, tiny
 from dyngraph.jit._lists_kernels import contents, items
 
-KINDS = ("birth", "split", "growth", "contraction", "merge", "death")
-BIRTH, SPLIT, GROWTH, CONTRACTION, MERGE, DEATH = range(len(KINDS))
+KINDS = ("birth", "split", "growth", "contraction", "merge", "death", "resurgence")
+BIRTH, SPLIT, GROWTH, CONTRACTION, MERGE, DEATH, RESURGENCE = range(len(KINDS))
 _CROWDED = 4  # pairs, or comparisons of node lists, for each core
 
 PAIR = record(old=np.int32, new=np.int32, shared=np.int32)
@@ -45,7 +45,7 @@ def _related_pairs(cores: Cores, touched: Int32s) -> NDArray[Any]:
         slots[old].first_pair = count
         if not slots[old].published_size:
             continue
-        count_overlaps(cores, published(cores, old), False)
+        count_overlaps(cores, published(cores, old), cores.has_overlapping_pairs)
         if count + cores.hits.size > len(pairs):
             pairs = stretched(pairs, count + cores.hits.size)
         for new in contents(cores.hits):
@@ -60,6 +60,8 @@ def _related_pairs(cores: Cores, touched: Int32s) -> NDArray[Any]:
 def _bid(cores: Cores, pair: Any) -> float:
     """The pair's Jaccard index, or 0 if its new core has a better offer."""
     new, offer = cores.slots[pair.new], _jaccard(cores, pair.old, pair.new, pair.shared)
+    if new.is_recalled:
+        return 0.0
     if new.parent == NONE:
         return offer
     held = _jaccard(cores, new.parent, pair.new, new.shared) if new.touched else 2.0
@@ -108,7 +110,7 @@ def _pair_greedily(cores: Cores, ids: Ids, touched: Int32s, pairs: NDArray[Any])
     for slot in touched:
         core = cores.slots[slot]
         core.parent, core.rank, olds[count] = NONE, core.published_id, slot
-        count += int(core.published_id > 0)
+        count += int(core.published_id > 0 and not core.is_claimed)
     olds = part(olds, 0, count)
     if len(pairs) > _CROWDED * len(olds):
         sort_cores(cores, ids, olds)
@@ -125,12 +127,12 @@ def _pair_greedily(cores: Cores, ids: Ids, touched: Int32s, pairs: NDArray[Any])
 
 
 @hot
-def _pair_by_descent(cores: Cores, touched: Int32s) -> None:
-    for slot in touched:
-        core = cores.slots[slot]
-        if core.length and core.parent != NONE:
-            for node in published(cores, core.parent):
-                core.shared += int(holds(cores, slot, node))
+def _count_inherited(cores: Cores, slot: int) -> None:
+    """Count the nodes that a core has from its parent."""
+    core = cores.slots[slot]
+    if core.length and core.parent != NONE:
+        for node in published(cores, core.parent):
+            core.shared += int(holds(cores, slot, node))
 
 
 @tiny
@@ -180,11 +182,12 @@ def _describe(cores: Cores, touched: Int32s, pairs: NDArray[Any]) -> NDArray[Any
             count = _record(changes, count, core.published_id, MERGE if target else DEATH, target)
         if core.length and core.parent == NONE:
             source = sources[core.place]
-            count_overlaps(cores, items(cores.members, slot), False)
+            count_overlaps(cores, items(cores.members, slot), cores.has_overlapping_pairs)
             for other in contents(cores.hits):
                 if not slots[other].touched:
                     _consider(source, slots[other].published_id, cores.overlaps[other], core.length)
-            count = _record(changes, count, core.shown_id, SPLIT if source.community else BIRTH, source.community)
+            kind = RESURGENCE if core.is_recalled else SPLIT if source.community else BIRTH
+            count = _record(changes, count, core.shown_id, kind, source.community)
         elif core.length:
             if core.length > core.shared:
                 count = _record(changes, count, core.shown_id, GROWTH, 0)
@@ -208,7 +211,8 @@ def churn(cores: Cores) -> float:
 def match(cores: Cores, ids: Ids, closing: bool) -> NDArray[Any]:
     """Give each touched core a ``shown_id``, and return the changes since the last close.
 
-    With ``closing``, ids are given by the rules; without, they are the provisional ones.
+    With ``closing``, ids are given by the rules, to the cores that the memory has not recalled. Without, they are the
+    provisional ones.
     """
     touched, slots = contents(cores.touched), cores.slots
     for slot in touched:
@@ -217,21 +221,26 @@ def match(cores: Cores, ids: Ids, closing: bool) -> NDArray[Any]:
     pairs = _related_pairs(cores, touched)
     if closing:
         _pair_greedily(cores, ids, touched, pairs)
-    else:
-        _pair_by_descent(cores, touched)
 
     fresh, n_fresh = np.zeros(len(touched), np.int32), 0
     for slot in touched:
-        slots[slot].shown_id = current_id(cores, slot)
-        if slots[slot].length and slots[slot].parent != NONE:
-            slots[slots[slot].parent].has_heir = True
-        elif slots[slot].length and closing:
+        core = slots[slot]
+        if core.is_recalled:
+            core.parent = core.target
+        else:
+            core.shown_id = current_id(cores, slot)
+        if core.is_recalled or not closing:
+            _count_inherited(cores, slot)
+        if core.length and core.parent != NONE:
+            slots[core.parent].has_heir = True
+        elif core.length and closing and not core.is_recalled:
             fresh[n_fresh] = slot
             n_fresh += 1
     sort_cores(cores, ids, part(fresh, 0, n_fresh))
     for i in range(n_fresh):
         slots[fresh[i]].shown_id = cores.last_id + 1 + i
-    for slot in touched:
-        slots[slot].rank = 0
 
-    return _describe(cores, touched, pairs)
+    changes = _describe(cores, touched, pairs)
+    for slot in touched:
+        slots[slot].rank, slots[slot].is_recalled, slots[slot].is_claimed = 0, False, False
+    return changes

@@ -135,3 +135,13 @@ def count_overlaps(cores: Cores, nodes: Int32s, exhaustive: bool) -> None:
     _count_in_first(cores, nodes, exhaustive)
     if has_further(cores):
         _count_in_further(cores, nodes, exhaustive)
+
+
+@hot
+def equal_core(cores: Cores, nodes: Int32s) -> int:
+    """The slot of the core that has just these nodes, or NONE."""
+    count_overlaps(cores, nodes, len(nodes) == 1)
+    for slot in contents(cores.hits):
+        if cores.overlaps[slot] == cores.slots[slot].length == len(nodes):
+            return int(slot)
+    return NONE

@@ -6,14 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dyngraph.communities._cores_kernels import Cores, gather_all, holds, published, take_gathered, take_lowest, word_of
-from dyngraph.communities._editing_kernels import dissolve, found_of, tidy
+from dyngraph.communities._editing_kernels import tidy
 from dyngraph.communities._export_kernels import peripheries
 from dyngraph.communities._journal_kernels import CORE_ROW
 from dyngraph.communities._lifecycle_kernels import current_id
-from dyngraph.communities._overlap_kernels import count_overlaps
-from dyngraph.graph._live_kernels import Graph, degree, find_common, find_edge
+from dyngraph.graph._live_kernels import Graph, degree, find_common, find_edge, stored_weight
 from dyngraph.jit import Bytes, Int32s, Int64s, count_bits, hot, kernel, threaded
-from dyngraph.jit._lists_kernels import contents, items, new_stack, push
+from dyngraph.jit._lists_kernels import items, new_stack, push
 
 
 @kernel
@@ -47,7 +46,7 @@ def edges_at(graph: Graph, nodes: Int32s) -> tuple[Int32s, Int32s, Int64s]:
     u, v, weights, at = np.empty(count, np.int32), np.empty(count, np.int32), np.empty(count, np.int64), 0
     for node in nodes:
         for neighbour in items(graph.neighbours, node):
-            u[at], v[at], weights[at] = node, neighbour, graph.edges[find_edge(graph, node, neighbour)].weight
+            u[at], v[at], weights[at] = node, neighbour, stored_weight(graph, find_edge(graph, node, neighbour))
             at += 1
     return u, v, weights
 
@@ -83,7 +82,7 @@ def relation(graph: Graph, cores: Cores, u: int, v: int) -> tuple[int, ...]:
     while cores.gathered.size:
         cores_v += count_bits(word_of(cores, v, take_gathered(cores)[0]))
     find_common(graph, u, v)
-    weight, degree_u, degree_v = graph.edges[find_edge(graph, u, v)].weight, degree(graph, u), degree(graph, v)
+    weight, degree_u, degree_v = stored_weight(graph, find_edge(graph, u, v)), degree(graph, u), degree(graph, v)
     return weight, degree_u, degree_v, graph.common.size, cores_u, cores_v, both_core, one_core, both_periphery
 
 
@@ -111,29 +110,3 @@ def needed_nodes(graph: Graph, cores: Cores, n_slots: int) -> Bytes:
         for node in published(cores, slot):
             needed[node] = 1
     return needed
-
-
-@kernel
-def touched_slots(cores: Cores) -> Int32s:
-    return contents(cores.touched).copy()
-
-
-@kernel
-def overlaps(cores: Cores, slot: int, exhaustive: bool) -> tuple[Int32s, Int64s]:
-    """A core's members, and a row (slot, size, nodes shared) for each core that it meets, itself included."""
-    tidy(cores, slot)
-    members = items(cores.members, slot).copy()
-    count_overlaps(cores, members, exhaustive)
-    rows = np.zeros((cores.hits.size, 3), np.int64)
-    for i in range(len(rows)):
-        other = cores.hits.values[i]
-        rows[i, 0], rows[i, 1], rows[i, 2] = other, cores.slots[other].length, cores.overlaps[other]
-    return members, rows
-
-
-@kernel
-def rewrite(cores: Cores, slot: int, members: Int32s) -> int:
-    """Dissolve the core in ``slot``, if any, and found one of ``members``, if any. Returns its slot."""
-    if slot >= 0:
-        dissolve(cores, slot)
-    return found_of(cores, members) if len(members) else slot

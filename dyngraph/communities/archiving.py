@@ -23,6 +23,7 @@ from dyngraph.graph._live_kernels import Graph
 from dyngraph.graph.ids import NodeIds
 from dyngraph.io import Archive
 
+WRONG_COUNTS = "its counts do not add up"
 _LARGEST = 2**62
 
 
@@ -50,22 +51,33 @@ def integers(archive: Archive, name: str, least: int, most: int = _LARGEST, leng
     return values
 
 
+def floats(archive: Archive, name: str, length: int) -> NDArray[np.float64]:
+    values = np.array(archive.arrays[name].to_numpy(zero_copy_only=False), np.float64)
+    require(len(values) == length and np.isfinite(values).all(), f"{name} are not {length} finite numbers")
+    return values
+
+
 def count(value: Any) -> int:
     require(type(value) is int and 0 <= value <= _LARGEST, f"{value!r} is not a count")
     return value
 
 
+def places_of(needed: NDArray[np.uint8]) -> NDArray[np.int32]:
+    """By node slot, its place among the ``needed`` nodes, which are the ones saved."""
+    return needed.cumsum(dtype=np.int32) - 1
+
+
 def saved_graph(ids: NodeIds, graph: Graph, cores: Cores, clock: Clock, needed: NDArray[np.uint8]) -> Archive:
     """The ``needed`` nodes, the edges and the cores."""
-    places = needed.cumsum(dtype=np.int32) - 1
+    places = places_of(needed)
     u, v, seen, weights, dues = kernels.saved_edges(graph, places)
     rows, members, last_id, n_founded = kernels.saved_cores(cores)
     arrays = {"nodes": ids.names().take(np.flatnonzero(needed)), "edges.u": u, "edges.v": v, "edges.weight": weights}
     arrays |= {"cores.id": rows[:, 0], "cores.when": rows[:, 1], "cores.size": rows[:, 2]}
     arrays["cores.members"] = places[members]
     if clock.scale is not None and clock.has_ages:
-        kind = np.float64 if clock.scale.floats else np.int64
-        arrays |= {"edges.seen": seen.view(kind)} | ({"edges.due": dues.view(kind)} if len(dues) else {})
+        arrays["edges.seen"] = clock.scale.ticks_of(seen)
+        arrays |= {"edges.due": clock.scale.ticks_of(dues)} if len(dues) else {}
     return Archive({"textual": ids.textual, "last_id": last_id, "last_provisional_id": -n_founded}, arrays)
 
 
@@ -77,7 +89,7 @@ def saved_queue(batch: Batch) -> dict[str, pa.Array]:
 def restored_queue(archive: Archive) -> Batch | None:
     if "queued.u" not in archive.arrays:
         return None
-    return batch_of(*(archive.arrays[f"queued.{name}"] for name in ("u", "v", "t", "op")))
+    return batch_of(*(archive.arrays.get(f"queued.{name}") for name in ("u", "v", "t", "op", "weight")))
 
 
 def restore_nodes(ids: NodeIds, archive: Archive) -> NDArray[np.int32]:
@@ -92,22 +104,26 @@ def restore_nodes(ids: NodeIds, archive: Archive) -> NDArray[np.int32]:
     return slots
 
 
-def restore_edges(graph: Graph, clock: Clock, archive: Archive, slots: NDArray[np.int32]) -> None:
+def restore_edges(graph: Graph, clock: Clock, archive: Archive, slots: NDArray[np.int32]) -> list[NDArray[np.int32]]:
+    """Returns the slots of their ends."""
     weights = integers(archive, "edges.weight", 1).astype(np.int64)
     u, v = (slots[integers(archive, f"edges.{end}", 0, len(slots) - 1, len(weights))] for end in "uv")
     seen, dues = _edge_times(clock, archive, len(weights))
     names = "events", "births", "deaths", "self_loops", "absent_removals"
     events, births, deaths, self_loops, absent = (count(archive.header["tracker"]["counts"][name]) for name in names)
     n_removals = 0 if clock.has_ages else deaths
-    require(births - deaths == len(weights) and self_loops + absent + n_removals <= events, "its counts do not add up")
+    require(self_loops + absent + n_removals <= events, WRONG_COUNTS)
     is_simple = kernels.restore_edges(graph, u, v, seen, weights, dues, np.array([events, births, self_loops, absent]))
     require(is_simple, "an edge is listed twice, or is a self-loop")
+    return [u, v]
 
 
 def _edge_times(clock: Clock, archive: Archive, n_edges: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """As copies: Arrow's arrays are read-only, for which the kernel would be compiled again."""
     if (scale := clock.scale) is None or not clock.has_ages or not n_edges:
         return np.zeros(n_edges, np.int64), np.zeros(0, np.int64)
+    if "edges.seen" not in archive.arrays and not scale.ttl:  # a weighted tracker of version 0.1
+        return np.full(n_edges, scale.bits_of(clock.now)), np.zeros(0, np.int64)
     seen = times_of(archive.arrays["edges.seen"]).ticks
     dues = archive.arrays["edges.due"].to_numpy() if "edges.due" in archive.arrays else seen[:0]
     ring = seen[: n_edges - len(dues)]
@@ -119,7 +135,8 @@ def _edge_times(clock: Clock, archive: Archive, n_edges: int) -> tuple[NDArray[n
     return scale.bits(seen).copy(), scale.bits(dues).copy()
 
 
-def restore_cores(journal: Journal, archive: Archive, slots: NDArray[np.int32]) -> None:
+def restore_cores(journal: Journal, archive: Archive, slots: NDArray[np.int32]) -> NDArray[np.int64]:
+    """Returns the ids of the last close."""
     header = archive.header["tracker"]
     last_id, n_founded = count(header["last_id"]), count(-header["last_provisional_id"])
     ids = integers(archive, "cores.id", -n_founded, last_id)
@@ -140,3 +157,4 @@ def restore_cores(journal: Journal, archive: Archive, slots: NDArray[np.int32]) 
     rows = np.column_stack([ids, when, sizes.cumsum() - sizes, sizes.cumsum(), parents]).astype(np.int64)
     rows = rows[np.argsort(when == PRESENT, kind="stable")]
     kernels.restore_cores(journal, rows, members, last_id, n_founded)
+    return ids[when != PRESENT]

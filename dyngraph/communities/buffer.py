@@ -12,13 +12,14 @@ from typing import Any
 import numpy as np
 
 from dyngraph.communities.clock import Clock, Tick
-from dyngraph.events.batch import ADD, OP_SPELLINGS, REMOVE
-from dyngraph.graph._turn_kernels import new_events
+from dyngraph.events.batch import ADD, MAX_WEIGHT, OP_SPELLINGS, REMOVE
+from dyngraph.graph._turn_kernels import new_events, set_weights
 from dyngraph.graph.ids import NodeIds
-from dyngraph.graph.waiting import MOST_WAITING, PACKERS, UNPACKABLE, Packer, as_removal
+from dyngraph.graph.waiting import MOST_WAITING, PACKERS, UNPACKABLE, Packer, as_removal, with_weight
 from dyngraph.jit import entry
 
 SHUT = -math.inf
+ONE = 1  # the default weight, which is told from any other by its identity, since that is quickest
 _OPS: dict[Any, int] = {ADD: ADD, REMOVE: REMOVE, **OP_SPELLINGS}
 _HAS_GIL = getattr(sys, "_is_gil_enabled", lambda: True)()
 
@@ -26,16 +27,17 @@ Offer = tuple[Packer, Tick, bytes]  # the bytes are empty for an event that need
 
 
 class EventBuffer:
-    def __init__(self, clock: Clock, ids: NodeIds) -> None:
-        self._clock, self._ids = clock, ids
+    def __init__(self, clock: Clock, ids: NodeIds, is_weighted: bool) -> None:
+        self._clock, self._ids, self._is_weighted = clock, ids, is_weighted
         self.events: list[bytes] = []
         self.unpacked = entry(new_events)(*(np.zeros(0, kind) for kind in (np.int32, np.int32, np.int64, np.int8)))
+        entry(set_weights)(self.unpacked, np.zeros(int(is_weighted)))
         self.id_type: type | None = None  # ids and times of these types can be packed as they are
         self.tick_type: type | None = None
         self.pack: Packer = PACKERS[False, False]
         self.horizon: Tick = SHUT  # an event before this tick may join without the lock
 
-    def offer(self, u: Any, v: Any, t: Any = None, op: Any = ADD) -> Offer | None:
+    def offer(self, u: Any, v: Any, t: Any = None, op: Any = ADD, weight: Any = ONE) -> Offer | None:
         """Let an event join if it is plainly valid, there is room, and it closes no window. Then returns None."""
         pack, clock, ids = self.pack, self._clock, self._ids
         tick: Any = t if type(t) is self.tick_type else clock.tick(t)
@@ -45,7 +47,12 @@ class EventBuffer:
             packed = pack(u, v, 0 if tick == SHUT else tick)
         except UNPACKABLE:
             return pack, tick, b""
-        packed = packed if _OPS[op] == ADD else as_removal(packed)
+        if _OPS[op] != ADD:
+            packed = as_removal(packed)
+        elif weight is not ONE:
+            if not (isinstance(weight, int | float) and 0 <= weight <= MAX_WEIGHT):
+                return pack, tick, b""
+            packed = with_weight(packed, weight) if self._is_weighted else packed
         if len(self.events) < MOST_WAITING and pack is self.pack and clock.now <= tick < self.horizon:
             clock.now = tick
             self.events.append(packed)

@@ -26,6 +26,7 @@ from dyngraph.graph._live_kernels import NEVER
 Time: TypeAlias = int | float | datetime
 TimeLike: TypeAlias = int | float | date | np.number[Any] | np.datetime64
 
+DURATIONS = ("ttl", "window", "half_life", "remember")
 _AS_FLOAT, _AS_INTEGER = struct.Struct("d"), struct.Struct("q")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _NAIVE_EPOCH = datetime(1970, 1, 1)
@@ -45,6 +46,8 @@ class Scale:
     ttl: Tick | None
     windows: FixedWindows | LocalWindows | None
     limit: Tick  # every tick is nearer to 0 than this
+    half_life: float  # 0 for none
+    remember: float  # likewise
 
     @cached_property
     def _tzinfo(self) -> tzinfo:
@@ -63,6 +66,9 @@ class Scale:
     def bits(self, ticks: Any) -> NDArray[np.int64]:
         """Ticks as kernels take them."""
         return np.asarray(ticks, np.float64 if self.floats else np.int64).view(np.int64)
+
+    def ticks_of(self, bits: NDArray[np.int64]) -> NDArray[Any]:
+        return bits.view(np.float64) if self.floats else bits
 
     def bits_of(self, tick: Tick) -> int:
         return _AS_INTEGER.unpack(_AS_FLOAT.pack(tick))[0] if self.floats else int(tick)
@@ -97,10 +103,16 @@ class TimeRules:
         origin: TimeLike | str | None,
         time_unit: str | None,
         timezone: str | None = None,
+        half_life: DurationLike | None = None,
+        remember: DurationLike | None = None,
     ) -> None:
         self.ttl = None if ttl is None else Duration.parse(ttl, "ttl")
         self.window = None if window is None else Duration.parse_window(window)
-        self.need_times = self.ttl is not None or self.window is not None
+        self.half_life = None if half_life is None else Duration.parse(half_life, "half_life")
+        self.remember = None if remember is None else Duration.parse(remember, "remember")
+        self.durations = {name: given for name in DURATIONS if (given := getattr(self, name))}
+        self.need_times = bool(self.durations)
+        self._has_unit = any(duration.has_unit for duration in self.durations.values())
         self.unit = None if time_unit is None else seconds_in(time_unit)
         self.origin = None if origin is None else _origin_of(origin)
         self.timezone = None if timezone is None else str(timezone)  # a ZoneInfo gives its name
@@ -112,6 +124,8 @@ class TimeRules:
             "origin": self.origin and _plain_time(self.origin),
             "time_unit": time_unit,
             "timezone": self.timezone,
+            "half_life": self.half_life and self.half_life.plain,
+            "remember": self.remember and self.remember.plain,
         }
 
     def check_suits(self, batch: Batch) -> None:
@@ -123,7 +137,7 @@ class TimeRules:
                 f"or leave the end out of {columns}"
             )
         unit = batch.times and batch.times.unit
-        has_unit = self.timezone or any(duration and duration.has_unit for duration in (self.ttl, self.window))
+        has_unit = self.timezone or self._has_unit
         if unit in (None, "s") or self.unit is not None or not has_unit:
             return
         ways = {"y": f", or add {option('time_format', '%Y')}", "mo": ""}
@@ -180,8 +194,7 @@ class TimeRules:
         limit: Tick = math.inf if floats else 2**63
         if floats and window:
             limit = float(window) * 2**50  # beyond it, floats cannot tell a window's start from its end
-        has_unit = any(duration and duration.has_unit for duration in (self.ttl, self.window))
-        if not dates and (is_local or (has_unit and self.unit is None)):
+        if not dates and (is_local or (self._has_unit and self.unit is None)):
             limit = min(limit, math.ceil(_TOO_LARGE_FOR_SECONDS / Fraction(unit)))
         if not floats and ttl and ttl >= 2**63:
             raise InputError(f"{option('ttl', self.settings['ttl'])} is more than these times can count; leave it out")
@@ -195,7 +208,9 @@ class TimeRules:
         elif window:
             windows = FixedWindows(window, origin) if floats else FixedWindows(int(window), int(origin))
         ttl_ticks = None if ttl is None else float(ttl) if floats else int(ttl)
-        return Scale(dates, zone, floats, since_1970, ttl_ticks, windows, limit)
+        lengths = {name: float(given.in_ticks(name, dates, self.unit)) for name, given in self.durations.items()}
+        half_life, remember = lengths.get("half_life", 0.0), lengths.get("remember", 0.0)
+        return Scale(dates, zone, floats, since_1970, ttl_ticks, windows, limit, half_life, remember)
 
     def _follows_calendar(self, zone: str | None, length: Fraction) -> bool:
         """Windows that neither divide a day nor are whole days cannot keep to midnights, so they stay fixed."""

@@ -37,7 +37,7 @@ class Change(NamedTuple):
 class Relation(NamedTuple):
     """How two nodes stand to each other. The last five count communities."""
 
-    weight: int  # of the edge between them; 0 for none
+    weight: float  # of the edge between them; 0 for none
     degree_u: int
     degree_v: int
     common_neighbours: int

@@ -6,10 +6,10 @@ method's, capitalised. It imports that class on first use, so that the commands 
 
 from typing import Any
 
-from dyngraph.communities import leiden, tiles
+from dyngraph.communities import leiden, overlap, tiles
 from dyngraph.errors import InputError
 
-METHODS = {"tiles": tiles, "leiden": leiden}
+METHODS = {"tiles": tiles, "leiden": leiden, "overlap": overlap}
 
 
 def tracker_class(method: str) -> Any:

@@ -27,22 +27,24 @@ class Rule(ABC):
 
     apply: Callable[[int, Events, int, int, int, int], tuple[int, int, int, int]]
     settings: dict[str, Any]
-    merge_overlap = 1.0
+    has_strengths: ClassVar[bool] = False  # tables of memberships have a column for them by default
     few_changes: ClassVar[int] = FEW_CHANGES  # closing a window after no more than this many is quick
 
     @abstractmethod
     def attach(self, ids: NodeIds, graph: Graph, cores: Cores) -> None:
         """Set ``apply``, to work on these."""
 
-    def start_from(self, graph: Any, add_edges: Callable[[Any], None]) -> None:
-        """Take a starting graph. ``add_edges`` gives birth to each edge of a graph once."""
-        add_edges(graph)
+    def check_size(self) -> None:  # noqa: B027 (a rule need have no limit)
+        """Raise ``TooManyMemberships`` if the cores have outgrown the rule's limit."""
+
+    def mark_needed(self, needed: NDArray[np.uint8]) -> None:  # noqa: B027
+        """Mark the node slots that the rule still refers to, beyond those with an edge or in a published core."""
 
     def saved(self, slots: NDArray[np.int64]) -> Archive:
         """What the rule keeps beyond the graph and the cores. ``slots`` are those of the nodes that are saved."""
         return Archive()
 
-    def restore(self, archive: Archive) -> None:  # noqa: B027 (a rule need keep nothing)
+    def restore(self, archive: Archive) -> None:  # noqa: B027
         """The graph and the cores are in place, and the archive's nodes have the slots from 1."""
 
     def check(self) -> None:  # noqa: B027

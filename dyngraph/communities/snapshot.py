@@ -1,6 +1,7 @@
 """The graph and its communities at one moment, and their exports."""
 
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Iterator
 from functools import cached_property, partial, wraps
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
@@ -9,9 +10,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from dyngraph.communities._export_kernels import frozen_peripheries, membership_codes, neighbours_of, sorted_edges
+from dyngraph.communities._export_kernels import (
+    frozen_peripheries,
+    mark_members,
+    membership_codes,
+    neighbours_of,
+    sorted_edges,
+)
 from dyngraph.communities._journal_kernels import current_rows
 from dyngraph.communities._lifecycle_kernels import CHANGE, KINDS
+from dyngraph.communities._strength_kernels import Ties, new_ties, strengths
 from dyngraph.communities.clock import Time
 from dyngraph.communities.community import ROLES, Change, Community, Listing, Peripheries
 from dyngraph.communities.notebook import summary_html
@@ -25,6 +33,7 @@ if TYPE_CHECKING:
     from dyngraph.io import PathLike
 
 _ROLE_NAMES, _KIND_NAMES = pa.array(ROLES), pa.array(KINDS)
+_ROWS_PER_PIECE = 1 << 20
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
@@ -37,6 +46,19 @@ class Logs(NamedTuple):
     edges: NDArray[Any]
     cores: NDArray[Any]
     members: NDArray[np.int32]
+
+
+class Traits(NamedTuple):
+    """How a tracker's snapshots are to be read."""
+
+    weight_factor: float | None = None  # for the real weights in the log of edges; None if that counts interactions
+    has_strengths: bool = False
+
+    def weights(self, stored: NDArray[np.int64]) -> NDArray[Any]:
+        return stored if self.weight_factor is None else stored.view(np.float64) * self.weight_factor
+
+
+_PLAIN = Traits()
 
 
 class _Order(NamedTuple):
@@ -72,8 +94,8 @@ class Snapshot:
     Every export lists nodes and communities in sorted order.
     """
 
-    def __init__(self, span: Span, names: Names, logs: Logs, taken: tuple[Any, ...]) -> None:
-        self._span, self._names, self._logs = span, names, logs
+    def __init__(self, span: Span, names: Names, logs: Logs, taken: tuple[Any, ...], traits: Traits = _PLAIN) -> None:
+        self._span, self._names, self._logs, self._traits = span, names, logs, traits
         self._n_nodes, self._n_edges, self._churn, self._n_edge_rows, self._n_core_rows, self._changed = taken
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -85,7 +107,7 @@ class Snapshot:
         ]
         cores["start"] = starts
         taken = self._n_nodes, self._n_edges, self._churn, len(edges), len(cores), self._changed
-        return Snapshot, (self._span, self._names, Logs(edges, cores, members), taken)
+        return Snapshot, (self._span, self._names, Logs(edges, cores, members), taken, self._traits)
 
     @property
     def start(self) -> Time | None:
@@ -185,7 +207,7 @@ class Snapshot:
     @cached_property
     def _in_core(self) -> NDArray[np.bool_]:
         in_core = np.zeros(len(self._names.keys), bool)
-        in_core[membership_codes(0 * self._listing.ids, *self._listing.cores, np.arange(len(in_core)))] = True
+        mark_members(*self._listing.cores, in_core)
         return in_core
 
     @_long_if_large
@@ -197,28 +219,86 @@ class Snapshot:
 
     @_long_if_large
     def edges(self) -> pa.Table:
-        """Columns ``u``, ``v`` (with u < v) and ``weight``, the interactions since the edge's birth."""
-        nodes, places = self._order
-        u, v, weights = sorted_edges(self._edges, places, len(nodes))
+        """Columns ``u``, ``v`` (with u < v) and ``weight``.
+
+        Unless the tracker is weighted, that is the number of interactions since the edge's birth.
+        """
+        nodes, (u, v, weights) = self._order.ids, self._sorted_edges()
         return pa.Table.from_arrays([_pick(nodes, u), _pick(nodes, v), pa.array(weights)], ["u", "v", "weight"])
 
-    def _memberships(self, periphery: bool, order: _Order) -> tuple[NDArray[np.int64], ...]:
-        """Sorted triples: the community's place by id, the role, and the node's place."""
-        listing, ranks = self._listing, self._listing.ids.argsort().argsort()
-        roles = [listing.cores, listing.peripheries] if periphery else [listing.cores]
+    def _sorted_edges(self) -> tuple[NDArray[Any], ...]:
+        u, v, stored = sorted_edges(self._edges, self._order.places, self._n_nodes)
+        return u, v, self._traits.weights(stored)
+
+    def _memberships(self, periphery: bool, order: _Order, ranks: slice = slice(None)) -> tuple[NDArray[np.int64], ...]:
+        """Sorted triples: the community's rank by id, the role, and the node's place. It takes these ``ranks``."""
+        listing, rows = self._listing, self._listing.ids.argsort()[ranks]
+        roles, keys = [listing.cores, listing.peripheries][: 1 + periphery], 2 * np.arange(len(listing.ids))[ranks]
         codes = np.concatenate(
-            [membership_codes(2 * ranks + role, *groups, order.places) for role, groups in enumerate(roles)]
+            [
+                membership_codes(keys + role, groups.starts[rows], groups.sizes[rows], groups.slots, order.places)
+                for role, groups in enumerate(roles)
+            ]
         )
         codes.sort()
         return codes >> 33, codes >> 32 & 1, codes & 0xFFFFFFFF
 
+    @cached_property
+    def _ties(self) -> Ties:
+        u, v, weights = self._sorted_edges()
+        return new_ties(u, v, np.ones(len(u)) if self._traits.weight_factor is None else weights, self._n_nodes)
+
+    def to_arrow(self, *, periphery: bool = True, strength: bool | None = None) -> pa.Table:
+        """A row for each membership: ``community``, ``node`` and ``role`` ("core" or "periphery").
+
+        Parameters
+        ----------
+        periphery
+            Whether to list the periphery too.
+        strength
+            Whether to add the column ``strength``: the share of the node's edges, or of their weight in a weighted
+            tracker, that go to the community's core. By default only ``Overlap``'s snapshots have it.
+
+        Examples
+        --------
+        >>> from dyngraph import Tiles
+        >>> snapshot = Tiles(graph=[("a", "b"), ("b", "c"), ("c", "a"), ("c", "d")]).observe()
+        >>> snapshot.to_arrow(strength=True).to_pylist()[2]
+        {'community': 1, 'node': 'c', 'role': 'core', 'strength': 0.6666666666666666}
+        """
+        return self._membership_table(periphery, strength, slice(None))
+
+    def membership_pieces(self, *, periphery: bool = True, strength: bool | None = None) -> Iterator[pa.Table]:
+        """The rows of ``to_arrow``, which takes the same parameters, in tables of about a million.
+
+        Examples
+        --------
+        >>> from dyngraph import Tiles
+        >>> [len(piece) for piece in Tiles(graph=[(1, 2), (2, 3), (3, 1)]).observe().membership_pieces()]
+        [3]
+        """
+        listing = self._listing
+        sizes = listing.cores.sizes + listing.peripheries.sizes if periphery else listing.cores.sizes
+        pieces = sizes[listing.ids.argsort()].cumsum() // _ROWS_PER_PIECE
+        for first, stop in itertools.pairwise([0, *np.flatnonzero(pieces[1:] != pieces[:-1]) + 1, None]):
+            yield self._membership_table(periphery, strength, slice(first, stop))
+
     @_long_if_large
-    def to_arrow(self, *, periphery: bool = True) -> pa.Table:
-        """A row for each membership: ``community``, ``node`` and ``role`` ("core" or "periphery")."""
-        order = self._order if periphery else self._sorted(self._in_core)
-        communities, roles, nodes = self._memberships(periphery, order)
-        columns = pa.array(np.sort(self._listing.ids)[communities]), _pick(order.ids, nodes), _pick(_ROLE_NAMES, roles)
-        return pa.Table.from_arrays(columns, ["community", "node", "role"])
+    def _membership_table(self, periphery: bool, strength: bool | None, ranks: slice) -> pa.Table:
+        strength = self._traits.has_strengths if strength is None else strength
+        order = self._order if periphery or strength else self._core_order
+        communities, roles, nodes = self._memberships(periphery, order, ranks)
+        columns = [
+            pa.array(np.sort(self._listing.ids)[communities]),
+            _pick(order.ids, nodes),
+            _pick(_ROLE_NAMES, roles),
+        ]
+        columns += [pa.array(strengths(self._ties, communities, roles, nodes))] if strength else []
+        return pa.Table.from_arrays(columns, ["community", "node", "role", "strength"][: len(columns)])
+
+    @cached_property
+    def _core_order(self) -> _Order:
+        return self._sorted(self._in_core)
 
     @_long_if_large
     def membership_matrix(self, *, periphery: bool = False) -> "sparse.csr_array":
@@ -236,7 +316,7 @@ class Snapshot:
         graph = nx.Graph()
         graph.add_nodes_from((node, {role: [] for role in ROLES}) for node in self.nodes)
         graph.add_weighted_edges_from(zip(*self.edges().to_pydict().values(), strict=True))
-        for community, node, role in zip(*self.to_arrow().to_pydict().values(), strict=True):
+        for community, node, role in zip(*self.to_arrow(strength=False).to_pydict().values(), strict=True):
             graph.nodes[node][role].append(community)
         return graph
 

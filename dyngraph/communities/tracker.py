@@ -8,7 +8,7 @@ import math
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, TypedDict
 
 import numpy as np
 import pyarrow as pa
@@ -18,21 +18,30 @@ from dyngraph.communities import _query_kernels as queries
 from dyngraph.communities import archiving
 from dyngraph.communities._cores_kernels import new_cores
 from dyngraph.communities._reason_kernels import CLOSE, NO_UPDATE, PREVIEW, QUERY, UpdateReason
-from dyngraph.communities._saving_kernels import are_connected
-from dyngraph.communities.buffer import SHUT, EventBuffer, Offer
+from dyngraph.communities.buffer import ONE, SHUT, EventBuffer, Offer
 from dyngraph.communities.clock import Clock, Scale, Tick, Time, TimeLike, TimeRules
 from dyngraph.communities.community import ROLES, Community, Listing, Relation, Role
 from dyngraph.communities.recorder import Recorder
 from dyngraph.communities.rule import FEW_CHANGES, Rule
-from dyngraph.communities.snapshot import Snapshot, Span
-from dyngraph.errors import InputError, option
+from dyngraph.communities.snapshot import Snapshot, Span, Traits
+from dyngraph.communities.weighing import Weigher
+from dyngraph.errors import InputError, TooManyMemberships, option
 from dyngraph.events import tables
 from dyngraph.events.batch import ADD, REMOVE, Batch, Times
 from dyngraph.events.columns import ColumnSpec
+from dyngraph.events.durations import DurationLike
 from dyngraph.events.format import EventFormat
-from dyngraph.events.graphs import canonical_edges, edge_list
-from dyngraph.graph._live_kernels import NEVER, counters, forget_events, keep_ages, new_graph, set_time
-from dyngraph.graph._turn_kernels import EXPIRIES_PER_CALL, NO_END, Events, first_from, new_events, set_own_times
+from dyngraph.events.graphs import has_weights, simple_edges
+from dyngraph.graph._live_kernels import NEVER, Graph, counters, forget_events, keep_ages, new_graph, set_time
+from dyngraph.graph._turn_kernels import (
+    EXPIRIES_PER_CALL,
+    NO_END,
+    Events,
+    first_from,
+    new_events,
+    set_own_times,
+    set_weights,
+)
 from dyngraph.graph.ids import NodeId, NodeIds
 from dyngraph.graph.waiting import MOST_WAITING, UNPACKABLE
 from dyngraph.io import Archive, PathLike
@@ -53,6 +62,21 @@ class Counts(NamedTuple):
     absent_removals: int
 
 
+class SharedOptions(TypedDict, total=False):
+    """The parameters of ``Tracker``."""
+
+    ttl: DurationLike | None
+    window: DurationLike | None
+    origin: TimeLike | str | None
+    time_unit: str | None
+    timezone: str | None
+    weighted: bool
+    half_life: DurationLike | None
+    min_weight: float | None
+    remember: DurationLike | None
+    graph: Any
+
+
 class Tracker:
     """What all community trackers share. Each gives it the rule that keeps the cores up to date, and these:
 
@@ -70,8 +94,17 @@ class Tracker:
     timezone
         Whose midnights the windows follow: a name such as ``"Europe/Paris"``, or an offset such as ``"-05:00"``. By
         default that of the first datetimes. Datetimes with no zone are its clocks' readings, and numbers are Unix time.
+    weighted
+        Give each edge the sum of the weights of its interactions within the ttl. An event with no weight weighs 1.
+    half_life
+        Let weights decay, by half in this time, rather than end with the ttl. It implies ``weighted``.
+    min_weight
+        An edge is in the graph only while it is at least this heavy. It implies ``weighted``.
+    remember
+        A community that comes back within this time takes its id again, as a ``resurgence``.
     graph
-        Edges to start from: a snapshot, a networkx graph, an edge table or pairs. They count as seen at the first time.
+        Edges to start from: a snapshot, a networkx graph, an edge table or pairs. They count as seen at the first time,
+        with their ``weight`` if the tracker is weighted.
 
     Notes
     -----
@@ -89,26 +122,50 @@ class Tracker:
 
     method: ClassVar[str]
 
-    def __init__(self, rule: Rule, time_rules: TimeRules, graph: Any = None) -> None:
+    def __init__(
+        self,
+        rule: Rule,
+        *,
+        ttl: DurationLike | None = None,
+        window: DurationLike | None = None,
+        origin: TimeLike | str | None = None,
+        time_unit: str | None = None,
+        timezone: str | None = None,
+        weighted: bool = False,
+        half_life: DurationLike | None = None,
+        min_weight: float | None = None,
+        remember: DurationLike | None = None,
+        graph: Any = None,
+    ) -> None:
+        time_rules = TimeRules(ttl, window, origin, time_unit, timezone, half_life, remember)
         self._rule, self._clock, self._lock = rule, Clock(time_rules), threading.RLock()
         self._ids, self._graph, self._cores = NodeIds(), new_graph(), new_cores()
-        self._buffer = EventBuffer(self._clock, self._ids)
-        self._recorder = Recorder(self._ids, self._graph, self._cores, rule.merge_overlap)
+        weighted = bool(weighted) or half_life is not None or min_weight is not None
+        self._weigher = Weigher(rule, self._graph, time_rules, min_weight) if weighted else None
+        self._weighing = {"weighted": weighted, "min_weight": min_weight and float(min_weight)}
+        self._clock.has_ages |= weighted
+        self._pairs = self._weigher.pairs if self._weigher else self._graph  # the graph that the events reach
+        self._traits = Traits(None, rule.has_strengths)
+        self._buffer = EventBuffer(self._clock, self._ids, weighted)
+        self._recorder = Recorder(self._ids, self._graph, self._cores, remember is not None)
         self._queued: Queued | None = None  # while ``feed`` waits at a snapshot, or was left there
         self._undelivered: list[Snapshot] = []
         self._unfinished: Callable[[], object] | None = None  # waits for the work that Ctrl-C left running
         self._is_eventful = False  # the open window is owed a snapshot
-        self._n_changes = self._n_changes_updated = self._n_changes_closed = 0  # events and expiries
+        self._n_changes = self._n_changes_updated = self._n_changes_closed = self._n_changes_sized = (
+            0  # events and expiries
+        )
         self._is_large = False
         self._usual_format = self._format(None)
         rule.attach(self._ids, self._graph, self._cores)
-        set_time(self._graph, int(time_rules.ttl is not None), False)  # any ttl serves until the clock starts
+        self._apply_step = (self._weigher or rule).apply
+        set_time(self._pairs, int(time_rules.ttl is not None), False)  # any ttl serves until the clock starts
         if graph is not None:
-            rule.start_from(graph, self._add_starting_edges)
+            self._add_starting_edges(graph)
 
     # Taking events
 
-    def add_edge(self, u: NodeId, v: NodeId, t: TimeLike | None = None) -> list[Snapshot]:
+    def add_edge(self, u: NodeId, v: NodeId, t: TimeLike | None = None, weight: float = ONE) -> list[Snapshot]:
         """Give birth to an edge, or refresh it. Returns the snapshots of the windows that ended before ``t``.
 
         Parameters
@@ -116,7 +173,9 @@ class Tracker:
         u, v
             Its ends: both integers or both strings, like all ids before.
         t
-            Its time, not earlier than the clock. It may be left out if there is no ttl and no window.
+            Its time, not earlier than the clock. It may be left out if no setting is a duration.
+        weight
+            For a weighted tracker: a number from 0.
 
         Examples
         --------
@@ -128,6 +187,12 @@ class Tracker:
         # The usual case of ``EventBuffer.offer``, spelled out: calling that would take as long as the rest of the work.
         buffer, clock = self._buffer, self._clock
         pack = buffer.pack
+        if weight is not ONE:
+            if not self._weigher:
+                raise InputError(
+                    f"this tracker would ignore the weight {weight!r}; make it with {option('weighted', True)}"
+                )
+            return self._take_event(u, v, t, ADD, weight)
         if type(u) is type(v) is buffer.id_type and type(t) is buffer.tick_type:
             try:
                 packed = pack(u, v, t)
@@ -166,7 +231,7 @@ class Tracker:
         with self._lock:
             self._find(node)  # refuses an id of the wrong kind before time passes
             self._undelivered = self.update([]) if t is None else self.advance(t)
-            edges, scale = self.edges_at([node]).sort_by("v"), self._clock.scale
+            edges, scale = self._edges_at(self._pairs, [node]).sort_by("v"), self._clock.scale
             if len(edges) and scale is None and self._clock.rules.need_times:
                 raise InputError(f"the clock has not started, so the removal needs its time, {option('t')}")
             if len(edges):
@@ -187,8 +252,8 @@ class Tracker:
         ----------
         events
             A table or dict of arrays, whose columns and cells are read as a file's are; an iterable of tuples
-            ``(u, v, t)`` or ``(u, v, t, op)``, or of batches; or an ``EventStream``. A lazy iterable of batches is all
-            or none batch by batch.
+            ``(u, v, t)``, ``(u, v, t, op)`` or ``(u, v, t, op, weight)``, or of batches; or an ``EventStream``. A lazy
+            iterable of batches is all or none batch by batch.
         columns
             Which columns of a table are which, as for ``read_events``.
 
@@ -328,7 +393,36 @@ class Tracker:
         """What two nodes now have in common."""
         with self._lock:
             self._flush(QUERY)
-            return Relation._make(entry(queries.relation)(self._graph, self._cores, self._find(u), self._find(v)))
+            relation = Relation._make(entry(queries.relation)(self._graph, self._cores, self._find(u), self._find(v)))
+            if self._weigher:
+                return relation._replace(
+                    weight=self._traits_at(self._clock.now).weights(np.array([relation.weight])).item()
+                )
+            return relation
+
+    def strengths(self, node: NodeId) -> dict[int, float]:
+        """For each community that a node now belongs to, the share of its edges that go to the core.
+
+        In a weighted tracker it is the share of their weight. Where cores overlap, the shares can add up to over 1.
+
+        Parameters
+        ----------
+        node
+            Its id. One with no live edge has no community.
+
+        Examples
+        --------
+        >>> from dyngraph import Tiles
+        >>> Tiles(graph=[(1, 2), (2, 3), (3, 1), (3, 4), (4, 5)]).strengths(4)
+        {-1: 0.5}
+        """
+        with self._lock:
+            edges, parts = self.edges_at([node]), {community: [0.0] for community in self.memberships(node)}
+            weights = edges["weight"].to_pylist() if self._weigher else [1] * len(edges)
+            for neighbour, weight in zip(edges["v"].to_pylist(), weights, strict=True):
+                for community in (found for found, role in self.memberships(neighbour).items() if role == "core"):
+                    parts[community].append(weight)
+        return {community: math.fsum(own) / math.fsum(weights) for community, own in parts.items()}
 
     def edges_at(self, nodes: Iterable[NodeId]) -> pa.Table:
         """A row for each neighbour ``v`` of each of these nodes ``u``, with the ``weight`` of their edge.
@@ -344,11 +438,14 @@ class Tracker:
         >>> Tiles(graph=[(1, 2), (2, 3)]).edges_at([1, 9]).to_pylist()
         [{'u': 1, 'v': 2, 'weight': 1}]
         """
-        nodes = list(nodes)
+        return self._edges_at(self._graph, list(nodes))
+
+    def _edges_at(self, graph: Graph, nodes: list[NodeId]) -> pa.Table:
         with self._lock:
             self._flush(NO_UPDATE)
-            u, v, weights = queries.edges_at(self._graph, np.fromiter(map(self._find, nodes), np.int32))
-            return pa.table({"u": self._ids.names().take(u), "v": self._ids.names().take(v), "weight": weights})
+            u, v, stored = queries.edges_at(graph, np.fromiter(map(self._find, nodes), np.int32))
+            names, weights = self._ids.names(), self._traits_at(self._clock.now).weights(stored)
+            return pa.table({"u": names.take(u), "v": names.take(v), "weight": weights})
 
     @property
     def has_text_ids(self) -> bool | None:
@@ -378,7 +475,7 @@ class Tracker:
     @property
     def settings(self) -> dict[str, Any]:
         """The parameters, as plain numbers and text that the constructor takes."""
-        return self._clock.rules.settings | self._rule.settings
+        return self._clock.rules.settings | self._weighing | self._rule.settings
 
     @property
     def time(self) -> Time | None:
@@ -419,7 +516,8 @@ class Tracker:
             return entry(counters)(self._graph)
 
     def _counts(self, n_queued: int) -> Counts:
-        _, n_edges, n_events, births, self_loops, absent_removals = self._counters()
+        _, n_edges, _, births, *_ = self._counters()
+        *_, n_events, _, self_loops, absent_removals = entry(counters)(self._pairs)
         return Counts(n_events + n_queued, births, births - n_edges, self_loops, absent_removals)
 
     def _count_unseen_edges(self, have_own_ends: bool) -> int | None:
@@ -459,14 +557,22 @@ class Tracker:
         with self._lock:
             self._shut()
             self._flush(QUERY)
-            needed = queries.needed_nodes(self._graph, self._cores, self._ids.n_slots)
-            graph = self._at_length(archiving.saved_graph, self._ids, self._graph, self._cores, self._clock, needed)
+            needed = self._needed_nodes()
+            archive = self._at_length(archiving.saved_graph, self._ids, self._pairs, self._cores, self._clock, needed)
             header = {"method": self.method, "settings": self.settings, "is_eventful": self._is_eventful}
-            header |= {"counts": self._counts(0)._asdict(), **self._clock.saved(), **graph.header}
-            rule = self._rule.saved(np.flatnonzero(needed))
-            for batch in self._queued_batches():
-                graph.arrays |= archiving.saved_queue(batch)
-            return Archive({"tracker": header} | rule.header, graph.arrays | rule.arrays)
+            header |= {"counts": self._counts(0)._asdict(), **self._clock.saved(), **archive.header}
+            archive.header, slots = {"tracker": header}, np.flatnonzero(needed)
+            parts = [self._rule.saved(slots), *(Archive({}, archiving.saved_queue(b)) for b in self._queued_batches())]
+            if self._weigher:
+                parts.append(
+                    self._weigher.saved(*(slots[archive.arrays[f"edges.{end}"]].astype(np.int32) for end in "uv"))
+                )
+            if memory := self._recorder.memory:
+                parts.append(memory.saved(archiving.places_of(needed)))
+            for part in parts:
+                archive.header |= part.header
+                archive.arrays |= part.arrays
+            return archive
 
     def _restore(self, archive: Archive, is_trusted: bool) -> None:
         """Take on a saved state, when new. A pickle is trusted, since it could run any code."""
@@ -477,11 +583,16 @@ class Tracker:
         slots = archiving.restore_nodes(self._ids, archive)
         self._buffer.choose_packer()
         self._flush(NO_UPDATE)  # makes room for the nodes
-        archiving.restore_edges(self._graph, clock, archive, slots)
-        archiving.restore_cores(self._recorder.journal, archive, slots)
+        ends = archiving.restore_edges(self._pairs, clock, archive, slots)
+        if self._weigher:
+            self._weigher.restore(archive, clock, *ends)
+        n_edges = header["counts"]["births"] - header["counts"]["deaths"]
+        archiving.require(n_edges == self.n_edges, archiving.WRONG_COUNTS)
+        closed_ids = archiving.restore_cores(self._recorder.journal, archive, slots)
+        if memory := self._recorder.memory:
+            memory.restore(archive, slots, closed_ids)
         self._rule.restore(archive)
         if not is_trusted:
-            archiving.require(are_connected(self._graph, self._cores), "a core is not connected")
             self._rule.check()
         if queued := archiving.restored_queue(archive):
             self._check([queued])
@@ -492,7 +603,8 @@ class Tracker:
 
     def _format(self, columns: ColumnSpec | None) -> EventFormat:
         settings = self._clock.rules.settings
-        return EventFormat.given(columns, time_unit=settings["time_unit"], timezone=settings["timezone"])
+        zone, is_weighted = settings["timezone"], self._weigher is not None
+        return EventFormat.given(columns, time_unit=settings["time_unit"], timezone=zone, weight=is_weighted)
 
     def _take_event(self, *row: Any) -> list[Snapshot]:
         return [] if (offer := self._buffer.offer(*row)) is None else self._take_offer(row, offer)
@@ -557,6 +669,7 @@ class Tracker:
         if not (packed and pack is buffer.pack and clock.now <= tick < clock.limit) or self._queued:
             yield from self._batch_steps(tables.batch_of_rows([row]), False)
             return
+        self._check_size()
         while tick >= clock.end:
             if snapshot := self._close_window(tick, buffer.unpacked, 0, self._unpack()[0]):
                 self._queued = row, 0, 1
@@ -579,6 +692,11 @@ class Tracker:
         ticks = self._adopt(scale, batch.times) if batch.times and scale and len(batch) else None
         for first in range(0, len(batch), CHUNK):
             chunk = slice(first, first + CHUNK)
+            try:
+                self._check_size()
+            except TooManyMemberships:
+                self._queued = (batch, first, len(batch)) if queues_rest else None
+                raise
             self._recycle_ids()
             u, v = self._ids.slots(batch.u[chunk]), self._ids.slots(batch.v[chunk])
             bits = np.zeros(len(u), np.int64) if ticks is None else ticks[chunk].view(np.int64)
@@ -587,6 +705,8 @@ class Tracker:
                 last = (times := ticks[chunk]).item(-1)
             if scale and (batch.seen is not None or batch.ends is not None):
                 set_own_times(events, *_own_times(batch[chunk], scale, bits))
+            if self._weigher and batch.weights is not None:
+                entry(set_weights)(events, np.ascontiguousarray(batch.weights[chunk]))
             while scale and last >= clock.end:
                 stop = entry(first_from)(events, start, scale.bits_of(clock.end), scale.floats)
                 snapshot, start = self._close_window(times.item(stop), events, start, stop), stop
@@ -603,13 +723,21 @@ class Tracker:
         for batch in filter(len, batches):
             textual = self._ids.check(batch.u, textual)
             rules.check_suits(batch)
+            if self._weigher and batch.weight_error:
+                raise InputError(batch.weight_error)
             if times := batch.times:
                 scale = rules.admit(times, scale, now)
                 now = scale.ticks(Times(times.ticks[-1:], times.dates, times.zone)).item()
             elif rules.need_times:
-                name = "ttl" if rules.ttl else "window"
+                name = next(iter(rules.durations))
                 raise InputError(f"events need a time (column 't') with {option(name, rules.settings[name])}")
         return textual, scale, now
+
+    def _check_size(self) -> None:
+        """Come before taking more events, so that a refusal leaves the tracker whole."""
+        if self._n_changes - self._n_changes_sized > FEW_CHANGES:
+            self._rule.check_size()
+            self._n_changes_sized = self._n_changes
 
     def _keep_ages(self) -> None:
         """Know when each edge was last seen even with no ttl, as late events and those with their own ends need."""
@@ -617,8 +745,8 @@ class Tracker:
             self._flush(NO_UPDATE)
             clock, scale = self._clock, self._clock.scale
             if scale is not None:
-                set_time(self._graph, scale.bits_of(scale.ttl or 0), scale.floats)
-            keep_ages(self._graph, scale.bits_of(clock.now) if scale else 0)
+                set_time(self._pairs, scale.bits_of(scale.ttl or 0), scale.floats)
+            keep_ages(self._pairs, scale.bits_of(clock.now) if scale else 0)
             clock.has_ages = True
 
     def _adopt(self, scale: Scale, times: Times) -> NDArray[Any]:
@@ -627,23 +755,29 @@ class Tracker:
         if scale is not clock.scale:
             self._flush(NO_UPDATE)
             if clock.has_ages:
-                ages, deadlines = set_time(self._graph, scale.bits_of(scale.ttl or 0), scale.floats)
+                ages, deadlines = set_time(self._pairs, scale.bits_of(scale.ttl or 0), scale.floats)
                 ages["seen"] = scale.bits(ticks[:1] if clock.scale is None else ages["seen"])
                 deadlines["due"] = scale.bits(np.where(deadlines["due"] == NEVER, np.inf, deadlines["due"]))
+            if self._weigher:
+                self._weigher.set_scale(scale, clock.now if clock.scale else ticks[0].item(), clock.scale is None)
             clock.set_scale(scale, ticks[0].item())
             self._buffer.choose_packer()
         return ticks
 
     def _add_starting_edges(self, graph: Any) -> None:
-        nodes, (codes,) = canonical_edges([edge_list(graph)])
+        nodes, codes, weights = simple_edges(graph, "weight" if self._weigher and has_weights(graph) else None)
         if len(codes):
             self._ids.textual = self._ids.check(nodes, None)
             self._buffer.choose_packer()
             slots = self._ids.slots(nodes)
-            for chunk in np.array_split(codes, len(codes) // CHUNK + 1):
-                u, v, ops = slots[chunk // len(nodes)], slots[chunk % len(nodes)], np.full(len(chunk), ADD, np.int8)
-                self._apply(self._clock.now, _events_of(u, v, 0 * chunk, ops), 0, len(chunk), NO_UPDATE)
-            forget_events(self._graph)
+            for rows in np.array_split(np.arange(len(codes)), len(codes) // CHUNK + 1):
+                self._check_size()
+                u, v = (slots[places] for places in np.divmod(codes[rows], len(nodes)))
+                events = _events_of(u, v, 0 * rows, np.full(len(rows), ADD, np.int8))
+                if weights is not None:
+                    entry(set_weights)(events, weights[rows])
+                self._apply(self._clock.now, events, 0, len(rows), NO_UPDATE)
+            forget_events(self._pairs)
 
     # Calling the kernels, under the lock
 
@@ -662,7 +796,14 @@ class Tracker:
 
     def _recycle_ids(self) -> None:
         if (ids := self._ids).has_doubled:
-            self._at_length(lambda: ids.keep_only(queries.needed_nodes(self._graph, self._cores, ids.n_slots)))
+            self._at_length(lambda: ids.keep_only(self._needed_nodes()))
+
+    def _needed_nodes(self) -> NDArray[np.uint8]:
+        needed = queries.needed_nodes(self._pairs, self._cores, self._ids.n_slots)
+        self._rule.mark_needed(needed)
+        if memory := self._recorder.memory:
+            memory.mark_needed(needed)
+        return needed
 
     def _unpack(self) -> tuple[int, Tick]:
         if self._ids.has_doubled and self._buffer.events:  # with none, a waiting ``feed`` may still need its slots
@@ -678,7 +819,7 @@ class Tracker:
 
     def _apply(self, tick: Tick, events: Events, start: int, stop: int, reason: UpdateReason) -> Tick:
         """Apply some events, and kill the edges that are due by the tick. Returns when the next one expires."""
-        scale, apply = self._clock.scale if self._clock.has_ages else None, self._rule.apply
+        scale, apply = self._clock.scale if self._clock.has_ages else None, self._apply_step
         until, n_expired = scale.bits_of(tick) if scale else 0, EXPIRIES_PER_CALL
         self._is_eventful |= stop > start
         while n_expired == EXPIRIES_PER_CALL:
@@ -705,7 +846,14 @@ class Tracker:
         is_long = self._is_large and self._may_take_long(0, CLOSE)
         if reason is CLOSE:
             self._n_changes_closed, self._is_eventful = self._n_changes, False
-        return self._at_length(take, reason, span) if is_long else take(reason, span)
+        closes_at = self._clock.end if reason is PREVIEW and partial else end
+        taking = reason, span, self._traits_at(end), closes_at if scale else 0.0, scale.remember if scale else 1.0
+        return self._at_length(take, *taking) if is_long else take(*taking)
+
+    def _traits_at(self, tick: Tick) -> Traits:
+        if not self._weigher:
+            return self._traits
+        return self._traits._replace(weight_factor=self._weigher.decay_until(self._clock.scale, tick))
 
     def _take_now(self, reason: UpdateReason) -> Snapshot:
         self._shut()

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from dyngraph.events.zones import first_instants
 
 ADD, REMOVE = 1, -1
+MAX_WEIGHT = 1e100  # so that no sum or scaling of weights can overflow
 OP_SPELLINGS = {"+": ADD, "1": ADD, "+1": ADD, "-": REMOVE, "-1": REMOVE}
 
 OP_WORDS = dict.fromkeys(("add", "added", "insert"), ADD) | dict.fromkeys(
@@ -50,18 +51,22 @@ class Batch:
     from_intervals: bool = False  # each edge then has its own end, which a ttl would cut short
     seen: pa.Array | None = None  # in ticks, when each happened that is applied later than that; else null
     ends: pa.Array | None = None  # in ticks, the end of each that has its own in place of the ttl; else null
+    weights: NDArray[np.float64] | None = None  # None if each weighs 1
+    weight_error: str | None = None  # why a weighted tracker must refuse them; others may take them all the same
 
     def __len__(self) -> int:
         return len(self.ops)
 
     def __getitem__(self, rows: slice) -> "Batch":
         times = self.times and replace(self.times, ticks=self.times.ticks[rows])
-        own = (None if column is None else column[rows] for column in (self.seen, self.ends))
-        return Batch(self.u[rows], self.v[rows], times, self.ops[rows], self.from_intervals, *own)
+        seen, ends, weights = (None if own is None else own[rows] for own in (self.seen, self.ends, self.weights))
+        ops, error = self.ops[rows], self.weight_error
+        return Batch(self.u[rows], self.v[rows], times, ops, self.from_intervals, seen, ends, weights, error)
 
     def to_arrow(self) -> pa.Table:
         times = {} if self.times is None else {"t": self.times.to_arrow()}
-        return pa.table({"u": self.u, "v": self.v, **times, "op": self.ops})
+        weights = {} if self.weights is None else {"weight": self.weights}
+        return pa.table({"u": self.u, "v": self.v, **times, "op": self.ops, **weights})
 
 
 class EventStream:
@@ -80,8 +85,14 @@ class EventStream:
         return f"<{type(self).__name__}: {len(self):,} events>"
 
     def to_arrow(self) -> pa.Table:
-        """All events in one table, with columns ``u``, ``v``, ``t`` and ``op``."""
+        """All events in one table, with columns ``u``, ``v``, ``t``, ``op`` and, if they have one, ``weight``."""
         return pa.concat_tables([batch.to_arrow() for batch in self] or [_NO_EVENTS])
 
     def __arrow_c_stream__(self, requested_schema: Any = None) -> Any:
         return self.to_arrow().__arrow_c_stream__(requested_schema)
+
+
+def with_text_ids(events: pa.Table) -> pa.Table:
+    for end in "uv":
+        events = events.set_column(events.column_names.index(end), end, events[end].cast(pa.large_string()))
+    return events

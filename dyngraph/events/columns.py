@@ -11,7 +11,7 @@ from dyngraph.io import MISSING, Table, plain_name
 
 ColumnSpec: TypeAlias = str | Sequence[str] | Mapping[str, str] | Mapping[str, int]
 
-ROLES = ("u", "v", "t", "op", "end", "duration")
+ROLES = ("u", "v", "t", "op", "end", "duration", "weight")
 
 
 def parse_columns(spec: ColumnSpec) -> dict[str, Any]:
@@ -27,15 +27,16 @@ def parse_columns(spec: ColumnSpec) -> dict[str, Any]:
         else:
             last = plain_name(words[-1])
             fourth = "end" if names.ENDS.fullmatch(last) else "duration" if names.DURATIONS.fullmatch(last) else "op"
+            fourth = "weight" if last in names.WEIGHTS else fourth
             spec = dict(zip(("u", "v", "t", fourth), words, strict=False)) if len(words) <= 4 else {}
     given = {"t" if role == "start" else role: column for role, column in spec.items()}
-    n_extras = len(set(given) - {"u", "v", "t"})
+    n_extras = len(set(given) - {"u", "v", "t", "weight"})
     is_whole = n_extras <= 1 and ("t" in given or not {"end", "duration"} & set(given))
     if not (is_whole and {"u", "v"} <= set(given) <= set(ROLES) and len(set(given.values())) == len(given)):
         raise InputError(
-            f"{option('columns')} needs u and v, and may have t and then op, end or duration, each once: as roles by "
-            "position (t,u,v or u,v,_,t), as names in the order u, v, t, op (Source,Target,Time), or as pairs "
-            "(t=Time,u=Source,v=Target)"
+            f"{option('columns')} needs u and v, and may have weight, t and then op, end or duration, each once: "
+            "as roles by position (t,u,v or u,v,_,t), as names in the order u, v, t, op (Source,Target,Time), or as "
+            "pairs (t=Time,u=Source,v=Target)"
         )
     return given
 
@@ -78,6 +79,19 @@ def given_roles(table: Table, columns: Mapping[str, Any]) -> Roles:
     if max(roles.values()) >= table.width:
         raise refusal(table, f"it has {table.width} columns, but {max(roles.values()) + 1} are needed")
     return roles
+
+
+def weight_column(table: Table, roles: Roles, weight: str | bool | None) -> int | None:
+    """The column that ``weight`` names or numbers from 1; otherwise the one that is headed so, if any."""
+    if not isinstance(weight, str):
+        titles = enumerate(map(plain_name, table.header or []))
+        return next((at for at, title in titles if title in names.WEIGHTS and at not in roles.values()), None)
+    at = int(weight) - 1 if weight.isdigit() and int(weight) else table.column_named(weight)
+    if at >= table.width:
+        raise InputError(f"{table.name} has {table.width} columns, so the weight cannot be in column {weight}")
+    if at in (roles["u"], roles["v"]):
+        raise InputError(f"column {weight} of {table.name} holds node ids, so it cannot be the weight")
+    return at
 
 
 def named_roles(table: Table, is_static: bool = False) -> Roles | None:

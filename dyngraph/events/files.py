@@ -13,15 +13,14 @@ import numpy as np
 import pyarrow as pa
 
 from dyngraph.errors import InputError, option
-from dyngraph.events.batch import EventStream
+from dyngraph.events.batch import EventStream, with_text_ids
 from dyngraph.events.columns import ColumnSpec
 from dyngraph.events.durations import Duration, DurationLike, seconds_in
 from dyngraph.events.format import EventFormat
 from dyngraph.events.graph_files import open_events
 from dyngraph.events.parsed import Parsed
 from dyngraph.events.reading import Opener, Reading
-from dyngraph.events.spool import Spool
-from dyngraph.events.steps import StepEvents, graph_events
+from dyngraph.events.steps import StepEvents, graph_events, step_graphs
 from dyngraph.events.tables import as_columns, open_columns
 from dyngraph.io import Block, Source
 
@@ -48,6 +47,7 @@ def read_events(
     time_format: str | None = None,
     time_unit: str | None = None,
     timezone: str | None = None,
+    weight: str | bool | None = None,
     bipartite: bool | None = None,
     split: str | None = None,
     text_ids: bool = False,
@@ -72,6 +72,10 @@ def read_events(
         What plain-number times and durations count. It settles those that could be dates.
     timezone
         The zone of dates that name none, and the one in which all are given, such as ``"Europe/Paris"``.
+    weight
+        The column of weights, by its name or its number from 1. By default it is the one named weight, if any, and a
+        bad weight is an error only once a weighted tracker is given the events. True makes that an error here, and
+        False leaves weights unread.
     bipartite
         Whether the two columns are two kinds of node, such as users and items. Their ids then begin with ``u:`` and
         ``v:``. By default the file or its header says.
@@ -102,6 +106,7 @@ def read_events(
     options = {
         "time_unit": time_unit,
         "timezone": timezone,
+        "weight": str(weight) if type(weight) is int else weight,
         "bipartite": bipartite,
         "split": split,
         "comments": comments,
@@ -130,7 +135,7 @@ def read_events(
 def read_all(reading: Reading, openers: Sequence[Opener], paths: list[str], is_series: bool) -> FileEvents:
     events, notes = reading.read(openers).stream(), reading.notes
     if is_series and not reading.has_times:
-        events = graph_events(_step_tables(reading.spools))
+        events = _steps(reading)
         notes.append(f"Took {len(paths)} files as steps 0 to {len(paths) - 1}, from {paths[0]} to {paths[-1]}")
     elif not (reading.spools[0].is_sorted or reading.format.has_intervals):
         name = "The table" if not paths else str(Path(paths[0]).parent) if len(paths) > 1 else Source(paths[0]).name
@@ -153,11 +158,17 @@ def in_natural_order(names: Iterable[str]) -> list[str]:
     return sorted(names, key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), name))  # 2 before 10
 
 
-def _step_tables(spools: list[Spool]) -> list[pa.Table]:
-    tables = [EventStream(spool, spool.n_events).to_arrow().select(["u", "v"]) for spool in spools]
-    if len({table.schema for table in tables}) > 1:
-        return [table.cast(pa.schema(dict.fromkeys("uv", pa.large_string()))) for table in tables]
-    return tables
+def _steps(reading: Reading) -> StepEvents:
+    """A change of weight is a death and a birth, which would not suit a tracker that ignores weights."""
+    tables = [EventStream(spool, spool.n_events).to_arrow() for spool in reading.spools]
+    if len({table["u"].type for table in tables}) > 1:
+        tables = [with_text_ids(table) for table in tables]
+    if "weight" not in (reading.format.places or {}):
+        return graph_events(tables)
+    if reading.format.weight:
+        return graph_events(tables, weight="weight")
+    problem = f"these files of steps have weights, which are read only if asked for; add {option('weight', True)}"
+    return StepEvents(*step_graphs(tables, None, None), weight_error=problem)
 
 
 class _OrderCheck:

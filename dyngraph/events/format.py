@@ -15,6 +15,7 @@ from dyngraph.events.columns import (
     refusal,
     spelled,
     take_header,
+    weight_column,
 )
 from dyngraph.events.durations import seconds_in
 from dyngraph.events.guessing import Column, Roles, first_two, guessed_roles
@@ -28,6 +29,7 @@ from dyngraph.io.text import TextTable
 _KONECT = re.compile(
     r"% ?(sym|asym|bip) (unweighted|positive|dynamic|signed|(?:multi|pos|multipos)?weighted|multisigned)"
 )
+LATER_WEIGHT = "later weight"
 WRAPPED_JSON = "JSON inside other text is not read; remove what stands before each object"
 _COMPACT_DATE = r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])"
 
@@ -36,7 +38,8 @@ _COMPACT_DATE = r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])"
 class EventFormat:
     """None stands for what is neither given nor known yet. A service stores it as JSON, so all of it is plain.
 
-    Beside ``ROLES``, a column can be the "weight", or the "sign": one that is unused as long as it holds no minus.
+    Beside ``ROLES``, a column can be the "sign": one that is unused as long as it holds no minus. ``LATER_WEIGHT`` is
+    for a weight that the first events lack, and that later ones need not have.
     """
 
     keys: dict[str, str] = field(default_factory=dict)  # by role, the name of a column or a JSON key
@@ -49,6 +52,7 @@ class EventFormat:
     time_unit: str | None = None
     duration_unit: str | None = None
     timezone: str | None = None
+    weight: str | bool | None = False  # as for ``read_events``
     needs_order: bool = False  # the time's column was chosen only because its first rows were sorted
     comments: str | None = None  # by default # and %, but never for a line that could be an event
     separator: str | None = None  # these three cut the later lines of a live source
@@ -113,8 +117,9 @@ def settle(table: Table, given: EventFormat, is_static: bool = False) -> EventFo
         roles = declared or named_roles(table, is_static) or _unnamed_roles(table, is_static)
     if is_static and "op" not in roles:
         roles = {end: roles[end] for end in "uv"}
-    elif not is_static:
-        _note_roles(table, roles, is_said=bool(chosen))
+    roles = _with_weight(table, roles, given.weight)
+    if not is_static:
+        _note_roles(table, roles, bool(chosen), given.weight is True)
     header = [plain_name(name) for name in table.header or [""] * table.width]
     format = replace(given, places=roles, header=table.header, width=table.width)
     if given.bipartite is None:
@@ -130,8 +135,17 @@ def settle(table: Table, given: EventFormat, is_static: bool = False) -> EventFo
         return replace(format, separator=table.dialect.separator)
     if isinstance(table, JsonTable) and not (chosen or format.has_intervals):  # later objects may bring them
         roles = roles | {role: table.add_column(role) for role in ("t", "op") if role not in roles}
+    if isinstance(table, JsonTable) and given.weight is True and "weight" not in roles:
+        roles = roles | {LATER_WEIGHT: table.add_column("weight")}
     keys = {role: table.header[at] for role, at in roles.items()} if table.header else {}
     return replace(format, places=roles, keys=keys, header=None, width=None)
+
+
+def _with_weight(table: Table, roles: Roles, weight: str | bool | None) -> Roles:
+    others = {role: at for role, at in roles.items() if role != "weight"}
+    if weight is False or ("weight" in roles and not isinstance(weight, str)):
+        return others if weight is False else roles
+    return others if (at := weight_column(table, others, weight)) is None else others | {"weight": at}
 
 
 def _refuse_wrapped_json(table: Table, chosen: Roles | None) -> None:
@@ -153,7 +167,8 @@ def _declared(table: Table) -> tuple[Roles | None, bool]:
     if not found or table.width < 2:
         return None, False
     roles = {"u": 0, "v": 1} | ({"t": 3} if table.width > 3 else {})
-    return roles | ({"op": 2} if found[2] == "dynamic" and table.width > 2 else {}), found[1] == "bip"
+    third = {"dynamic": {"op": 2}, "unweighted": {}}.get(found[2], {"weight": 2})
+    return roles | (third if table.width > 2 else {}), found[1] == "bip"
 
 
 def _unnamed_roles(table: Table, is_static: bool) -> Roles:
@@ -172,7 +187,7 @@ def _unnamed_roles(table: Table, is_static: bool) -> Roles:
     raise error
 
 
-def _note_roles(table: Table, roles: Roles, is_said: bool) -> None:
+def _note_roles(table: Table, roles: Roles, is_said: bool, is_weighted: bool) -> None:
     unused = [at for at in range(min(table.width, 100)) if at not in roles.values()]
     parts = []
     if table.header is None:
@@ -186,9 +201,11 @@ def _note_roles(table: Table, roles: Roles, is_said: bool) -> None:
         titles = [repr(table.header[at][:40]) for at in unused if table.header[at] not in {"", *entered}]
         parts += [f"left {', '.join(titles[:12])}{' and more' * (len(titles) > 12)} unused"] * bool(titles)
         lengths = [at for at in unused if names.DURATIONS.fullmatch(plain_name(table.header[at]))]
-        if lengths and set(roles) == {"u", "v", "t"} and not is_said:
+        if lengths and set(roles) - {"weight"} == {"u", "v", "t"} and not is_said:
             parts.append(f"for edges that last only that long, add {spelled(table, roles | {'duration': lengths[0]})}")
     parts += ["no column is a time"] * ("t" not in roles and bool(unused) and not is_said)
+    if is_weighted and unused and "weight" not in roles:
+        parts.append(f"no column is named weight, so each event weighs 1, unless {option('weight')} names one")
     table.notes += [f"{table.name}: {'; '.join(parts)}"] * bool(parts)
 
 

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from dyngraph.errors import InputError
-from dyngraph.events.batch import ADD, Batch
+from dyngraph.events.batch import ADD, MAX_WEIGHT, Batch
 from dyngraph.events.columns import ColumnSpec
 from dyngraph.events.format import EventFormat, settle
 from dyngraph.events.graph_files import open_events
@@ -50,13 +50,15 @@ def read_edges(
     {'u': [7, 8], 'v': [8, 9]}
     """
     source = path if isinstance(path, Source) else Source(path)
-    reading = Reading(is_static=True, weight=weight, in_memory=True)
-    reading.read([functools.partial(open_events, source, EventFormat.given(columns, **options))])
+    reading = Reading(is_static=True, in_memory=True)
+    reading.read(
+        [functools.partial(open_events, source, EventFormat.given(columns, weight=weight or False, **options))]
+    )
     if not reading.spools[0].n_events:
         raise InputError(f"{source.name} has no rows of data")
     reading.say() if notes is None else notes.extend(reading.notes)
-    edges, weights = reading.spools[0].whole(None if weight is None else "weight")
-    table = pa.table({"u": edges.u, "v": edges.v} | ({} if weight is None else {weight: weights}))
+    edges, _ = reading.spools[0].whole()
+    table = pa.table({"u": edges.u, "v": edges.v} | ({} if weight is None else {weight: edges.weights}))
     return table if (edges.ops == ADD).all() else table.take(_left_at_end(edges))
 
 
@@ -116,15 +118,32 @@ def frozen_graph(graph: Any, weight: str | None = None) -> FrozenGraph:
     return interruptibly(lambda: _built(graph, weight))
 
 
-def _built(graph: Any, weight: str | None) -> FrozenGraph:
+def has_weights(graph: Any) -> bool:
+    if hasattr(graph, "adj"):
+        return any(weight is not None for *_, weight in graph.edges(data="weight"))
+    return callable(getattr(graph, "edges", None)) or "weight" in (as_columns(graph) or {})
+
+
+def simple_edges(graph: Any, weight: str | None) -> tuple[pa.Array, NDArray[np.int64], NDArray[np.float64] | None]:
+    """The nodes and the codes of ``canonical_edges``, and beside those the weights, by ``frozen_graph``'s rules."""
     edges, is_networkx = edge_list(graph), hasattr(graph, "adj")
     everyone = [batch_of(list(graph), list(graph))] if is_networkx else []  # isolated nodes too
     nodes, (codes, *_) = canonical_edges([edges, *everyone])
-    weights = None
-    if weight is not None:
-        listed, weights = edge_codes(edges, nodes), np.zeros(len(codes))
-        np.maximum.at(weights, codes.searchsorted(listed[listed >= 0]), _weights(graph, weight)[listed >= 0])
-        codes, weights = codes[weights > 0], weights[weights > 0]
+    if weight is None:
+        return nodes, codes, None
+    weights = weights_of(graph, weight, edge_codes(edges, nodes), codes)
+    return nodes, codes[weights > 0], weights[weights > 0]
+
+
+def weights_of(graph: Any, name: str, listed: NDArray[np.int64], codes: NDArray[np.int64]) -> NDArray[np.float64]:
+    """Of the distinct edges with these ``codes``. ``listed`` has the code of each edge as the graph lists them."""
+    weights = np.zeros(len(codes))
+    np.maximum.at(weights, codes.searchsorted(listed[listed >= 0]), _weights(graph, name)[listed >= 0])
+    return weights
+
+
+def _built(graph: Any, weight: str | None) -> FrozenGraph:
+    nodes, codes, weights = simple_edges(graph, weight)
     low, high = np.divmod(codes, max(len(nodes), 1))
     rows, columns = np.concatenate([high, low]), np.concatenate([low, high])
     order = rows.argsort(kind="stable")
@@ -149,6 +168,6 @@ def _weights(graph: Any, name: str) -> NDArray[np.float64]:
         weights = np.asarray(values, np.float64)
     except (ValueError, TypeError) as error:
         raise InputError(f"weights must be numbers: {error}") from None
-    if not (valid := np.isfinite(weights) & (weights >= 0)).all():
+    if not (valid := (weights >= 0) & (weights <= MAX_WEIGHT)).all():
         raise InputError(f"an edge has weight {weights[~valid][0]}, but weights must be finite and not negative")
     return weights

@@ -11,7 +11,10 @@ from dyngraph.events.batch import ADD, REMOVE, Batch
 
 
 def interval_events(starts: Batch, ends: pa.Array) -> Batch:
-    """In time order. An edge is alive on ``[start, end)``, and for good if its end is null."""
+    """In time order. An edge is alive on ``[start, end)``, and for good if its end is null.
+
+    If the intervals have weights, each start is an event, and adds its weight to the edge for the rest of its life.
+    """
     assert starts.times is not None
     n, is_open = len(starts), ends.is_null().to_numpy(zero_copy_only=False)
     times, ranks = np.unique(np.concatenate([starts.times.ticks, ends.fill_null(0).to_numpy()]), return_inverse=True)
@@ -31,11 +34,13 @@ def interval_events(starts: Batch, ends: pa.Array) -> Batch:
     died = reach[np.append(begins[1:], n) - 1] - base[born]
     mortal = (died < len(times)) & (low != high)[born]
 
-    rows, moments = np.concatenate([born, born[mortal]]), np.concatenate([first[born], died[mortal]])
-    # At one time deaths come before births, but for that of an interval with no length.
-    turns = np.concatenate([np.ones(len(born), int), 2 * (died == first[born])[mortal]])
+    added = born if starts.weights is None else order
+    rows, moments = np.concatenate([added, born[mortal]]), np.concatenate([first[added], died[mortal]])
+    # At one time deaths come before births, unless the edge was last seen at that very time.
+    last_added = added[np.append(begins[1:], n) - 1] if added is order else born
+    turns = np.concatenate([np.ones(len(added), int), 2 * (died == first[last_added])[mortal]])
     order = np.lexsort((rows, turns, moments))
     rows, ops = rows[order], np.where(turns[order] == 1, ADD, REMOVE).astype(np.int8)
-    return Batch(
-        starts.u.take(rows), starts.v.take(rows), replace(starts.times, ticks=times[moments[order]]), ops, True
-    )
+    weights = None if starts.weights is None else starts.weights[rows]
+    moved = replace(starts, u=starts.u.take(rows), v=starts.v.take(rows), ops=ops, weights=weights)
+    return replace(moved, times=replace(starts.times, ticks=times[moments[order]]), from_intervals=True)

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from dyngraph.errors import InputError
+from dyngraph.errors import InputError, option
 from dyngraph.events.columns import ROLES, named_roles, refusal, take_header
-from dyngraph.events.format import WRAPPED_JSON, EventFormat, settle
+from dyngraph.events.format import LATER_WEIGHT, WRAPPED_JSON, EventFormat, settle
 from dyngraph.events.guessing import guessed_roles
 from dyngraph.events.time_cells import is_time
 from dyngraph.io import Block, Table
@@ -79,6 +79,10 @@ class MessageReader:
         if format.keys == _OWN_KEYS and not self.given.keys and b'"end":' in chunk:  # Only some events may have one.
             format = replace(format, keys=_OWN_KEYS | {"end": "end"})
         keys = with_change_op(format.keys) or _OWN_KEYS
+        if format.weight and "weight" not in keys:
+            keys = keys | ({LATER_WEIGHT: "weight"} if format.weight is True else {"weight": format.weight})
+        elif not format.weight:
+            keys = {role: key for role, key in keys.items() if role != "weight"}
         block = json_block(chunk, lambda: messages, len(messages), list(keys.values()), place)
         if problem:  # the usual keys may yet serve later messages
             lacking = np.flatnonzero(block.columns[0].is_null().to_numpy(zero_copy_only=False)).tolist()
@@ -106,6 +110,14 @@ class MessageReader:
             except InputError as error:
                 problem = str(error)
         places, marks = format.places or _OWN_PLACES, COMMENTS if format.comments is None else format.comments
+        if not format.weight:
+            places = {role: at for role, at in places.items() if role != "weight"}
+        elif "weight" not in places and format.weight is not True:
+            problem = (
+                problem or f"rows with no header need the weight's place, as in {option('columns', 'u,v,t,weight')}"
+            )
+        elif not format.places:
+            places = places | {LATER_WEIGHT: len(places)}
         most_cells = None if format.places else len(places)
         dialect = Dialect(format.separator or ",", marks * is_file, format.width, format.header, most_cells)
         block, origin = dialect.cut(chunk, list(places.values()), place, keeps_marked=format.comments is None)

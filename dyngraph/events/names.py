@@ -60,6 +60,7 @@ ENDS = _words(
 DURATIONS = re.compile(
     r"(?:call|contact)?(?:duration|dur|length)(?:in)?(ms|s|secs?|seconds|mins?|minutes|h|hours|d|days)?"
 )
+WEIGHTS = ("weight", "weights", "edgeweight")
 OPS = ("op", "operation")
 MAYBE_OPS = ("action", "change", "event")
 _UNIT = re.compile(r"(?:time|timestamp|ts|epoch)(ms|us|ns)")

@@ -11,14 +11,14 @@ from numpy.typing import NDArray
 from dyngraph.arrow_arrays import text_buffers
 from dyngraph.errors import InputError, option
 from dyngraph.events import id_cells
-from dyngraph.events.batch import ADD, OP_SPELLINGS, OP_WORDS
+from dyngraph.events.batch import ADD, MAX_WEIGHT, OP_SPELLINGS, OP_WORDS
 from dyngraph.events.columns import by_position
-from dyngraph.events.format import EventFormat
+from dyngraph.events.format import LATER_WEIGHT, EventFormat
 from dyngraph.events.id_cells import TEXT
 from dyngraph.events.parse_times import read_times
 from dyngraph.events.parsed import Parsed
 from dyngraph.events.time_cells import NUMBERS, POINT, best_reading
-from dyngraph.events.verdicts import COMMENT, COMMENTED_OUT, Verdicts, shown
+from dyngraph.events.verdicts import COMMENT, COMMENTED_OUT, Refusal, Verdicts, shown
 from dyngraph.io import Block
 from dyngraph.io.numbers import is_missing
 from dyngraph.io.table import COMMENTS
@@ -51,8 +51,9 @@ def parse(block: Block, roles: Any, format: EventFormat) -> Parsed:
         parsed.ops = _ops(cells["op"], verdicts)
     if "sign" in cells:
         _check_sign(cells["sign"], format, verdicts)
-    if "weight" in cells:
-        parsed.weights = _weights(cells["weight"], verdicts)
+    weight_faults = _read_weights(parsed, cells) if "weight" in cells or LATER_WEIGHT in cells else []
+    for fault in weight_faults if format.weight else ():
+        verdicts.refuse(verdicts.mask(fault.rows), fault.reason)
     if is_marked is not None:
         _judge_marked(parsed, cells, is_marked)
     if any(may_hold_lists):
@@ -60,6 +61,9 @@ def parse(block: Block, roles: Any, format: EventFormat) -> Parsed:
             parsed.u.cast(TEXT), parsed.v.cast(TEXT), not (all(may_hold_lists) or format.bipartite), verdicts
         )
     _settle_ids(parsed, block.from_text)
+    standing = [(int(row), fault) for fault in weight_faults for row in fault.rows[verdicts.ok[fault.rows]][:1]]
+    for row, fault in sorted(standing)[:1]:
+        parsed.weight_fault = row, fault.reason(row)
     return parsed
 
 
@@ -160,15 +164,26 @@ def _check_sign(column: pa.Array, format: EventFormat, verdicts: Verdicts) -> No
         verdicts.refuse(pc.is_in(column.cast(TEXT), pa.array(["-", "-1"], TEXT)), reason)
 
 
-def _weights(column: pa.Array, verdicts: Verdicts) -> NDArray[np.float64]:
-    text = pc.if_else(pa.array(verdicts.ok), column.cast(TEXT), None)
-    read, _, doubt = best_reading(text, (POINT, *NUMBERS[1:]))
-    weights = read.values.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-    if doubt is not None:
-        verdicts.refuse(
-            verdicts.mask(doubt),
-            lambda row: f"in the weight {shown(text, row)}, the comma may mark thousands or decimals",
-        )
+def _read_weights(parsed: Parsed, cells: dict[str, pa.Array]) -> list[Refusal]:
+    """Returns what is wrong with them. A removal needs no weight."""
+    column, verdicts = cells["weight" if "weight" in cells else LATER_WEIGHT], Verdicts(len(parsed.ops))
+    verdicts.ok &= parsed.verdicts.ok & (parsed.ops == ADD)
+    if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
+        numbers, is_blank = column, column.is_null()
+    else:
+        text = pc.if_else(pa.array(verdicts.ok), column.cast(TEXT), None)
+        read, _, doubt = best_reading(text, (POINT, *NUMBERS[1:]))
+        numbers, is_blank = read.values, pc.equal(text.fill_null(""), "")
+        if doubt is not None:
+            problem = "in the weight {}, the comma may mark thousands or decimals"
+            verdicts.refuse(verdicts.mask(doubt), lambda row: problem.format(shown(text, row)))
+    weights = np.where(parsed.ops == ADD, numbers.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False), 0.0)
+    if "weight" in cells:
+        verdicts.refuse(is_blank, lambda _: "the weight is missing; give one, or drop the row")
+    else:
+        weights[is_blank.to_numpy(zero_copy_only=False)] = 1.0
     verdicts.refuse(~np.isfinite(weights), lambda row: f"the weight is {shown(column, row)}, not a finite number")
     verdicts.refuse(weights < 0, lambda row: f"the weight is {shown(column, row)}, but must not be negative")
-    return weights
+    verdicts.refuse(weights > MAX_WEIGHT, lambda row: f"the weight is {shown(column, row)}, over {MAX_WEIGHT}")
+    parsed.weights = weights
+    return verdicts.refusals

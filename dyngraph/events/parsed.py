@@ -29,6 +29,9 @@ class Parsed:
     doubt: tuple[int, InputError] | None = None  # a row on which the readings that are left disagree
     ends: pa.Array | None = None  # like the ticks, and null for an interval that has not ended
     weights: NDArray[np.float64] | None = None
+    weight_fault: tuple[int, str] | None = (
+        None  # the first bad weight and why, where weights may turn out not to matter
+    )
 
     def row(self, at: int) -> int:
         return at if self.rows is None else int(self.rows[at])
@@ -40,7 +43,8 @@ class Parsed:
     def batch(self) -> Batch:
         """The events that stand."""
         if not self.verdicts.refusals:
-            return Batch(self.u, self.v, self.times, self.ops)
+            return Batch(self.u, self.v, self.times, self.ops, weights=self.weights)
         ok = self.verdicts.ok
         times = self.times and replace(self.times, ticks=self.times.ticks[ok])
-        return Batch(self.u.filter(ok), self.v.filter(ok), times, self.ops[ok])
+        weights = None if self.weights is None else self.weights[ok]
+        return Batch(self.u.filter(ok), self.v.filter(ok), times, self.ops[ok], weights=weights)

@@ -5,8 +5,6 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
-import pyarrow as pa
-
 from dyngraph.errors import InputError, option
 from dyngraph.events.batch import EventStream
 from dyngraph.events.columns import refusal
@@ -40,7 +38,7 @@ class Reading:
     needs_times
         Whether a table with no column of times is an error.
     is_static
-        The rows make one graph, so times are read only if there are removals. ``weight`` names a column.
+        The rows make one graph, so times are read only if there are removals.
     sets_aside
         Keep bad rows in ``set_aside`` (place, reason and text), rather than stop at the first.
     on_block
@@ -49,7 +47,6 @@ class Reading:
 
     needs_times: bool = False
     is_static: bool = False
-    weight: str | None = None
     sets_aside: bool = False
     in_memory: bool = False
     on_block: Callable[[Block, Parsed], object] | None = None
@@ -73,6 +70,7 @@ class Reading:
         self.format, self._offsets, self._has_left_out = EventFormat(), Offsets(), False
         self._doubts: dict[tuple[str, ...], InputError] = {}  # by the readings that disagreed, the one used first
         self._kinds: set[str] = set()
+        self._have_weights: set[bool] = set()
         for number, opener in enumerate(openers):
             self.spools.append(Spool(self.in_memory))
             try:
@@ -105,7 +103,7 @@ class Reading:
 
     def _format_of(self, table: Table, given: EventFormat, is_one_of_many: bool) -> EventFormat:
         format = settle(table, given, self.is_static)
-        roles = dict(format.places or {})
+        roles = format.places or {}
         if is_one_of_many and not (given.places or given.keys) and table.header is None and "t" in roles:
             advice = (
                 f"add {option('columns', 'u,v')} if each file is the graph at one step, "
@@ -119,15 +117,8 @@ class Reading:
                 if table.width > 2
                 else InputError(error.problem, f"leave out {option('ttl')} and {option('window')}")
             )
-        if self.weight is not None:
-            at = int(self.weight) - 1 if self.weight.isdigit() and int(self.weight) else table.column_named(self.weight)
-            if at in (roles["u"], roles["v"]):
-                raise InputError(f"column {self.weight} of {table.name} holds node ids, so it cannot be the weight")
-            roles = {role: place for role, place in roles.items() if role != "sign"} | {"weight": at}
         readings = tuple(reading for reading in format.readings if reading not in self._ruled_out)
-        return replace(
-            format, places=roles, text_ids=self._text_ids or format.text_ids, readings=readings or format.readings
-        )
+        return replace(format, text_ids=self._text_ids or format.text_ids, readings=readings or format.readings)
 
     def _read_table(self, table: Table, format: EventFormat) -> None:
         roles, left_out = format.places or {}, Counter[str]()
@@ -207,13 +198,22 @@ class Reading:
             raise block.error(0, f"the rows so far do not agree: some have {' and some '.join(sorted(self._kinds))}")
         if batch.times and batch.times.dates and (parsed.offsets is not None or batch.times.zone is None):
             self._offsets.add(batch.times.ticks, None if parsed.offsets is None else parsed.offsets[ok])
-        extras = {"end": parsed.ends, "weight": parsed.weights}
+        self._check_weights(block, parsed)
         try:
-            spool.add(
-                batch, {name: pa.array(column).filter(ok) for name, column in extras.items() if column is not None}
-            )
+            spool.add(batch, None if parsed.ends is None else parsed.ends.filter(ok))
         except InputError as error:
             raise block.error(0, f"in this row or a later one, {error}") from None
+
+    def _check_weights(self, block: Block, parsed: Parsed) -> None:
+        """Unless weights were asked for, a fault in them is left for a weighted tracker to raise."""
+        self._have_weights.add(parsed.weights is not None)
+        fault = parsed.weight_fault
+        if len(self._have_weights) > 1:
+            fault = fault or (0, "some of these files have a column of weights, and others have none")
+        if fault and self.format.weight:
+            raise block.error(parsed.row(fault[0]), fault[1])
+        if fault and not self.spools[0].weight_error:
+            self.spools[0].weight_error = str(block.error(parsed.row(fault[0]), fault[1]))
 
     def _settle_zone(self) -> None:
         offsets = self._offsets.distinct
@@ -237,7 +237,7 @@ class Reading:
         """The events of all tables. Intervals always come in time order."""
         spool = self.spools[0]
         if self.format.has_intervals and spool.n_events:
-            batch = interval_events(*spool.whole("end"))
+            batch = interval_events(*spool.whole())
             return EventStream([batch], len(batch))
         return EventStream(spool if is_sorted or not spool.n_events else [spool.whole()[0]], spool.n_events)
 

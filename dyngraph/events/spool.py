@@ -34,6 +34,7 @@ class Spool:
 
     def __init__(self, in_memory: bool = False) -> None:
         self.n_events, self.is_sorted, self.zone = 0, True, cast(str | None, None)
+        self.weight_error: str | None = None  # see ``Batch``
         self._pieces: list[pa.Table | tuple[int, int]] = []  # in memory, or an offset and a length on disk
         self._earliest: list[Any] = []  # the least time in each piece
         self._latest: Any = None
@@ -43,8 +44,9 @@ class Spool:
         self._n_bytes = -math.inf if in_memory else 0
         self._file: Any = None
 
-    def add(self, batch: Batch, extras: dict[str, pa.Array]) -> None:
-        columns = {"u": batch.u, "v": batch.v, "op": batch.ops, **extras}
+    def add(self, batch: Batch, ends: pa.Array | None) -> None:
+        columns = {"u": batch.u, "v": batch.v, "op": batch.ops, "end": ends, "weight": batch.weights}
+        columns = {name: column for name, column in columns.items() if column is not None}
         if batch.times is not None:
             columns["t"] = ticks = batch.times.ticks
             self.is_sorted &= bool(
@@ -80,7 +82,9 @@ class Spool:
                 # Mapped a piece at a time, so that pages leave this process once they are used.
                 mapped = mmap.mmap(self._file.fileno(), piece[1], offset=piece[0], access=mmap.ACCESS_READ)
                 piece = pa.ipc.open_stream(pa.py_buffer(mapped)).read_all()
-            yield piece if piece.schema == schema else piece.cast(schema, safe=False)
+            if "weight" in self._types and "weight" not in piece.column_names:
+                piece = piece.append_column("weight", [np.full(len(piece), np.nan)])
+            yield piece if piece.schema == schema else piece.select(schema.names).cast(schema, safe=False)
 
     def _sorted_tables(self) -> Iterator[pa.Table]:
         """Let go of the events that nothing later precedes. Memory follows how far the file is out of order."""
@@ -106,9 +110,11 @@ class Spool:
 
     def _batch(self, table: pa.Table | pa.RecordBatch) -> Batch:
         times = self._times and replace(self._times, ticks=_ticks(table), zone=self.zone)
-        return Batch(in_one_piece(table["u"]), in_one_piece(table["v"]), times, in_one_piece(table["op"]).to_numpy())
+        u, v, ops = (in_one_piece(table[name]) for name in ("u", "v", "op"))
+        weights = in_one_piece(table["weight"]).to_numpy() if "weight" in self._types else None
+        return Batch(u, v, times, ops.to_numpy(), weights=weights, weight_error=self.weight_error)
 
-    def whole(self, extra: str | None = None) -> tuple[Batch, Any]:
-        """All events in the order in which they came, and one of the extra columns."""
+    def whole(self) -> tuple[Batch, Any]:
+        """All events in the order in which they came, and their ends if they are intervals."""
         table = pa.concat_tables(self._tables())
-        return self._batch(table), extra and in_one_piece(table[extra])
+        return self._batch(table), in_one_piece(table["end"]) if "end" in self._types else None

@@ -26,11 +26,14 @@ from dyngraph.io.typed import TypedTable, column_of
 
 # By whether the ids are text and whether the times are dates, so that the parser has nothing to learn.
 _AS_GIVEN = {
-    (textual, dates): EventFormat(ids_as_typed=True, text_ids=textual, readings=(ISO,) if dates else NUMBERS)
+    (textual, dates): EventFormat(
+        ids_as_typed=True, text_ids=textual, readings=(ISO,) if dates else NUMBERS, weight=True
+    )
     for textual, dates in itertools.product((False, True), repeat=2)
 }
 _NO_OPTIONS = EventFormat()
 _OWN_COLUMNS = {"u", "v", "t", "op"}
+_WIDTHS = range(2, 6)  # of a row: u, v and then t, op and weight
 
 
 def as_columns(table: Any) -> dict[str, Any] | None:
@@ -57,7 +60,7 @@ def open_columns(columns: dict[str, Any], given: EventFormat) -> tuple[Table, Ev
 def _batches_of_table(columns: dict[Any, Any], given: EventFormat) -> Iterable[Batch]:
     if (
         not (given.places or given.keys)
-        and {"u", "v"} <= set(columns) <= _OWN_COLUMNS
+        and {"u", "v"} <= set(columns) <= _OWN_COLUMNS | ({"weight"} if given.weight else set())
         and all(map(is_collection, columns.values()))
     ):
         try:  # with nothing to settle and nothing to mend, a small table costs a tenth as much this way
@@ -85,7 +88,7 @@ def pieces(events: Any, given: EventFormat = _NO_OPTIONS) -> Iterator[Batch | Se
         yield from _batches_of_table(columns, given)
     elif isinstance(events, np.ndarray) and events.ndim == 2 and given.places:
         yield from _batches_of_table(dict(enumerate(events.T)), given)
-    elif isinstance(events, np.ndarray) and events.ndim == 2 and 2 <= events.shape[1] <= 4:
+    elif isinstance(events, np.ndarray) and events.ndim == 2 and events.shape[1] in _WIDTHS:
         yield batch_of(*events.T)
     elif isinstance(events, Sequence) and events and is_row(events[0]):
         yield batch_of_rows(events)
@@ -117,7 +120,7 @@ def _joins_tuples(item: Any) -> bool:
     """Whether this could be an event between two tuples, such as the nodes of a grid, and not only a batch."""
     if not (
         isinstance(item, tuple | list)
-        and 2 <= len(item) <= 4
+        and len(item) in _WIDTHS
         and all(isinstance(end, tuple | list) for end in item[:2])
     ):
         return False
@@ -136,23 +139,29 @@ def batch_of_rows(rows: Sequence[Sequence[Any]]) -> Batch:
         widths = set(map(len, rows))
     except TypeError:
         widths = {0}
-    if not widths <= {2, 3, 4} or any(issubclass(kind, str | bytes | dict) for kind in set(map(type, rows))):
+    if not widths <= set(_WIDTHS) or any(issubclass(kind, str | bytes | dict) for kind in set(map(type, rows))):
         raise not_an_event(next(row for row in rows if not is_row(row)))
     if len(widths) > 1:
-        rows = [(*row, *(None, ADD)[len(row) - 2 :]) for row in rows]
+        rows = [(*row, *(None, ADD, 1)[len(row) - 2 :]) for row in rows]
     u, v, *rest = ([row[i] for row in rows] for i in range(max(widths, default=2)))
     untimed = not rest or all(t is None for t in rest[0])
     return batch_of(u, v, None if untimed else rest[0], *rest[1:])
 
 
-def batch_of(u: Any, v: Any, t: Any = None, op: Any = None) -> Batch:
+def batch_of(u: Any, v: Any, t: Any = None, op: Any = None, weight: Any = None) -> Batch:
     """Events from Python's own values, which are taken as they are: nothing is mended, and nothing left out."""
-    given = {role: cells for role, cells in {"u": u, "v": v, "t": t, "op": op}.items() if cells is not None}
+    given = {
+        role: cells for role, cells in {"u": u, "v": v, "t": t, "op": op, "weight": weight}.items() if cells is not None
+    }
     if len(set(map(len, given.values()))) > 1:
         lengths = {role: len(cells) for role, cells in given.items()}
         raise InputError(f"the columns of a batch must be equally long, but their lengths are {lengths}")
     columns = [_CONVERTERS[role](cells) for role, cells in given.items()]
-    if op is None and t is not None and all(column.type == INTEGER and not column.null_count for column in columns):
+    if (
+        len(given) == 3
+        and t is not None
+        and all(column.type == INTEGER and not column.null_count for column in columns)
+    ):
         return Batch(columns[0], columns[1], Times(columns[2].to_numpy()), np.ones(len(u), np.int8))  # nothing to read
     textual = columns[0].type == TEXT
     format = _AS_GIVEN[textual, "t" in given and pa.types.is_temporal(columns[2].type)]
@@ -236,16 +245,27 @@ def _zone_of(moments: list[Any], column: pa.Array) -> str:
 def _op_column(values: Any) -> pa.Array:
     if isinstance(values, list | tuple):
         for at, op in ((at, op) for at, op in enumerate(values) if op not in (ADD, REMOVE, *OP_SPELLINGS)):
-            raise InputError(f"event {at} has op {op!r}; use +1 or '+' to add, -1 or '-' to remove")
+            raise InputError(
+                f"event {at} has op {op!r}; use +1 or '+' to add, -1 or '-' to remove. A weight comes after it"
+            )
         values = np.array([OP_SPELLINGS.get(op, op) for op in values], np.int8)
     return column_of(values)
 
 
-_CONVERTERS = {"u": _id_column, "v": _id_column, "t": _time_column, "op": _op_column}
+def _weight_column(values: Any) -> pa.Array:
+    try:
+        return column_of(
+            values if isinstance(values, pa.Array | pa.ChunkedArray) else pa.array(values, from_pandas=True)
+        )
+    except (pa.ArrowException, OverflowError) as error:
+        raise InputError(f"weights must be numbers: {error}") from None
+
+
+_CONVERTERS = {"u": _id_column, "v": _id_column, "t": _time_column, "op": _op_column, "weight": _weight_column}
 
 
 def is_row(item: Any) -> bool:
-    return isinstance(item, tuple | list | np.ndarray) and 2 <= len(item) <= 4 and not is_collection(item[0])
+    return isinstance(item, tuple | list | np.ndarray) and len(item) in _WIDTHS and not is_collection(item[0])
 
 
 def is_collection(item: Any) -> bool:
@@ -254,6 +274,6 @@ def is_collection(item: Any) -> bool:
 
 def not_an_event(item: Any) -> InputError:
     return InputError(
-        f"{item!r:.80} is not an event; give (u, v, t) or (u, v, t, op) tuples, or a table with those columns"
+        f"{item!r:.80} is not an event; give (u, v, t) or (u, v, t, op, weight) tuples, or a table with those columns"
         " (for a file, call read_events)"
     )

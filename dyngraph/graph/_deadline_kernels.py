@@ -39,6 +39,11 @@ def as_float(bits: int) -> Any:
 
 
 @tiny
+def as_bits(number: float) -> int:
+    return int(np.float64(number).view(np.int64))
+
+
+@tiny
 def is_before(first: int, second: int, float_time: bool) -> bool:
     return bool(as_float(first) < as_float(second)) if float_time else first < second
 
@@ -80,3 +85,8 @@ def drop_deadline(heap: Deadlines, ages: Ages, slot: int, float_time: bool) -> N
     at, last = -1 - ages[slot].older, heap.entries[heap.size]
     if at < heap.size:
         _settle(heap, ages, at, last.slot, last.due, float_time)
+
+
+@hot
+def move_deadline(heap: Deadlines, ages: Ages, slot: int, due: int, float_time: bool) -> None:
+    _settle(heap, ages, -1 - ages[slot].older, slot, due, float_time)

@@ -15,6 +15,7 @@ from dyngraph.graph._deadline_kernels import (
     Ages,
     Deadlines,
     add_deadline,
+    as_bits,
     as_float,
     drop_deadline,
     is_before,
@@ -26,6 +27,7 @@ from dyngraph.jit import (
     SPAN,
     Bytes,
     Int32s,
+    Int64s,
     Struct,
     array_of,
     grown,
@@ -43,7 +45,7 @@ from dyngraph.jit._lists_kernels import Lists, Stack, append, items, new_lists, 
 EDGE = record(
     u=np.int32,  # u < v; in a dead edge, the next free slot
     v=np.int32,
-    weight=np.int64,  # 0 in a dead edge
+    weight=np.int64,  # its interactions or, in a weighted graph, its weight in whole units; 0 in a dead edge
 )
 NEVER = np.iinfo(np.int64).max
 _NEVER_AS_FLOAT = int(np.float64(np.inf).view(np.int64))
@@ -60,6 +62,7 @@ class Graph(Struct):
     rows: Rows
     edges: Annotated[NDArray[Any], array_of(EDGE)]
     ages: Ages  # by edge slot, if it has_ages
+    real_weights: Int64s  # by edge slot, as the bits of floats; empty unless the graph is weighted
     deadlines: Deadlines
     has_deadlines: bool  # or has had; until then no event looks at them
     index: Index
@@ -88,7 +91,7 @@ def new_graph() -> Graph:
     graph = Graph()
     graph.neighbours, graph.far, graph.rows, graph.index = new_lists(), new_far_places(), new_rows(), new_index()
     graph.edges, graph.ages, graph.n_slots = np.zeros(1, EDGE), np.zeros(1, AGE), 1
-    graph.deadlines = new_deadlines()
+    graph.deadlines, graph.real_weights = new_deadlines(), np.zeros(0, np.int64)
     graph.changed, graph.news = new_stack(), np.zeros(1, np.uint8)
     graph.common, graph.known_neighbour = new_stack(), np.zeros(0, np.int32)
     return graph
@@ -111,11 +114,20 @@ def _reserve_edges(graph: Graph) -> None:
     reserve_stack(graph.changed, len(graph.edges))
     if graph.has_ages:
         graph.ages = stretched(graph.ages, len(graph.edges))
+    if len(graph.real_weights):
+        graph.real_weights = stretched(graph.real_weights, len(graph.edges))
 
 
 @tiny
 def degree(graph: Graph, node: int) -> int:
     return graph.neighbours.heads[node].length
+
+
+@tiny
+def stored_weight(graph: Graph, slot: int) -> int:
+    """An edge's interactions or, in a weighted graph, the bits of its real weight. It is 0 only for a dead edge."""
+    weight = graph.edges[slot].weight
+    return graph.real_weights[slot] if len(graph.real_weights) and weight else weight
 
 
 @tiny
@@ -187,7 +199,7 @@ def _join_ring(graph: Graph, slot: int, time: int) -> None:
 def due_after(graph: Graph, seen: int) -> int:
     """When the ttl ends for an edge last seen then."""
     if graph.float_time:
-        return int(np.float64(as_float(seen) + as_float(graph.ttl)).view(np.int64)) if graph.ttl else _NEVER_AS_FLOAT
+        return as_bits(as_float(seen) + as_float(graph.ttl)) if graph.ttl else _NEVER_AS_FLOAT
     return seen + graph.ttl if graph.ttl and seen < NEVER - graph.ttl else NEVER
 
 
@@ -235,6 +247,13 @@ def sight_until(graph: Graph, slot: int, seen: int, due: int) -> None:
         age.seen, graph.has_deadlines = seen, True
         add_deadline(graph.deadlines, graph.ages, slot, due, float_time)
     edge.weight += 1
+    _note_change(graph, slot)
+
+
+@tiny
+def set_weight(graph: Graph, slot: int, units: int, real_bits: int) -> None:
+    """What ``sight`` is to an unweighted graph. A weighted one keeps no ages, since it is told when its edges die."""
+    graph.edges[slot].weight, graph.real_weights[slot] = units, real_bits
     _note_change(graph, slot)
 
 
@@ -294,11 +313,15 @@ def _is_due(graph: Graph, slot: int, now: int) -> bool:
 
 @tiny
 def next_expired(graph: Graph, now: int) -> int:
-    """The slot of an edge that is due to die, or 0."""
-    heap = graph.deadlines
-    if graph.has_deadlines and heap.size and not is_before(now, heap.entries[0].due, graph.float_time):
+    """The slot of the edge that is first due to die, or 0 if none is due by now."""
+    heap, slot = graph.deadlines, graph.ages[0].newer
+    if (
+        graph.has_deadlines
+        and heap.size
+        and not is_before(now, heap.entries[0].due, graph.float_time)
+        and not (slot and is_before(due_of(graph, slot), heap.entries[0].due, graph.float_time))
+    ):
         return heap.entries[0].slot
-    slot = graph.ages[0].newer
     return slot if graph.ttl and _is_due(graph, slot, now) else 0
 
 

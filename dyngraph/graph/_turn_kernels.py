@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dyngraph.graph._deadline_kernels import is_before
+from dyngraph.graph._deadline_kernels import as_bits, is_before
 from dyngraph.graph._live_kernels import (
     Graph,
     are_all_due,
@@ -12,10 +12,11 @@ from dyngraph.graph._live_kernels import (
     find_edge,
     next_due,
     next_expired,
+    set_weight,
     sight,
     sight_until,
 )
-from dyngraph.jit import Int8s, Int32s, Int64s, Struct, kernel, tiny
+from dyngraph.jit import Floats, Int8s, Int32s, Int64s, Struct, kernel, tiny
 
 EXPIRIES_PER_CALL = 1 << 14  # then a kernel returns, so that Ctrl-C is heard; it is called again for the rest
 DONE, BIRTH, SIGHTING, DEATH, EXTINCTION = range(5)  # the last is a death that those of all other edges will follow
@@ -30,13 +31,16 @@ class Events(Struct):
     ops: Int8s
     seen: Int64s  # when each happened, if any is applied later than that, or has an end; otherwise empty
     ends: Int64s  # beside those: its own end, or NO_END
+    weights: Floats  # empty if each weighs 1
+    units: Int64s  # only in what a weighted graph is told: beside the weights, which are then whole edges' new ones
 
 
 @kernel
 def new_events(us: Int32s, vs: Int32s, times: Int64s, ops: Int8s) -> Events:
     events = Events()
     events.us, events.vs, events.times, events.ops = us, vs, times, ops
-    events.seen = events.ends = np.zeros(0, np.int64)
+    events.seen = events.ends = events.units = np.zeros(0, np.int64)
+    events.weights = np.zeros(0)
     return events
 
 
@@ -45,9 +49,16 @@ def set_own_times(events: Events, seen: Int64s, ends: Int64s) -> None:
     events.seen, events.ends = seen, ends
 
 
+@kernel
+def set_weights(events: Events, weights: Floats) -> None:
+    events.weights = weights
+
+
 @tiny
 def sight_event(graph: Graph, slot: int, events: Events, i: int) -> None:
-    if len(events.seen) and (events.ends[i] != NO_END or events.seen[i] != events.times[i]):
+    if len(events.units):
+        set_weight(graph, slot, events.units[i], as_bits(events.weights[i]))
+    elif len(events.seen) and (events.ends[i] != NO_END or events.seen[i] != events.times[i]):
         seen = events.seen[i]
         sight_until(graph, slot, seen, due_after(graph, seen) if events.ends[i] == NO_END else events.ends[i])
     else:

@@ -1,21 +1,28 @@
 """Single events as bytes, for ``_waiting_kernels`` to read many at once. Packing an event also checks its ids' range.
 
-An event is two 64-bit ids, a 64-bit time and one byte, which is 1 for a removal. Text ids follow that, and their
-lengths stand in their place.
+An event is two 64-bit ids, a 64-bit time and one byte for its kind. Text ids follow that, and their lengths stand in
+their place. A weight, if it has one, comes last.
 """
 
 import struct
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
+from dyngraph.graph._waiting_kernels import REMOVAL, WITH_WEIGHT
+
 Packer: TypeAlias = Callable[[Any, Any, Any], bytes]
 UNPACKABLE = struct.error, UnicodeError  # a batch takes such an event, or says what is wrong with it
 MOST_WAITING = 4096  # few enough to stay in the processor's cache
-_OP_AT = 24
+_KIND_AT = 24
+_pack_weight = struct.Struct("d").pack
 
 
 def as_removal(packed: bytes) -> bytes:
-    return b"%b\1%b" % (packed[:_OP_AT], packed[_OP_AT + 1 :])
+    return b"%b%c%b" % (packed[:_KIND_AT], REMOVAL, packed[_KIND_AT + 1 :])
+
+
+def with_weight(packed: bytes, weight: float) -> bytes:
+    return b"%b%c%b%b" % (packed[:_KIND_AT], WITH_WEIGHT, packed[_KIND_AT + 1 :], _pack_weight(weight))
 
 
 def _text_packer(time_code: str) -> Packer:

@@ -12,7 +12,7 @@ from dyngraph.events.batch import Batch
 from dyngraph.events.files import FileEvents
 from dyngraph.events.format import EventFormat
 from dyngraph.live.ordering.buffer import joined
-from dyngraph.live.ordering.overlap import KEPT_EVENTS, Overlap
+from dyngraph.live.ordering.overlap import KEPT_EVENTS, BackfillOverlap
 from dyngraph.live.sources import Delivery, Source
 
 NAME = "the backfill"
@@ -27,7 +27,7 @@ class Backfill(Source):
     def __init__(self, events: FileEvents) -> None:
         self._events = events
 
-    def overlap(self) -> Overlap:
+    def overlap(self) -> BackfillOverlap:
         last: deque[pa.Table] = deque()
         first, n_kept = None, 0
         for batch in self._events:
@@ -41,7 +41,7 @@ class Backfill(Source):
         times = rows["t"].to_numpy()
         # The earliest time kept may have lost some of its events, so it counts as wholly in the files.
         start = 0 if len(rows) == len(self._events) else times.searchsorted(times[0], "right")
-        return Overlap(rows[start:], first or 0)
+        return BackfillOverlap(rows[start:], first or 0)
 
     def open(self, position: Any, layout: EventFormat, time_unit: str | None) -> None:
         self._n_delivered, total = position or (0, len(self._events))

@@ -16,7 +16,7 @@ import numpy as np
 import pyarrow as pa
 
 from dyngraph.arrow_arrays import as_stream
-from dyngraph.communities.clock import TimeRules
+from dyngraph.communities.clock import DURATIONS, TimeRules
 from dyngraph.communities.tracker import Tracker
 from dyngraph.errors import InputError
 from dyngraph.events.columns import ColumnSpec
@@ -32,7 +32,7 @@ from dyngraph.live.following import follow
 from dyngraph.live.health import DeadLetterShare
 from dyngraph.live.ordering.buffer import columns_of
 from dyngraph.live.ordering.idle import IdleTimeout
-from dyngraph.live.ordering.overlap import Overlap
+from dyngraph.live.ordering.overlap import BackfillOverlap
 from dyngraph.live.ordering.screening import Screen
 from dyngraph.live.ordering.watermarks import Entry, Progress, Watermarks, dead_letter
 from dyngraph.live.sinks.outbox import Outbox
@@ -77,7 +77,7 @@ class LiveRun:
         With "wall", time passes while the stream is quiet, and an event with no time takes that of its arrival.
     patience
         How long a partition must be silent, and read to its end, to count as quiet.
-    columns, time_format, bipartite, split, text_ids, comments
+    columns, time_format, weight, bipartite, split, text_ids, comments
         As for ``read_events``. The unit and the zone of times are the tracker's.
     periphery, edges
         Whether the results list these. By default they do, or as the folder was begun.
@@ -110,6 +110,7 @@ class LiveRun:
         checkpoint_every: DurationLike = "1min",
         columns: ColumnSpec | None = None,
         time_format: str | None = None,
+        weight: str | None = None,
         bipartite: bool | None = None,
         split: str | None = None,
         text_ids: bool = False,
@@ -145,9 +146,10 @@ class LiveRun:
             self._journal.close()
             raise
         self.feed, self.settings = self._engine.feed, self._engine.tracker.settings
+        given = replace(given, weight=self.settings["weighted"] and (weight or True))
         self._given = replace(given, time_unit=self.settings["time_unit"], timezone=self.settings["timezone"])
         self.method = self._engine.tracker.method
-        rules = TimeRules(*(self.settings[name] for name in ("ttl", "window", "origin", "time_unit", "timezone")))
+        rules = TimeRules(**{name: self.settings[name] for name in (*DURATIONS, "origin", "time_unit", "timezone")})
         screen = Screen(rules, *limits, needs_times=rules.need_times and clock == "event")
         self._watermarks, self._idle_timeout = (
             Watermarks(screen, clock == "wall", self._finished_overlap()),
@@ -164,9 +166,9 @@ class LiveRun:
         self.source: Source = Posts()
         self.stopping, self._share = threading.Event(), DeadLetterShare()
 
-    def _finished_overlap(self) -> Overlap | None:
+    def _finished_overlap(self) -> BackfillOverlap | None:
         n_delivered, total = self._progress.positions.get(backfill.NAME, (0, None))
-        return Overlap.read(self.folder) if n_delivered == total else None
+        return BackfillOverlap.read(self.folder) if n_delivered == total else None
 
     def post(self, events: bytes | str | pa.Table, key: str | None = None) -> Receipt:
         """Take JSON Lines, rows of text or Arrow. Returns once they are on disk, or raises and takes none.
@@ -225,7 +227,9 @@ class LiveRun:
         if (position := self._progress.positions.get(backfill.NAME)) is None and self._progress.counts["events"]:
             raise InputError(f"{self.folder} already has events, and a backfill must come first; use a new folder")
         given, live_source = self._given, self.source
-        options = {name: getattr(given, name) for name in ("time_unit", "timezone", "bipartite", "split", "comments")}
+        options = {
+            name: getattr(given, name) for name in ("time_unit", "timezone", "weight", "bipartite", "split", "comments")
+        }
         patterns = [files] if isinstance(files, str | os.PathLike) else files
         paths = [path for pattern in patterns for path in expand(os.fspath(pattern))]
         events = read_events(
@@ -285,7 +289,7 @@ class LiveRun:
         with self._lock:
             known = self._as_id(node)
             self._submit(lambda: self._engine.erase(str(node) if known is None else known)).result()
-            if (overlap := Overlap.read(self.folder)) is not None:
+            if (overlap := BackfillOverlap.read(self.folder)) is not None:
                 overlap.without(node).write(self.folder)
                 self._watermarks = replace(self._watermarks, overlap=self._finished_overlap())
         return n_edges
@@ -310,7 +314,7 @@ class LiveRun:
             return reader.cells(delivery.messages, delivery.place)
         self._watermarks.screen.rules.check_suits(events)
         format = EventFormat(text_ids=delivery.layout.text_ids, ids_as_typed=True, time_unit=delivery.layout.time_unit)
-        table = events.to_arrow()
+        format, table = replace(format, weight=self._given.weight), events.to_arrow()
         return Cells(
             Block(list(columns_of(table).values()), delivery.place, from_text=False), table.column_names, format
         )

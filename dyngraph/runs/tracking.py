@@ -9,9 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from dyngraph.communities.clock import DURATIONS
 from dyngraph.communities.methods import tracker_class
 from dyngraph.communities.snapshot import Snapshot
-from dyngraph.errors import InputError, option
+from dyngraph.communities.tracker import Tracker
+from dyngraph.errors import InputError, TooManyMemberships, option
 from dyngraph.events.batch import ADD, Batch
 from dyngraph.events.files import read_events
 from dyngraph.io import OutputFolder
@@ -47,11 +49,12 @@ class Plan:
         self, events: str | list[str], name: str, out: Path, progress: Progress = _no_progress
     ) -> tuple[dict[str, int], Snapshot]:
         """Returns the counts, with ``unseen_edges`` if edges can end between windows, and the last window."""
-        self.new_tracker()  # before the long read, since it checks the options
+        settings = self.new_tracker().settings  # before the long read, since it checks the options
         with progress("Reading") as advance:
             options = {name: self.tracker[name] for name in ("time_unit", "timezone")}
-            needs_times = self.tracker["ttl"] is not None or self.tracker["window"] is not None
-            stream = read_events(events, **self.reading, **options, needs_times=needs_times, progress=advance)
+            options["weight"] = settings["weighted"] and (self.reading["weight"] or True)
+            needs_times = any(settings[name] is not None for name in DURATIONS)
+            stream = read_events(events, **self.reading | options, needs_times=needs_times, progress=advance)
         if len(stream) == 0:
             raise InputError(f"{name} has no events")
         batches: Iterable[Batch] = stream
@@ -63,18 +66,38 @@ class Plan:
         elif self.tracker["window"] is None and stream.format.has_intervals:
             batches = map(_until_last_birth, stream)
         tracker = self.new_tracker(**declared)
+        stops: list[TooManyMemberships] = []
         with (
             OutputFolder(out, "dyngraph run", stream.paths, self.settings(name) | declared) as folder,
             progress("Tracking", len(stream)) as advance,
         ):
-            n_windows, last = write_run(tracker.run(_counted(batches, advance)), folder, self.format, self.periphery)
+            snapshots = _until_too_large(tracker, _counted(batches, advance), stops)
+            n_windows, last = write_run(snapshots, folder, self.format, self.periphery)
             assert last is not None
             if self.graphml:
                 last.write_graphml(folder / "last.graphml")
             folder.record |= {"counts": tracker.counts._asdict(), "notes": stream.notes}
+            folder.record["notes"] += [f"It stopped early, at {last.end}: {stop.problem}" for stop in stops]
+        for stop in stops:
+            raise TooManyMemberships(
+                f"{stop.problem}. {out} has the {n_windows:,} window(s) up to {last.end}", stop.advice
+            )
         counts = {"windows": n_windows, **tracker.counts._asdict()}
         n_unseen = tracker._count_unseen_edges(stream.format.has_intervals or stream.format.has_removals)
         return counts | ({} if n_unseen is None else {"unseen_edges": n_unseen}), last
+
+
+def _until_too_large(tracker: Tracker, batches: Iterable[Batch], stops: list[TooManyMemberships]) -> Iterator[Snapshot]:
+    """If the cores pass their limit, the windows that closed before are kept, and the error goes to ``stops``."""
+    has_any = False
+    try:
+        for snapshot in tracker.run(batches):
+            has_any = True
+            yield snapshot
+    except TooManyMemberships as error:
+        if not has_any:
+            raise
+        stops.append(error)
 
 
 def _until_last_birth(events: Batch) -> Batch:

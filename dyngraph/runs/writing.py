@@ -17,7 +17,8 @@ from dyngraph.threads import in_threads
 _NO_EDGES = pa.schema(dict.fromkeys(("u", "v", "weight"), pa.int64())).empty_table()
 
 
-def window_tables(window: int, snapshot: Snapshot, periphery: bool, edges: bool = True) -> dict[str, pa.Table]:
+def window_tables(window: int, snapshot: Snapshot, memberships: pa.Table, edges: bool = True) -> dict[str, pa.Table]:
+    """The memberships may be all of the snapshot's, or the first of them."""
     sizes = snapshot.sizes()
     summary = {
         "start": snapshot.start,
@@ -33,13 +34,15 @@ def window_tables(window: int, snapshot: Snapshot, periphery: bool, edges: bool 
     tables = {
         "windows": pa.Table.from_pylist([summary]),
         "communities": sizes,
-        "memberships": snapshot.to_arrow(periphery=periphery),
+        "memberships": memberships,
         "changes": snapshot.changes_table(),
         "edges": snapshot.edges() if edges else _NO_EDGES,
     }
-    return {
-        name: table.add_column(0, "window", pa.array(np.full(len(table), window))) for name, table in tables.items()
-    }
+    return {name: _numbered(table, window) for name, table in tables.items()}
+
+
+def _numbered(table: pa.Table, window: int) -> pa.Table:
+    return table.add_column(0, "window", pa.array(np.full(len(table), window)))
 
 
 def _column_types(tables: dict[str, pa.Table], ending: str) -> dict[str, dict[str, str]]:
@@ -55,9 +58,12 @@ def write_run(
 
     def write(numbered: tuple[int, Snapshot]) -> tuple[int, Snapshot]:
         window, snapshot = numbered
-        tables = window_tables(window, snapshot, periphery)
+        memberships = snapshot.membership_pieces(periphery=periphery)
+        tables = window_tables(window, snapshot, next(memberships))
         for name, table in tables.items():
             writers[name].write(table)
+        for piece in memberships:
+            writers["memberships"].write(_numbered(piece, window))
         if window == 0:
             folder.record["tables"] = _column_types(tables, ending)
         if format == "tiles":

@@ -5,7 +5,7 @@ import networkx as nx
 import numpy as np
 import pyarrow as pa
 import pytest
-from helpers import cores, described, random_stream
+from helpers import cores, described, large_stream, random_stream
 
 import dyngraph as dg
 
@@ -18,16 +18,6 @@ def assert_is_connected_partition(snapshot):
     for community in snapshot.communities:
         assert nx.is_connected(graph.subgraph(community.core))
         assert community.periphery == nx.node_boundary(graph, community.core)
-
-
-def large_stream(seed):
-    """Enough nodes for ids to be recycled, and few enough changes in a window for most of it to be left alone."""
-    rng, t = np.random.default_rng(seed), np.arange(60_000)
-    u = t // 6 + rng.integers(1500, size=len(t))
-    v = np.where(
-        rng.random(len(t)) < 0.1, u + rng.integers(300, size=len(t)), u // 12 * 12 + rng.integers(12, size=len(t))
-    )
-    return [(f"n{a}", f"n{b}", c, 1) for a, b, c in zip(u.tolist(), v.tolist(), t.tolist(), strict=True)]
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -131,8 +121,7 @@ def test_a_starting_graph_keeps_its_weights():
             set(map(frozenset, pairs)),
             [1, 1, 9, 9],
         )
-    with pytest.raises(dg.InputError, match=r"weight 0\.5"):
-        dg.Leiden(graph=nx.Graph([(0, 1, {"weight": 0.5})]), weighted=True)
+    assert dg.Leiden(graph=nx.Graph([(0, 1, {"weight": 0.5})]), weighted=True).relation(0, 1).weight == 0.5
 
 
 @pytest.mark.parametrize(

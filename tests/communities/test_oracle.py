@@ -161,7 +161,7 @@ def test_large_near_equal_cores_are_matched_as_the_oracle_does(ttl):
     tracker, snapshots = dg.Tiles(ttl=ttl, window=2000), []
     for snapshot in tracker.run({"u": u, "v": v, "t": np.arange(len(u))}):
         snapshots += [snapshot, tracker.snapshot()]
-    plain.merge_overlapping, plain.periphery = lambda: None, lambda core: None
+    plain.periphery = lambda core: None
     for snapshot in snapshots[::2]:
         plain.cores = {c.core for c in snapshot.communities}
         communities, changes, _ = plain.close()

@@ -275,7 +275,7 @@ GOOD = (7, 8, 25)  # would close a window, were its batch accepted
         ([(4, 5, 26, "add")], "op 'add'"),
         ({"u": [4], "t": [25]}, "missing a column"),
         ({"u": [4, 5], "v": [6], "t": [25]}, "equally long"),
-        ([GOOD, (4, 5, 26, 1, 1)], "not an event"),
+        ([GOOD, (4, 5, 26, 1, 1, 1)], "not an event"),
         ((4, 5, 25), "not an event"),
         ("events.tsv", "read_events"),
     ],
@@ -397,16 +397,16 @@ def test_after_ctrl_c_the_tracker_holds_a_first_part_of_the_batch(monkeypatch, r
     tiles, u = dg.Tiles(ttl=10**6), np.arange(100_000)
     tiles.add_edge(-1, -2, 0)
     assert tiles.n_edges == 1
-    apply, has_left = tiles._rule.apply, threading.Event()
+    apply, has_left = tiles._apply_step, threading.Event()
 
     def interrupted(*step):
-        tiles._rule.apply = apply
+        tiles._apply_step = apply
         signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
         assert has_left.wait(60)
         time.sleep(0.05)
         return apply(*step)
 
-    tiles._rule.apply = interrupted
+    tiles._apply_step = interrupted
     with pytest.raises(KeyboardInterrupt):
         tiles.update({"u": u, "v": u + 1, "t": u})
     has_left.set()

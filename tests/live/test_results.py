@@ -53,7 +53,7 @@ def give(results, windows):
 def assert_holds(folder, windows, numbers=None):
     numbers = range(len(windows)) if numbers is None else numbers
     for name in TABLES:
-        expected = pa.concat_tables(window_tables(at, windows[at], True)[name] for at in numbers)
+        expected = pa.concat_tables(window_tables(at, windows[at], windows[at].to_arrow())[name] for at in numbers)
         assert dg.read_run(folder).table(name).select(expected.column_names) == expected, name
 
 
@@ -198,7 +198,9 @@ def test_ids_and_times_that_widen_are_read_as_one_type(state):
     wide = snapshots(name=str, time=float)
     give(Results(state, NEW, None), snapshots()[:3] + wide[3:])
     run = dg.read_run(state)
-    assert run.table("edges") == pa.concat_tables(window_tables(*pair, True)["edges"] for pair in enumerate(wide))
+    assert run.table("edges") == pa.concat_tables(
+        window_tables(at, s, s.to_arrow())["edges"] for at, s in enumerate(wide)
+    )
     assert run.table("memberships", [0])["node"].type == pa.large_string()
     assert run.table("windows")["start"].to_pylist() == [10.0 * number for number in range(10)]
     assert run.table("windows", [0])["start"].type == pa.float64()

@@ -5,6 +5,5 @@ import lazy_loader  # type: ignore[import-untyped]
 OPTIONS = {
     "resolution": (float, "above 1, the default, for smaller communities."),
     "seed": (int, "by default 0."),
-    "weighted": (bool, "weigh an edge by its interactions."),
 }
 __getattr__, _, __all__ = lazy_loader.attach(__name__, submod_attrs={"rule": ["Leiden"]})

@@ -11,7 +11,8 @@ import numpy as np
 from dyngraph.jit import Bytes, Floats, Int32s, Int64s, Struct, hot, kernel, tiny
 from dyngraph.jit._index_kernels import scramble
 
-_LEAST_GAIN = 1e-7  # in edges; less is rounding, and could go round in circles
+# A smaller gain may be an error of rounding, and moves for such gains could go round in circles.
+_LEAST_GAIN, _LEAST_GAIN_PER_VOLUME = 1e-7, 1e-12
 
 
 class Level(Struct):
@@ -82,7 +83,9 @@ def _move_nodes(
                 gain, level.ties[label] = level.ties[label] - scale * volume * totals[label], 0
                 if gain > best_gain or (gain == best_gain and label < best):
                     best_gain, best = gain, label
-            if best_gain > staying + _LEAST_GAIN + level.toll * (own < level.n_anchors):
+            if best_gain > staying + _LEAST_GAIN + _LEAST_GAIN_PER_VOLUME * volume + level.toll * (
+                own < level.n_anchors
+            ):
                 if best < 0:  # better off alone
                     n_unused -= 1
                     best = unused[n_unused]

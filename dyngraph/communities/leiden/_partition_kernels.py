@@ -28,6 +28,7 @@ COMMUNITY = record(volume=np.int64, wear=np.int64, first=np.int32, root=np.int32
 
 # An edge between two communities may be the start of a merge, which only a reworking can make.
 CROSSING_WEAR = 4
+_MOST_COUNTED = 1 << 38  # of the changes at a node; it is above any volume, and keeps their sums from overflowing
 
 
 class Partition(Struct):
@@ -41,6 +42,8 @@ class Partition(Struct):
 
     volume: int  # twice the total weight
     reworked_volume: int  # when all communities were last reworked
+    resolution: float
+    implied_resolution: float  # see ``_scale_kernels``; as it was when the resolution was last searched for
     n_updates: int
     n_searches: int
 
@@ -72,6 +75,7 @@ def copy_of(partition: Partition) -> Partition:
     ):
         stack.values, stack.size = source.values.copy(), source.size
     twin.volume, twin.reworked_volume = partition.volume, partition.reworked_volume
+    twin.resolution, twin.implied_resolution = partition.resolution, partition.implied_resolution
     twin.n_updates, twin.n_searches = partition.n_updates, partition.n_searches
     return twin
 
@@ -93,7 +97,7 @@ def _orphan(partition: Partition, node: int) -> None:
 
 @hot
 def note_change(partition: Partition, u: int, v: int, weight: int) -> None:
-    """An edge gained some weight or, if that is negative, died with it."""
+    """An edge gained some weight, or lost it. One that dies loses all that it had."""
     is_inside = partition.labels[u] == partition.labels[v]
     wear = abs(weight) if is_inside else CROSSING_WEAR * max(weight, 0)
     partition.volume += 2 * weight
@@ -102,11 +106,11 @@ def note_change(partition: Partition, u: int, v: int, weight: int) -> None:
         node.strength += weight
         make_dirty(partition, end)
         if label:
-            amount = wear if partition.labels[other] else abs(weight)
+            amount = min(wear if partition.labels[other] else abs(weight), _MOST_COUNTED - node.wear)
             node.wear += amount
             partition.communities[label].wear += amount
             partition.communities[label].volume += weight
-            node.doubt += abs(weight) if is_inside == (weight < 0) else 0
+            node.doubt = min(node.doubt + abs(weight) * int(is_inside == (weight < 0)), _MOST_COUNTED)
             if weight < 0 and node.parent == other:
                 _orphan(partition, end)
 

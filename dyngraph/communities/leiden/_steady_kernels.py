@@ -19,7 +19,7 @@ _GRAIN = 1 << 16  # inertias are multiples of its inverse, so that sums stay exa
 
 
 @kernel
-def _set_inertia(level: Level, start: Int32s, scale: float, inertia: float) -> None:
+def set_inertia(level: Level, start: Int32s, scale: float, inertia: float) -> None:
     totals, level.toll = np.zeros(len(start)), max(inertia, 0.0)  # modularity can be negative
     for node in range(len(start)):
         totals[start[node]] += level.volumes[node]
@@ -49,10 +49,10 @@ def steady_labels(level: Level, start: Int32s, scale: float, per_node: float, n_
     """``per_node`` is the modularity at the start, in edges a node. ``n_fresh`` above 0 needs the whole graph."""
     labels = start.copy()
     if level.n_anchors and not n_fresh:
-        _set_inertia(level, start, scale, INERTIA * per_node)
+        set_inertia(level, start, scale, INERTIA * per_node)
         improve(level, labels, scale, 0)
         return labels
-    _set_inertia(level, start, scale, 0.0)
+    set_inertia(level, start, scale, 0.0)
     fresh = _best_fresh(level, scale, max(n_fresh, 1))
     if not level.n_anchors:
         return fresh
@@ -62,9 +62,9 @@ def steady_labels(level: Level, start: Int32s, scale: float, per_node: float, n_
     for turn in range(2 * len(_TRIED_INERTIAS)):
         if turn == len(_TRIED_INERTIAS):
             labels = fresh.copy()
-        _set_inertia(level, start, scale, _TRIED_INERTIAS[turn % len(_TRIED_INERTIAS)] * per_node)
+        set_inertia(level, start, scale, _TRIED_INERTIAS[turn % len(_TRIED_INERTIAS)] * per_node)
         improve(level, labels, scale, turn)
-        _set_inertia(level, start, scale, 0.0)
+        set_inertia(level, start, scale, 0.0)
         if quality(level, labels, scale) >= reached - TOLERANCE * abs(reached):
             return labels
     return fresh

@@ -11,6 +11,7 @@ import numpy as np
 
 from dyngraph.communities.leiden._optimise_kernels import Level, new_level
 from dyngraph.communities.leiden._partition_kernels import Partition, make_dirty, move, new_label, reconnect, relabel
+from dyngraph.communities.leiden._scale_kernels import at_best_scale
 from dyngraph.communities.leiden._steady_kernels import steady_labels
 from dyngraph.graph._ids_kernels import Ids, fingerprint
 from dyngraph.graph._live_kernels import Graph, degree, find_edge
@@ -28,12 +29,13 @@ MAX_ROUNDS = 8
 EDGES_FOR_FRESH_RUNS = (100_000, 2000, 1000, 500)  # a whole graph gets a fresh run for each that it is under
 
 
-class Workshop(Struct):
+class UpdateBuffers(Struct):
     """What an update reads, and its scratch space."""
 
     graph: Graph
     ids: Ids
     is_weighted: bool
+    finds_scale: bool  # the resolution is chosen anew when the whole graph is reworked
     seed: int
     region: Stack
     homes: Stack  # the labels that the region has or touches
@@ -43,60 +45,61 @@ class Workshop(Struct):
 
 
 @kernel
-def new_workshop(graph: Graph, ids: Ids, is_weighted: bool, seed: int) -> Workshop:
-    shop = Workshop()
-    shop.graph, shop.ids, shop.is_weighted, shop.seed = graph, ids, is_weighted, seed
-    shop.region, shop.homes, shop.moved = new_stack(), new_stack(), new_stack()
-    shop.places, shop.anchors = np.zeros(0, np.int32), np.zeros(0, np.int32)
-    return shop
+def new_buffers(graph: Graph, ids: Ids, finds_scale: bool, seed: int) -> UpdateBuffers:
+    buffers = UpdateBuffers()
+    buffers.graph, buffers.ids, buffers.finds_scale, buffers.seed = graph, ids, finds_scale, seed
+    buffers.is_weighted = len(graph.real_weights) > 0
+    buffers.region, buffers.homes, buffers.moved = new_stack(), new_stack(), new_stack()
+    buffers.places, buffers.anchors = np.zeros(0, np.int32), np.zeros(0, np.int32)
+    return buffers
 
 
 @tiny
-def _weight(shop: Workshop, u: int, v: int) -> int:
-    return shop.graph.edges[find_edge(shop.graph, u, v)].weight if shop.is_weighted else 1
+def weight_between(buffers: UpdateBuffers, u: int, v: int) -> int:
+    return buffers.graph.edges[find_edge(buffers.graph, u, v)].weight if buffers.is_weighted else 1
 
 
 @tiny
-def _include(shop: Workshop, partition: Partition, node: int) -> None:
+def _include(buffers: UpdateBuffers, partition: Partition, node: int) -> None:
     partition.nodes[node].doubt = 0
-    if not shop.places[node]:
-        shop.places[node] = 1
-        push(shop.region, node)
+    if not buffers.places[node]:
+        buffers.places[node] = 1
+        push(buffers.region, node)
 
 
 @hot
-def _include_community(shop: Workshop, partition: Partition, label: int) -> None:
+def _include_community(buffers: UpdateBuffers, partition: Partition, label: int) -> None:
     node, partition.communities[label].wear = partition.communities[label].first, 0
     while node:
         partition.nodes[node].wear = 0
-        _include(shop, partition, node)
+        _include(buffers, partition, node)
         node = partition.nodes[node].next
 
 
 @hot
-def _may_gain(shop: Workshop, partition: Partition, node: int, scale: float) -> bool:
+def _may_gain(buffers: UpdateBuffers, partition: Partition, node: int, scale: float) -> bool:
     """Whether a move could pay if all its ties outside its community led to one place."""
     labels, strength, inside = partition.labels, partition.nodes[node].strength, 0
-    for neighbour in items(shop.graph.neighbours, node):
-        inside += _weight(shop, node, neighbour) * int(labels[neighbour] == labels[node])
+    for neighbour in items(buffers.graph.neighbours, node):
+        inside += weight_between(buffers, node, neighbour) * int(labels[neighbour] == labels[node])
     return strength - 2 * inside + scale * strength * (partition.communities[labels[node]].volume - strength) > 0
 
 
 @hot
-def _choose_region(shop: Workshop, partition: Partition, scale: float, most_wear: float) -> None:
+def _choose_region(buffers: UpdateBuffers, partition: Partition, scale: float, most_wear: float) -> None:
     for node in contents(partition.dirty):
         state, label = partition.nodes[node], partition.labels[node]
         state.is_dirty, community = False, partition.communities[label]
         if not state.strength:
             continue
         if not label:
-            _include(shop, partition, node)
+            _include(buffers, partition, node)
         elif community.wear > most_wear * community.volume:
-            _include_community(shop, partition, label)
-        elif state.doubt >= DOUBT_TO_CHECK * state.strength and not shop.places[node]:
+            _include_community(buffers, partition, label)
+        elif state.doubt >= DOUBT_TO_CHECK * state.strength and not buffers.places[node]:
             state.doubt = 0
-            if _may_gain(shop, partition, node, scale):
-                _include(shop, partition, node)
+            if _may_gain(buffers, partition, node, scale):
+                _include(buffers, partition, node)
     partition.dirty.size = 0
 
 
@@ -125,68 +128,68 @@ def _sort_by_hash(values: Int32s, hashes: Int64s) -> None:
 
 
 @tiny
-def _meet_label(shop: Workshop, label: int, node: int, salt: int, hashes: Int64s) -> int:
+def _meet_label(buffers: UpdateBuffers, label: int, node: int, salt: int, hashes: Int64s) -> int:
     """A label's hash is the least among its nodes that the region has or touches."""
-    hashed = fingerprint(shop.ids, node, salt)
-    if not shop.anchors[label]:
-        hashes[shop.homes.size] = hashed
-        push(shop.homes, label)
-        shop.anchors[label] = shop.homes.size
-    hashes[shop.anchors[label] - 1] = min(hashes[shop.anchors[label] - 1], hashed)
+    hashed = fingerprint(buffers.ids, node, salt)
+    if not buffers.anchors[label]:
+        hashes[buffers.homes.size] = hashed
+        push(buffers.homes, label)
+        buffers.anchors[label] = buffers.homes.size
+    hashes[buffers.anchors[label] - 1] = min(hashes[buffers.anchors[label] - 1], hashed)
     return hashed
 
 
 @kernel
-def _number_region(shop: Workshop, partition: Partition, salt: int) -> int:
+def _number_region(buffers: UpdateBuffers, partition: Partition, salt: int) -> int:
     """Order the region and its anchors. Returns how many neighbours its nodes have in all."""
-    region, labels, n_entries = contents(shop.region), partition.labels, 0
+    region, labels, n_entries = contents(buffers.region), partition.labels, 0
     for node in region:
-        n_entries += degree(shop.graph, node)
+        n_entries += degree(buffers.graph, node)
     hashes, label_hashes = (
         np.empty(len(region), np.int64),
         np.empty(min(partition.n_labels, n_entries + len(region)), np.int64),
     )
-    _hash_region(shop, labels, salt, hashes, label_hashes)
-    homes = contents(shop.homes)
+    _hash_region(buffers, labels, salt, hashes, label_hashes)
+    homes = contents(buffers.homes)
     for i in range(len(homes)):  # the least of many hashes is small, so it is spread out again
         label_hashes[i] = label_hashes[i] * 0x1E3779B97F4A7C15 & 0x7FFFFFFFFFFFFFFF
     _sort_by_hash(region, hashes)
     _sort_by_hash(homes, label_hashes[: len(homes)])
     for i in range(len(homes)):
-        shop.anchors[homes[i]] = i + 1
+        buffers.anchors[homes[i]] = i + 1
     for i in range(len(region)):
-        shop.places[region[i]] = len(homes) + i + 1
+        buffers.places[region[i]] = len(homes) + i + 1
     return n_entries
 
 
 @hot
-def _hash_region(shop: Workshop, labels: Int32s, salt: int, hashes: Int64s, label_hashes: Int64s) -> None:
+def _hash_region(buffers: UpdateBuffers, labels: Int32s, salt: int, hashes: Int64s, label_hashes: Int64s) -> None:
     for i in range(len(hashes)):
-        node = int(shop.region.values[i])
+        node = int(buffers.region.values[i])
         hashes[i] = (
-            _meet_label(shop, int(labels[node]), node, salt, label_hashes)
+            _meet_label(buffers, int(labels[node]), node, salt, label_hashes)
             if labels[node]
-            else fingerprint(shop.ids, node, salt)
+            else fingerprint(buffers.ids, node, salt)
         )
-        if len(hashes) < shop.graph.n_nodes:
-            for neighbour in items(shop.graph.neighbours, node):
-                if not shop.places[neighbour]:
-                    _meet_label(shop, int(labels[neighbour]), neighbour, salt, label_hashes)
+        if len(hashes) < buffers.graph.n_nodes:
+            for neighbour in items(buffers.graph.neighbours, node):
+                if not buffers.places[neighbour]:
+                    _meet_label(buffers, int(labels[neighbour]), neighbour, salt, label_hashes)
 
 
 @hot
-def _fill_level(shop: Workshop, partition: Partition, level: Level, start: Int32s, scale: float) -> float:
+def _fill_level(buffers: UpdateBuffers, partition: Partition, level: Level, start: Int32s, scale: float) -> float:
     """Each node that has a community gets one more edge, for its inertia. Returns the modularity, in edges a node."""
-    labels, places, anchors, n_anchors = partition.labels, shop.places, shop.anchors, level.n_anchors
+    labels, places, anchors, n_anchors = partition.labels, buffers.places, buffers.anchors, level.n_anchors
     ends, weights, at, modularity = level.ends, level.weights, 0, 0.0
     for i in range(n_anchors):
-        start[i], level.volumes[i] = i, partition.communities[shop.homes.values[i]].volume
+        start[i], level.volumes[i] = i, partition.communities[buffers.homes.values[i]].volume
     for i in range(n_anchors, len(start)):
-        node = shop.region.values[i - n_anchors]
+        node = buffers.region.values[i - n_anchors]
         label, strength, inside = labels[node], partition.nodes[node].strength, 0
         start[i], level.volumes[i] = anchors[label] - 1 if label else i, strength
-        for neighbour in items(shop.graph.neighbours, node):
-            weight = _weight(shop, node, neighbour)
+        for neighbour in items(buffers.graph.neighbours, node):
+            weight = weight_between(buffers, node, neighbour)
             ends[at], weights[at] = (places[neighbour] or anchors[labels[neighbour]]) - 1, weight
             inside += weight * int(labels[neighbour] == label)
             at += 1
@@ -196,37 +199,37 @@ def _fill_level(shop: Workshop, partition: Partition, level: Level, start: Int32
             ends[at] = start[i]
             at += 1
         level.starts[i + 1] = at
-    return modularity / (2 * shop.region.size)
+    return modularity / (2 * buffers.region.size)
 
 
 @hot
-def _adopt(shop: Workshop, partition: Partition, found: Int32s, names: Int32s) -> None:
-    n_anchors, first_move = shop.homes.size, shop.moved.size
+def _adopt(buffers: UpdateBuffers, partition: Partition, found: Int32s, names: Int32s) -> None:
+    n_anchors, first_move = buffers.homes.size, buffers.moved.size
     for i in range(n_anchors):
-        names[i] = shop.homes.values[i]
+        names[i] = buffers.homes.values[i]
     for i in range(n_anchors, len(found)):
-        node = shop.region.values[i - n_anchors]
+        node = buffers.region.values[i - n_anchors]
         if not names[found[i]]:
             names[found[i]] = new_label(partition)
         if names[found[i]] != partition.labels[node]:
-            move(partition, shop.graph, node, names[found[i]])
-            push(shop.moved, node)
-    for node in shop.moved.values[first_move : shop.moved.size]:
-        for neighbour in items(shop.graph.neighbours, node):
-            if not shop.places[neighbour] and partition.labels[neighbour] != partition.labels[node]:
-                partition.nodes[neighbour].doubt += _weight(shop, node, neighbour)
+            move(partition, buffers.graph, node, names[found[i]])
+            push(buffers.moved, node)
+    for node in buffers.moved.values[first_move : buffers.moved.size]:
+        for neighbour in items(buffers.graph.neighbours, node):
+            if not buffers.places[neighbour] and partition.labels[neighbour] != partition.labels[node]:
+                partition.nodes[neighbour].doubt += weight_between(buffers, node, neighbour)
                 make_dirty(partition, neighbour)
-    for label in shop.homes.values[:n_anchors]:
-        shop.anchors[label] = 0
+    for label in buffers.homes.values[:n_anchors]:
+        buffers.anchors[label] = 0
         if not partition.communities[label].first:
             push(partition.unused, label)
-    for node in contents(shop.region):
-        shop.places[node] = 0
-    shop.homes.size = shop.region.size = 0
+    for node in contents(buffers.region):
+        buffers.places[node] = 0
+    buffers.homes.size = buffers.region.size = 0
 
 
 @hot
-def _drop_lone_nodes(shop: Workshop, partition: Partition) -> int:
+def _drop_lone_nodes(buffers: UpdateBuffers, partition: Partition) -> int:
     """Returns how many dirty nodes remain."""
     count = 0
     for node in contents(partition.dirty):
@@ -235,44 +238,46 @@ def _drop_lone_nodes(shop: Workshop, partition: Partition) -> int:
         if label and not state.strength:
             relabel(partition, node, 0)
             state.wear = state.doubt = state.parent = 0
-            push(shop.moved, node)
+            push(buffers.moved, node)
             if not partition.communities[label].first:
                 push(partition.unused, label)
     return count
 
 
 @kernel
-def update(shop: Workshop, partition: Partition, resolution: float, is_thorough: bool) -> None:
-    """Lists in ``shop.moved`` the nodes whose label changed."""
-    dirty_share = _drop_lone_nodes(shop, partition) / max(shop.graph.n_nodes, 1)
+def update(buffers: UpdateBuffers, partition: Partition, is_thorough: bool) -> None:
+    """Lists in ``buffers.moved`` the nodes whose label changed."""
+    dirty_share = _drop_lone_nodes(buffers, partition) / max(buffers.graph.n_nodes, 1)
     partition.n_updates += 1
-    scale, n_edges = resolution / max(partition.volume, 1), shop.graph.index.size
-    most_wear = MOST_WEAR
+    n_edges, most_wear = buffers.graph.index.size, MOST_WEAR
     if is_thorough:
         by_change = max(MOST_WEAR * dirty_share / DIRTY_FOR_MOST_WEAR, LEAST_WEAR)
         most_wear = min(MOST_WEAR, MOST_WEAR * n_edges / EDGES_FOR_MOST_WEAR, by_change)
     # The total weight sets how large communities should be, even those that nothing touched.
     drift = abs(partition.volume - partition.reworked_volume)
     for turn in range(MAX_ROUNDS):
-        _choose_region(shop, partition, scale, most_wear if turn == 0 else np.inf)
+        scale = partition.resolution / max(partition.volume, 1)
+        _choose_region(buffers, partition, scale, most_wear if turn == 0 else np.inf)
         if turn == 0 and (
-            drift > max(most_wear / 2, 0.05) * partition.volume or 2 * shop.region.size > shop.graph.n_nodes
+            drift > max(most_wear / 2, 0.05) * partition.volume or 2 * buffers.region.size > buffers.graph.n_nodes
         ):
             partition.reworked_volume = partition.volume
             for label in range(1, partition.n_labels):
-                _include_community(shop, partition, label)
-        if not shop.region.size:
+                _include_community(buffers, partition, label)
+        if not buffers.region.size:
             break
-        n_entries = _number_region(shop, partition, scramble(shop.seed) << 32 ^ partition.n_updates)
-        n_nodes, is_all = shop.homes.size + shop.region.size, shop.region.size == shop.graph.n_nodes
-        level, start = new_level(shop.homes.size, n_nodes, n_entries + n_nodes), np.empty(n_nodes, np.int32)
-        per_node, n_fresh = _fill_level(shop, partition, level, start, scale), 0
+        n_entries = _number_region(buffers, partition, scramble(buffers.seed) << 32 ^ partition.n_updates)
+        n_nodes, is_all = buffers.homes.size + buffers.region.size, buffers.region.size == buffers.graph.n_nodes
+        level, start = new_level(buffers.homes.size, n_nodes, n_entries + n_nodes), np.empty(n_nodes, np.int32)
+        per_node, n_fresh = _fill_level(buffers, partition, level, start, scale), 0
         for limit in EDGES_FOR_FRESH_RUNS:
             n_fresh += int(is_all and n_edges < limit)
         found = steady_labels(level, start, scale, per_node, n_fresh)
-        _adopt(shop, partition, found, np.zeros(n_nodes, np.int32))
+        if is_all and buffers.finds_scale:
+            found = at_best_scale(partition, level, start, found, n_edges)
+        _adopt(buffers, partition, found, np.zeros(n_nodes, np.int32))
     for node in contents(partition.dirty):
         partition.nodes[node].is_dirty = False
     partition.dirty.size = 0
-    reconnect(partition, shop.graph, shop.region, shop.moved)
-    shop.region.size = 0
+    reconnect(partition, buffers.graph, buffers.region, buffers.moved)
+    buffers.region.size = 0

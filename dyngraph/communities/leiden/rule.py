@@ -2,72 +2,73 @@
 
 import math
 import numbers
-from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import ClassVar, Unpack
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
 from dyngraph.communities._cores_kernels import Cores
+from dyngraph.communities._saving_kernels import are_connected
 from dyngraph.communities.archiving import count, integers, require
-from dyngraph.communities.clock import TimeLike, TimeRules
+from dyngraph.communities.leiden import _saving_kernels as saving
 from dyngraph.communities.leiden import _stream_kernels as kernels
 from dyngraph.communities.rule import Rule
-from dyngraph.communities.tracker import Tracker
+from dyngraph.communities.tracker import SharedOptions, Tracker
 from dyngraph.errors import InputError, option
-from dyngraph.events.durations import DurationLike
-from dyngraph.events.graphs import frozen_graph
-from dyngraph.events.tables import as_columns
 from dyngraph.graph._live_kernels import Graph
 from dyngraph.graph.ids import NodeIds
 from dyngraph.io import Archive
 from dyngraph.jit import entry
 
 _HISTORY = ("wear", "doubt", "is_dirty")
-_MAX_WEIGHT = 2**31
+_NO_PARTITION = "its communities are not a partition of its nodes"
 
 
 class LeidenRule(Rule):
     few_changes = -1  # any close may find that the whole graph is due to be reworked
+    finds_scale: ClassVar[bool] = False  # if its resolution is None
 
-    def __init__(self, resolution: float, seed: int, weighted: bool) -> None:
-        if not isinstance(resolution, numbers.Real) or not 0 < resolution < math.inf:
+    def __init__(self, resolution: float | None, seed: int) -> None:
+        is_number = isinstance(resolution, numbers.Real) and 0 < resolution < math.inf
+        if not (is_number or (resolution is None and self.finds_scale)):
             raise InputError(f"{option('resolution', resolution)} must be a number above 0")
         if not isinstance(seed, numbers.Integral) or not 0 <= seed < 2**63:
             raise InputError(f"{option('seed', seed)} must be a whole number from 0")
-        self.settings = {"resolution": float(resolution), "seed": int(seed), "weighted": bool(weighted)}
+        self.settings = {"resolution": resolution and float(resolution), "seed": int(seed)}
 
     def attach(self, ids: NodeIds, graph: Graph, cores: Cores) -> None:
-        self._ids = ids
-        self._state = kernels.new_state(graph, cores, ids.state, self.settings["weighted"], self.settings["seed"])
-        self.apply = partial(entry(kernels.apply), self._state, self.settings["resolution"])
+        self._make_state(ids, graph, cores)
+        self.apply = partial(entry(kernels.apply), self._state)
 
-    def start_from(self, graph: Any, add_edges: Callable[[Any], None]) -> None:
-        if not (self.settings["weighted"] and _has_weights(graph)):
-            add_edges(graph)
-            return
-        frozen = frozen_graph(graph, "weight")
-        once = frozen.rows < frozen.neighbours
-        weights = np.asarray(frozen.weights)[once]
-        if len(odd := weights[(weights % 1 != 0) | (weights > _MAX_WEIGHT)]):
-            raise InputError(f"an edge has weight {odd[0]}, but weights count interactions; scale and round them")
-        u, v = frozen.nodes.take(frozen.rows[once]), frozen.nodes.take(frozen.neighbours[once])
-        add_edges(pa.table({"u": u, "v": v}))
-        if len(weights):
-            kernels.add_weights(self._state, self._ids.slots(u), self._ids.slots(v), weights.astype(np.int64) - 1)
+    def _make_state(self, ids: NodeIds, graph: Graph, cores: Cores) -> None:
+        self._ids, self._graph, self._cores = ids, graph, cores
+        self._state = kernels.new_state(
+            graph, cores, ids.state, self.settings["resolution"] or 0.0, self.settings["seed"]
+        )
 
     def saved(self, slots: NDArray[np.int64]) -> Archive:
-        nodes, reworked_volume, n_updates = kernels.saved(self._state)
+        nodes, _, _, (reworked_volume, n_updates, *_) = saving.saved(self._state)
         arrays = {f"leiden.{name}": nodes[name][slots].astype(np.int64) for name in _HISTORY}
         return Archive({"leiden": {"reworked_volume": reworked_volume, "n_updates": n_updates}}, arrays)
 
     def restore(self, archive: Archive) -> None:
+        closed, present = (np.zeros(self._ids.n_slots, np.int32) for _ in range(2))
+        require(saving.labels_from_cores(self._state, closed, present), _NO_PARTITION)
+        self._restore_partitions(archive, closed, present, resolution=self.settings["resolution"], implied=0.0)
+
+    def _restore_partitions(
+        self, archive: Archive, *labels: NDArray[np.int32], resolution: float, implied: float
+    ) -> None:
+        """Given each node's label at the last close, and now."""
         columns = [integers(archive, f"leiden.{name}", 0, 2**53, self._ids.n_slots - 1) for name in _HISTORY]
-        counts = (count(archive.header["leiden"][name]) for name in ("reworked_volume", "n_updates"))
-        is_partition = kernels.restore(self._state, np.column_stack(columns).astype(np.int64), *counts)
-        require(is_partition, "its communities are not a partition of its nodes")
+        volume, n_updates = (count(archive.header["leiden"][name]) for name in ("reworked_volume", "n_updates"))
+        history, (closed, present) = np.column_stack(columns).astype(np.int64), labels
+        is_sound = saving.restore(self._state, history, closed, present, (volume, n_updates, resolution, implied))
+        require(is_sound, _NO_PARTITION)
+
+    def check(self) -> None:
+        require(are_connected(self._graph, self._cores), "a core is not connected")
 
 
 class Leiden(Tracker):
@@ -82,10 +83,8 @@ class Leiden(Tracker):
         Above 1 for more and smaller communities, below 1 for fewer and larger.
     seed
         The same seed and events give the same windows, whatever the batching, queries and saving in between.
-    weighted
-        Weigh an edge by its interactions since its birth. The whole-number ``weight`` of a ``graph`` counts as so many.
-
-    See ``Tracker`` for the others.
+    **options
+        See ``Tracker``. With ``weighted``, it is the weighted modularity.
 
     Examples
     --------
@@ -98,24 +97,5 @@ class Leiden(Tracker):
 
     method = "leiden"
 
-    def __init__(
-        self,
-        *,
-        ttl: DurationLike | None = None,
-        window: DurationLike | None = None,
-        resolution: float = 1.0,
-        seed: int = 0,
-        weighted: bool = False,
-        origin: TimeLike | str | None = None,
-        time_unit: str | None = None,
-        timezone: str | None = None,
-        graph: Any = None,
-    ) -> None:
-        rule = LeidenRule(resolution, seed, weighted)
-        super().__init__(rule, TimeRules(ttl, window, origin, time_unit, timezone), graph)
-
-
-def _has_weights(graph: Any) -> bool:
-    if hasattr(graph, "adj"):
-        return any(weight is not None for *_, weight in graph.edges(data="weight"))
-    return callable(getattr(graph, "edges", None)) or "weight" in (as_columns(graph) or {})
+    def __init__(self, *, resolution: float = 1.0, seed: int = 0, **options: Unpack[SharedOptions]) -> None:
+        super().__init__(LeidenRule(resolution, seed), **options)

@@ -1,4 +1,4 @@
-"""The merge rule: a core inside another is absorbed by it.
+"""The exact rule: a core inside another is absorbed by it.
 
 Containment, once true, stays true, so this may run at any time before a core is shown. It can only have become true
 for a core that shrank, or that holds a node which has joined another.

@@ -7,10 +7,11 @@ from dyngraph.communities._cores_kernels import (
     has_further,
     n_further,
     take_gathered,
+    take_lowest,
     word_of,
 )
-from dyngraph.communities._editing_kernels import found, join
-from dyngraph.communities.tiles._state_kernels import TilesState
+from dyngraph.communities._editing_kernels import found
+from dyngraph.communities.tiles._state_kernels import TilesState, admit
 from dyngraph.graph._live_kernels import find_common
 from dyngraph.jit import Int32s, hot, tiny
 from dyngraph.jit._lists_kernels import contents, push
@@ -19,12 +20,10 @@ from dyngraph.jit._lists_kernels import contents, push
 @hot
 def _admit_all(state: TilesState, u: int, v: int, common: Int32s, block: int, word: int) -> None:
     for i in range(-2, len(common)):
-        node = common[i] if i >= 0 else u if i == -2 else v
-        if word & ~word_of(state.cores, node, block):
-            state.n_joins += join(state.cores, node, block, word)
-            if not state.has_joined[node]:
-                state.has_joined[node] = 1
-                push(state.joiners, node)
+        admit(state, common[i] if i >= 0 else u if i == -2 else v, block, word)
+    while word and state.merge_overlap < 1:
+        slot, word = take_lowest(block, word)
+        push(state.grown, slot)
 
 
 @tiny

@@ -142,6 +142,7 @@ def _carve(state: TilesState, slot: int) -> None:
         if piece != NONE:
             leave(cores, node, slot >> 6, bit_of(slot))
             join(cores, node, piece >> 6, bit_of(piece))
+            cores.slots[piece].most_shared = cores.slots[slot].most_shared
             suspect(state, piece)
             if largest == slot or cores.slots[piece].length > cores.slots[largest].length:
                 largest = piece

@@ -5,8 +5,10 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dyngraph.communities._cores_kernels import Cores
+from dyngraph.communities._cores_kernels import Cores, word_of
 from dyngraph.communities._cores_kernels import reserve_nodes as reserve_core_nodes
+from dyngraph.communities._editing_kernels import join
+from dyngraph.graph._ids_kernels import Ids
 from dyngraph.graph._live_kernels import Graph
 from dyngraph.graph._live_kernels import reserve_nodes as reserve_graph_nodes
 from dyngraph.jit import Bytes, Int64s, Struct, array_of, blank, grown, kernel, record, tiny
@@ -31,6 +33,7 @@ VISIT = record(
 
 
 class TilesState(Struct):
+    ids: Ids
     graph: Graph
     cores: Cores
     nodes: Annotated[NDArray[Any], array_of(NODE)]
@@ -40,6 +43,8 @@ class TilesState(Struct):
     has_joined: Bytes
     n_joins: int  # since the last absorbing
     suspects: Stack
+    merge_overlap: float
+    grown: Stack  # with that under 1: the cores that the joiners joined, and perhaps some more
     last_tried: int  # of the first slots, for a large core
 
     leavers: Stack  # nodes that have just left cores of the block under repair
@@ -50,11 +55,11 @@ class TilesState(Struct):
 
 
 @kernel
-def new_state(graph: Graph, cores: Cores) -> TilesState:
+def new_state(ids: Ids, graph: Graph, cores: Cores, merge_overlap: float) -> TilesState:
     state = TilesState()
-    state.graph, state.cores = graph, cores
+    state.ids, state.graph, state.cores, state.merge_overlap = ids, graph, cores, merge_overlap
     state.nodes, state.visits = np.zeros(0, NODE), np.zeros(0, VISIT)
-    state.joiners, state.suspects = new_stack(), new_stack()
+    state.joiners, state.suspects, state.grown = new_stack(), new_stack(), new_stack()
     state.leavers, state.sides = new_stack(), new_stack()
     state.has_joined, state.lost = np.zeros(0, np.uint8), np.zeros(0, np.int64)
     return state
@@ -75,3 +80,13 @@ def suspect(state: TilesState, slot: int) -> None:
     if not state.cores.slots[slot].suspect:
         state.cores.slots[slot].suspect = True
         push(state.suspects, slot)
+
+
+@tiny
+def admit(state: TilesState, node: int, block: int, word: int) -> None:
+    """Put a node in the cores of a word, and note that other cores may now lie inside those."""
+    if word & ~word_of(state.cores, node, block):
+        state.n_joins += join(state.cores, node, block, word)
+        if not state.has_joined[node]:
+            state.has_joined[node] = 1
+            push(state.joiners, node)

@@ -1,19 +1,22 @@
 """The TILES update rule, and its tracker."""
 
+import numbers
 from functools import partial
-from typing import Any
+from typing import Unpack
 
 from dyngraph.communities._cores_kernels import Cores
-from dyngraph.communities.clock import TimeLike, TimeRules
+from dyngraph.communities._saving_kernels import are_connected
+from dyngraph.communities.archiving import require
 from dyngraph.communities.rule import Rule
 from dyngraph.communities.tiles import _check_kernels as checks
+from dyngraph.communities.tiles._merge_kernels import suspect_all
 from dyngraph.communities.tiles._state_kernels import new_state
-from dyngraph.communities.tiles._stream_kernels import apply
-from dyngraph.communities.tracker import Tracker
-from dyngraph.errors import InputError, option
-from dyngraph.events.durations import DurationLike
+from dyngraph.communities.tiles._stream_kernels import apply, count_memberships
+from dyngraph.communities.tracker import SharedOptions, Tracker
+from dyngraph.errors import InputError, TooManyMemberships, option
 from dyngraph.graph._live_kernels import Graph
 from dyngraph.graph.ids import NodeIds
+from dyngraph.io import Archive
 from dyngraph.jit import entry
 
 _FAULTS = {
@@ -23,20 +26,38 @@ _FAULTS = {
 }
 
 
+MAX_MEMBERSHIPS = 20_000_000
+
+
 class TilesRule(Rule):
     def __init__(self, merge_overlap: float) -> None:
         if not 0 < merge_overlap <= 1:
             raise InputError(f"{option('merge_overlap', merge_overlap)} must be a share above 0 and at most 1")
-        self.merge_overlap = float(merge_overlap)
-        self.settings = {"merge_overlap": self.merge_overlap}
+        self.settings = {"merge_overlap": float(merge_overlap)}
 
     def attach(self, ids: NodeIds, graph: Graph, cores: Cores) -> None:
-        self._state = new_state(graph, cores)
+        self._graph, self._cores = graph, cores
+        self._state = new_state(ids.state, graph, cores, self.settings["merge_overlap"])
         self.apply = partial(entry(apply), self._state)
 
+    def restore(self, archive: Archive) -> None:
+        if self.settings["merge_overlap"] < 1:
+            suspect_all(self._state)
+
     def check(self) -> None:
+        require(are_connected(self._graph, self._cores), "a core is not connected")
         if fault := checks.first_fault(self._state):
             raise InputError(_FAULTS[fault])
+
+    def check_size(self) -> None:
+        limit = self.settings["max_memberships"]
+        if (n_memberships := entry(count_memberships)(self._state, limit)) > limit:
+            raise TooManyMemberships(
+                f"the TILES cores have reached {n_memberships:,} memberships, over the limit of {limit:,}, as they do "
+                "in a clustered graph with hubs",
+                f"merge near-equal cores with {option('merge_overlap', 0.6)}, or track with "
+                f"{option('method', 'overlap')}. With enough memory, {option('max_memberships')} raises the limit",
+            )
 
 
 class Tiles(Tracker):
@@ -50,9 +71,13 @@ class Tiles(Tracker):
     Parameters
     ----------
     merge_overlap
-        At each close, merge a core into a larger one that holds at least this share of it.
-
-    See ``Tracker`` for the others.
+        Merge a core into a larger one as soon as that holds at least this share of it. On clustered graphs with hubs,
+        the exact rule (the default) makes thousands of large, near-equal cores, and 0.6 prevents that.
+    max_memberships
+        Once the sizes of the cores add up to more, the tracker takes no further events, and raises
+        ``TooManyMemberships``. It is checked every few thousand events. Assign to the attribute to go on.
+    **options
+        See ``Tracker``.
 
     Examples
     --------
@@ -71,14 +96,18 @@ class Tiles(Tracker):
     method = "tiles"
 
     def __init__(
-        self,
-        *,
-        ttl: DurationLike | None = None,
-        window: DurationLike | None = None,
-        origin: TimeLike | str | None = None,
-        time_unit: str | None = None,
-        timezone: str | None = None,
-        merge_overlap: float = 1.0,
-        graph: Any = None,
+        self, *, merge_overlap: float = 1.0, max_memberships: int = MAX_MEMBERSHIPS, **options: Unpack[SharedOptions]
     ) -> None:
-        super().__init__(TilesRule(merge_overlap), TimeRules(ttl, window, origin, time_unit, timezone), graph)
+        super().__init__(TilesRule(merge_overlap), **options)
+        self.max_memberships = max_memberships
+
+    @property
+    def max_memberships(self) -> int:
+        """The one setting that can be changed later."""
+        return self._rule.settings["max_memberships"]
+
+    @max_memberships.setter
+    def max_memberships(self, limit: int) -> None:
+        if not isinstance(limit, numbers.Real) or not 0 < limit < 2**63:
+            raise InputError(f"{option('max_memberships', limit)} must be a number above 0")
+        self._rule.settings["max_memberships"] = int(limit)

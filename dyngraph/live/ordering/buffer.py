@@ -28,10 +28,6 @@ def joined(tables: list[pa.Table]) -> pa.Table:
     return tables[0] if len(tables) == 1 else pa.concat_tables(tables, promote_options="permissive").combine_chunks()
 
 
-def with_text_ids(events: pa.Table) -> pa.Table:
-    return pa.table(columns_of(events) | {end: events[end].cast(pa.large_string()) for end in "uv"})
-
-
 def without_node(events: pa.Table, node: NodeId) -> pa.Table:
     u, v = (pc.equal(events[end].cast(pa.large_string()), str(node)).fill_null(False) for end in "uv")
     return events.filter(pc.invert(pc.or_(u, v)))

@@ -16,7 +16,7 @@ BACKFILL = "backfill.dyngraph"
 KEPT_EVENTS = 200_000
 
 
-class Overlap:
+class BackfillOverlap:
     """The last events of a backfill, sorted by time.
 
     A live event among their times is a repeat only if it is one of them, so that one which the files lack still
@@ -27,7 +27,7 @@ class Overlap:
         self._last, self._first, self._times = last, first, last["t"].to_numpy()
 
     @classmethod
-    def read(cls, folder: Path) -> "Overlap | None":
+    def read(cls, folder: Path) -> "BackfillOverlap | None":
         if not (folder / BACKFILL).exists():
             return None
         archive = Archive.read(folder / BACKFILL)
@@ -36,8 +36,8 @@ class Overlap:
     def write(self, folder: Path) -> None:
         Archive({"first": self._first}, columns_of(self._last)).write(folder / BACKFILL)
 
-    def without(self, node: NodeId) -> "Overlap":
-        return Overlap(without_node(self._last, node), self._first)
+    def without(self, node: NodeId) -> "BackfillOverlap":
+        return BackfillOverlap(without_node(self._last, node), self._first)
 
     def repeats(self, events: pa.Table) -> NDArray[np.bool_]:
         times = events["t"].to_numpy()

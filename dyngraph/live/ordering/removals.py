@@ -11,8 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dyngraph.communities.clock import Tick
+from dyngraph.events.batch import with_text_ids
 from dyngraph.graph.ids import NodeId
-from dyngraph.live.ordering.buffer import joined, with_text_ids, without_node
+from dyngraph.live.ordering.buffer import joined, without_node
 
 MAX_REMOVALS = 1_000_000  # beyond twice as many, the older are forgotten
 

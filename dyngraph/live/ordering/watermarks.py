@@ -25,7 +25,7 @@ from dyngraph.events.verdicts import COMMENT
 from dyngraph.graph.ids import NodeId
 from dyngraph.io.archive import Archive
 from dyngraph.live.ordering.buffer import Bound, columns_of
-from dyngraph.live.ordering.overlap import Overlap
+from dyngraph.live.ordering.overlap import BackfillOverlap
 from dyngraph.live.ordering.pace import Pace, jump_limits
 from dyngraph.live.ordering.screening import CAUSES, Kinds, Screen, shown
 
@@ -109,7 +109,7 @@ def dead_letter(cause: str, reason: str, place: str, message: str, now: float) -
 class Watermarks:
     screen: Screen
     stamps: bool  # an event with no time takes the wall clock's, rather than that of the event before
-    overlap: Overlap | None = None
+    overlap: BackfillOverlap | None = None
 
     def admit(
         self,
@@ -173,6 +173,7 @@ class Watermarks:
             arrivals = np.where(is_late, marks, ticks)
             columns |= {"t": arrivals, "seen": pa.array(ticks.astype(arrivals.dtype), mask=~is_late)}
         columns |= {} if parsed.ends is None else {"end": parsed.ends}
+        columns |= {} if parsed.weights is None else {"weight": parsed.weights}
         events = pa.table(columns | ({} if sources is None else {"partition": sources}))
         events = events if verdicts.ok.all() else events.filter(verdicts.ok)
         progress = progress.counting(events=len(events), out_of_order=int(is_late.sum()))

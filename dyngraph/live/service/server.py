@@ -47,7 +47,7 @@ def rehearse(method: str) -> None:
     """Load or compile every kernel now, rather than while the first events and queries wait."""
     tracker = tracker_class(method)(ttl=9, window=1)
     [snapshot] = tracker.update([("a", "b", 0), ("b", "c", 0), ("c", "a", 0), ("c", "d", 1)])
-    window_tables(0, snapshot, periphery=True)
+    window_tables(0, snapshot, snapshot.to_arrow())
     tracker.update([(str(node), "a", 1, -1) for node in range(5000)])  # enough for ids to be recycled
     mended_ids(["a"]), count_lines(b"")
     tracker.add_edge("a", "b", 1)

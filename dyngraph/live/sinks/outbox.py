@@ -28,7 +28,7 @@ from dyngraph.live.sinks.store import MessageStore
 
 CLOSE_SECONDS = 5  # for sending what is left
 _MAX_PENDING = 10_000  # messages in memory, while one entry closes window after window
-_GAINS = ("birth", "split", "growth")
+_GAINS = ("birth", "split", "resurgence", "growth")
 
 
 class Outbox:

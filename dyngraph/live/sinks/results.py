@@ -85,7 +85,9 @@ class Results:
         return n_written
 
     def _tables(self, snapshot: Snapshot, late: list[tuple[Any, int]]) -> dict[str, pa.Table]:
-        tables = window_tables(self.n_windows, snapshot, **self.options)
+        tables = window_tables(
+            self.n_windows, snapshot, snapshot.to_arrow(periphery=self.options["periphery"]), self.options["edges"]
+        )
         rows = [{"window": self.n_windows, "start": start, "n_events": count} for start, count in late]
         schema = pa.schema({"window": pa.int64(), "start": tables["windows"]["start"].type, "n_events": pa.int64()})
         return tables | {"late": pa.Table.from_pylist(rows, schema)}

@@ -16,15 +16,16 @@ import pyarrow.compute as pc
 from dyngraph.communities.clock import Scale, Tick
 from dyngraph.communities.saving import archive_of, restored, with_ids
 from dyngraph.communities.snapshot import Snapshot
+from dyngraph.communities.tiles.rule import Tiles
 from dyngraph.communities.tracker import Tracker
 from dyngraph.errors import InputError, option
-from dyngraph.events.batch import Batch
+from dyngraph.events.batch import Batch, with_text_ids
 from dyngraph.events.durations import Duration
 from dyngraph.events.time_cells import EXACT_IN_FLOAT
 from dyngraph.graph.ids import NodeId
 from dyngraph.io.archive import Archive
 from dyngraph.io.output import CHECKPOINT, RUN_FILE, UNFINISHED
-from dyngraph.live.ordering.buffer import ReorderBuffer, columns_of, with_text_ids, without_node
+from dyngraph.live.ordering.buffer import ReorderBuffer, columns_of, without_node
 from dyngraph.live.ordering.late_counts import LateCounts
 from dyngraph.live.ordering.removals import Removals
 from dyngraph.live.ordering.screening import Kinds
@@ -110,6 +111,8 @@ class Engine:
         self.removals = Removals(_table_in(archive, _REMOVED), saved.get("horizon"))
         if (held := _table_in(archive, _HELD)) is not None:
             self._held.add(held)
+        if isinstance(wanted, Tiles) and isinstance(self.tracker, Tiles):  # it changes no result
+            self.tracker.max_memberships = wanted.max_memberships
         stored, given = (
             self._record()["settings"],
             options | ({"method": wanted.method, **wanted.settings} if wanted else {}),
@@ -160,7 +163,11 @@ class Engine:
     def _track(self, ready: pa.Table, kinds: Kinds) -> None:
         columns = columns_of(self.removals.screen(ready))
         times, seen, ends = columns["t"].to_numpy(), columns.get("seen"), columns.get("end")
-        batch = Batch(columns["u"], columns["v"], kinds.times_of(times), columns["op"].to_numpy(), False, seen, ends)
+        ops, weights = (
+            columns["op"].to_numpy(),
+            columns["weight"].fill_null(1).to_numpy() if "weight" in columns else None,
+        )
+        batch = Batch(columns["u"], columns["v"], kinds.times_of(times), ops, False, seen, ends, weights)
         for snapshot in self.tracker.feed(batch):
             self._publish(snapshot)
         if seen is not None:

@@ -1,0 +1,161 @@
+"""The labels that each node holds in each round, and what follows from those for each label.
+
+Round 0 is the partition: a node's one label there is its *home*. The last round gives the communities.
+"""
+
+from typing import Annotated, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dyngraph.jit import Bytes, Int32s, Int64s, Struct, array_of, grown, hot, kernel, record, tiny
+from dyngraph.jit._lists_kernels import Lists, Stack, append, items, new_lists, new_stack, push
+
+LAST_ROUND = 4
+N_ROUNDS = LAST_ROUND + 1
+LEVELS_PER_DOUBLING = 4
+
+LABEL = record(
+    n_holders=np.int32,  # the nodes that hold it in any round
+    n_members=np.int32,  # those that hold it in the last
+    is_resized=np.bool_,  # listed as such
+    is_suspect=np.bool_,  # likewise
+)
+
+
+class Cover(Struct):
+    # By node * N_ROUNDS + round. Most nodes hold one label, so the first stands apart, where it is quick to read.
+    first: Int32s  # 0 for none; negated if there are more
+    more: Lists
+    degrees: Int32s  # by node, as counted in the volumes
+    marked: Bytes  # by node; all 0 between calls
+
+    labels: Annotated[NDArray[Any], array_of(LABEL)]
+    holders: Lists  # by label; until ``tidy_holders`` it may list nodes that have dropped it, or list one twice
+    volumes: Int64s  # by label * N_ROUNDS + round: the sum of the degrees of the nodes that hold it
+    levels: Int32s  # beside those: the volume's rounded logarithm, when the next round was last brought up to date
+    resized: Stack  # labels whose volumes may have changed since then
+    suspects: Stack  # labels that may have come to lie inside another, or ceased to
+
+
+@kernel
+def new_cover() -> Cover:
+    cover = Cover()
+    cover.first, cover.more, cover.degrees = np.zeros(0, np.int32), new_lists(), np.zeros(0, np.int32)
+    cover.marked, cover.labels, cover.holders = np.zeros(0, np.uint8), np.zeros(0, LABEL), new_lists()
+    cover.volumes, cover.levels = np.zeros(0, np.int64), np.zeros(0, np.int32)
+    cover.resized, cover.suspects = new_stack(), new_stack()
+    return cover
+
+
+@kernel
+def reserve_cover(cover: Cover, n_nodes: int, n_labels: int) -> None:
+    if n_nodes > len(cover.degrees):
+        cover.degrees = grown(cover.degrees, n_nodes)
+        cover.marked, n_places = grown(cover.marked, len(cover.degrees)), N_ROUNDS * len(cover.degrees)
+        cover.first, cover.more.heads = grown(cover.first, n_places), grown(cover.more.heads, n_places)
+    if n_labels > len(cover.labels):
+        cover.labels = grown(cover.labels, n_labels)
+        cover.holders.heads, n_places = grown(cover.holders.heads, len(cover.labels)), N_ROUNDS * len(cover.labels)
+        cover.volumes, cover.levels = grown(cover.volumes, n_places), grown(cover.levels, n_places)
+
+
+@tiny
+def place_of(item: int, round: int) -> int:
+    """Of a node or a label, in the arrays that go by round."""
+    return N_ROUNDS * item + round
+
+
+@tiny
+def n_labels_at(cover: Cover, place: int) -> int:
+    first = cover.first[place]
+    return int(first > 0) if first >= 0 else 1 + cover.more.heads[place].length
+
+
+@tiny
+def label_at(cover: Cover, place: int, k: int) -> int:
+    return int(abs(cover.first[place]) if k == 0 else cover.more.pool[cover.more.heads[place].start + k - 1])
+
+
+@tiny
+def holds_label(cover: Cover, place: int, label: int) -> bool:
+    is_found = False
+    for k in range(n_labels_at(cover, place)):
+        is_found |= label_at(cover, place, k) == label
+    return is_found
+
+
+@hot
+def _holds_in_any_round(cover: Cover, node: int, label: int) -> bool:
+    round = 0
+    while round < N_ROUNDS and not holds_label(cover, place_of(node, round), label):
+        round += 1
+    return round < N_ROUNDS
+
+
+@tiny
+def _add_volume(cover: Cover, label: int, round: int, volume: int) -> None:
+    cover.volumes[place_of(label, round)] += volume
+    if not cover.labels[label].is_resized:
+        cover.labels[label].is_resized = True
+        push(cover.resized, label)
+
+
+@hot
+def set_degree(cover: Cover, node: int, degree: int) -> None:
+    change, cover.degrees[node] = degree - cover.degrees[node], degree
+    for round in range(LAST_ROUND if change else 0):  # nothing reads the last round's volumes
+        for k in range(n_labels_at(cover, place_of(node, round))):
+            _add_volume(cover, label_at(cover, place_of(node, round), k), round, change)
+
+
+@hot
+def tidy_holders(cover: Cover, label: int) -> None:
+    holders, count = items(cover.holders, label), 0
+    if len(holders) == cover.labels[label].n_holders:
+        return
+    for node in holders:
+        if not cover.marked[node] and _holds_in_any_round(cover, node, label):
+            cover.marked[node], holders[count] = 1, node
+            count += 1
+    for k in range(count):
+        cover.marked[holders[k]] = 0
+    cover.holders.heads[label].length = count
+
+
+@hot
+def add_label(cover: Cover, node: int, round: int, label: int) -> None:
+    if not _holds_in_any_round(cover, node, label):
+        cover.labels[label].n_holders += 1
+        append(cover.holders, label, node)
+    place = place_of(node, round)
+    if cover.first[place]:
+        append(cover.more, place, label)
+    cover.first[place] = -abs(cover.first[place]) or label
+    cover.labels[label].n_members += round == LAST_ROUND
+    _add_volume(cover, label, round, cover.degrees[node])
+
+
+@hot
+def drop_label(cover: Cover, node: int, round: int, k: int) -> None:
+    """Drop the k-th of a node's labels. The last takes its place."""
+    place = place_of(node, round)
+    count, more = n_labels_at(cover, place), cover.more.heads[place]
+    label, last = label_at(cover, place, k), label_at(cover, place, count - 1)
+    if k:
+        cover.more.pool[more.start + k - 1] = last
+    first, more.length = label_at(cover, place, 0) if k else last, max(count - 2, 0)
+    cover.first[place] = -first if count > 2 else first * (count - 1)
+    cover.labels[label].n_members -= round == LAST_ROUND
+    _add_volume(cover, label, round, -cover.degrees[node])
+    if not _holds_in_any_round(cover, node, label):
+        cover.labels[label].n_holders -= 1
+        if cover.holders.heads[label].length > 2 * cover.labels[label].n_holders + 8:
+            tidy_holders(cover, label)
+
+
+@tiny
+def suspect(cover: Cover, label: int) -> None:
+    if not cover.labels[label].is_suspect:
+        cover.labels[label].is_suspect = True
+        push(cover.suspects, label)
