@@ -23,7 +23,8 @@ class CommunityFeatures(base.Transformer):
     tracker
         What to begin with, such as ``Tiles(ttl="7d")``. A copy of it learns, and is kept as ``tracker_``.
     u, v, t
-        The keys of the two nodes and the time in a sample. With a key "op", a sample can remove an edge.
+        The keys of the two nodes and the time in a sample. With a key "op", a sample can remove an edge, and a
+        weighted tracker takes the key "weight".
     positives_only
         Add a sample to the graph only if its label is true. For link prediction, whose negatives never happened.
 
@@ -46,6 +47,7 @@ class CommunityFeatures(base.Transformer):
     ) -> None:
         self.tracker, self.u, self.v, self.t, self.positives_only = tracker, u, v, t, positives_only
         self.tracker_ = Tiles() if tracker is None else copy.deepcopy(tracker)
+        self._is_weighted = self.tracker_.settings["weighted"]
         self._ahead: Tracker | None = None  # a copy of it, whose clock has gone on to the time last asked about
 
     @property
@@ -62,7 +64,7 @@ class CommunityFeatures(base.Transformer):
 
     def learn_one(self, x: dict[Any, Any], y: Any = True) -> None:
         if y or not self.positives_only:
-            event = *self._ends(x), x.get(self.t), x.get("op", 1)
+            event = *self._ends(x), x.get(self.t), x.get("op", 1), x.get("weight", 1) if self._is_weighted else 1
             self.tracker_._take_event(*event)
             if self._ahead is not None and self._ahead._clock.now <= self.tracker_._clock.now:
                 self._ahead._take_event(*event)
@@ -70,7 +72,12 @@ class CommunityFeatures(base.Transformer):
     def _tracker_at(self, t: Any) -> Tracker:
         """Expiry cannot be undone, and an earlier sample may still come to be learned. So time passes in a copy."""
         learned, clock, ahead = self.tracker_, self.tracker_._clock, self._ahead
-        if t is None or clock.scale is None or clock.scale.ttl is None or (tick := clock.checked_tick(t)) <= clock.now:
+        if (
+            t is None
+            or clock.scale is None
+            or not (clock.scale.ttl or clock.scale.half_life)
+            or (tick := clock.checked_tick(t)) <= clock.now
+        ):
             return learned
         if ahead is None or ahead._clock.now > tick or ahead.counts.events != learned.counts.events:
             ahead = self._ahead = copy.deepcopy(learned)

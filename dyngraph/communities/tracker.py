@@ -25,7 +25,7 @@ from dyngraph.communities.recorder import Recorder
 from dyngraph.communities.rule import FEW_CHANGES, Rule
 from dyngraph.communities.snapshot import Snapshot, Span, Traits
 from dyngraph.communities.weighing import Weigher
-from dyngraph.errors import InputError, TooManyMemberships, option
+from dyngraph.errors import InputError, option
 from dyngraph.events import tables
 from dyngraph.events.batch import ADD, REMOVE, Batch, Times
 from dyngraph.events.columns import ColumnSpec
@@ -348,7 +348,7 @@ class Tracker:
             if isinstance(piece, Batch):
                 yield from self._one_by_one(self._batch_steps(piece, queues_rest))
             elif (refused := offer(*piece)) is not None:
-                yield from self._one_by_one(self._event_steps(piece, refused))
+                yield from self._one_by_one(self._event_steps(piece, refused, True))
 
     def observe(self) -> Snapshot:
         """Close a window by hand, now. If windows have a length, the rest of this one is the next."""
@@ -611,7 +611,7 @@ class Tracker:
 
     def _take_offer(self, row: Sequence[Any], offer: Offer) -> list[Snapshot]:
         with self._lock:
-            self._undelivered.extend(self._event_steps(row, offer))
+            self._undelivered.extend(self._event_steps(row, offer, False))
             return self._deliver()
 
     def _apply_all(self, batches: list[Batch]) -> None:
@@ -662,14 +662,14 @@ class Tracker:
         assert part.times is not None
         return [replace(part, times=replace(part.times, ticks=part.times.ticks.copy()))]
 
-    def _event_steps(self, row: Sequence[Any], offer: Offer) -> Iterator[Snapshot]:
+    def _event_steps(self, row: Sequence[Any], offer: Offer, queues: bool) -> Iterator[Snapshot]:
         """For an event that the buffer did not take. Unless it is plainly valid, it gets the checks of a batch."""
         (pack, tick, packed), buffer, clock = offer, self._buffer, self._clock
         self._shut()
         if not (packed and pack is buffer.pack and clock.now <= tick < clock.limit) or self._queued:
             yield from self._batch_steps(tables.batch_of_rows([row]), False)
             return
-        self._check_size()
+        self._check_size((row, 0, 1) if queues else None)
         while tick >= clock.end:
             if snapshot := self._close_window(tick, buffer.unpacked, 0, self._unpack()[0]):
                 self._queued = row, 0, 1
@@ -692,11 +692,7 @@ class Tracker:
         ticks = self._adopt(scale, batch.times) if batch.times and scale and len(batch) else None
         for first in range(0, len(batch), CHUNK):
             chunk = slice(first, first + CHUNK)
-            try:
-                self._check_size()
-            except TooManyMemberships:
-                self._queued = (batch, first, len(batch)) if queues_rest else None
-                raise
+            self._check_size((batch, first, len(batch)) if queues_rest else None)
             self._recycle_ids()
             u, v = self._ids.slots(batch.u[chunk]), self._ids.slots(batch.v[chunk])
             bits = np.zeros(len(u), np.int64) if ticks is None else ticks[chunk].view(np.int64)
@@ -733,11 +729,12 @@ class Tracker:
                 raise InputError(f"events need a time (column 't') with {option(name, rules.settings[name])}")
         return textual, scale, now
 
-    def _check_size(self) -> None:
-        """Come before taking more events, so that a refusal leaves the tracker whole."""
+    def _check_size(self, taken: Queued | None) -> None:
+        """Come before applying more events. If it refuses, those that the caller cannot give again stay queued."""
         if self._n_changes - self._n_changes_sized > FEW_CHANGES:
+            self._queued = taken
             self._rule.check_size()
-            self._n_changes_sized = self._n_changes
+            self._queued, self._n_changes_sized = None, self._n_changes
 
     def _keep_ages(self) -> None:
         """Know when each edge was last seen even with no ttl, as late events and those with their own ends need."""
@@ -771,7 +768,7 @@ class Tracker:
             self._buffer.choose_packer()
             slots = self._ids.slots(nodes)
             for rows in np.array_split(np.arange(len(codes)), len(codes) // CHUNK + 1):
-                self._check_size()
+                self._check_size(None)
                 u, v = (slots[places] for places in np.divmod(codes[rows], len(nodes)))
                 events = _events_of(u, v, 0 * rows, np.full(len(rows), ADD, np.int8))
                 if weights is not None:

@@ -1,4 +1,4 @@
-"""The TILES cores of the dynamic network, and the Leiden communities of the whole, as columns."""
+"""The TILES cores of the dynamic network, and the Leiden and Overlap communities of the whole, as columns."""
 
 from dataclasses import dataclass
 
@@ -73,6 +73,14 @@ def partitions(data: ProteinData) -> list[sparse.csr_array]:
     snapshots = (dg.Leiden(graph=data.network(), resolution=resolution).observe() for resolution in RESOLUTIONS)
     spread = sparse.eye_array(len(data), format="csc")[:, data.degrees > 0]
     return [sparse.csr_array(spread @ snapshot.membership_matrix()) for snapshot in snapshots]
+
+
+def strengths(data: ProteinData) -> sparse.csr_array:
+    """By protein and by each of the whole network's overlapping communities, the strength of its membership."""
+    rows = dg.Overlap(graph=data.network()).observe().to_arrow(periphery=False)
+    proteins = np.searchsorted(data.proteins, np.array(rows["node"].to_pylist(), str)).astype(np.int32)
+    ids, columns = np.unique(rows["community"].to_numpy(), return_inverse=True)
+    return sparse.csr_array((rows["strength"].to_numpy(), (proteins, columns.astype(np.int32))), (len(data), len(ids)))
 
 
 def _members(data: ProteinData, groups: list[frozenset[str]]) -> sparse.csr_array:

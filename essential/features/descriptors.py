@@ -7,7 +7,7 @@ from sklearn.preprocessing import normalize
 
 from essential.data.protein_data import ProteinData
 from essential.features.blocks import Block, Columns, around, components, extremes, over_edges, sharing
-from essential.features.communities import can_be_active, cores, partitions
+from essential.features.communities import can_be_active, cores, partitions, strengths
 from essential.features.expression import correlations, profiles
 from essential.features.tables import own_features
 from essential.features.topology import adjacency, centrality, edge_clustering, node_vectors
@@ -54,9 +54,12 @@ def of_communities(data: ProteinData, seed: int) -> list[Block]:
     for members in leiden:
         sizes, inside = np.maximum(members @ members.sum(axis=0), 1), (graph @ members).multiply(members).sum(axis=1)
         columns += [np.log(sizes), inside / np.maximum(data.degrees, 1), members @ (members.T @ inside) / sizes**2]
+    shares = data.computed(strengths)
+    overlapping = sparse.csr_array(shares > 0) * 1.0
+    columns += [np.log1p(overlapping.sum(axis=1)), shares.sum(axis=1), extremes(shares)[0]]
     return [
         Block(can_be_active(data), in_cores, [sharing(held, 2)]),
-        Block(data.degrees > 0, columns, [sharing(members, 0.5) for members in leiden]),
+        Block(data.degrees > 0, columns, [sharing(members, 0.5) for members in [*leiden, overlapping]]),
     ]
 
 
