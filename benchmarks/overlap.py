@@ -2,6 +2,7 @@
 
 import subprocess
 import tempfile
+import time
 from functools import partial
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from benchmarks.engine import DAY, HOUR, STREAMS, spelled
 from benchmarks.leiden import truths
 
 PLANTED = [(0.3, 2, 0.2), (0.5, 3, 0.2), (0.3, 2, 0.4)]  # the share of nodes in several groups; in how many; noise
+TRACKERS = dg.Leiden, dg.Overlap
 PEERS = {"LFM": "lfm", "LPANNI": "lpanni", "Ego-splitting": "ego_splitting"}
 
 
@@ -56,9 +58,12 @@ def compare(name, events, known, score, **settings):
 
 
 def time_against_leiden(name, events, **settings):
-    jobs = (partial(track, partial(new, **settings), events) for new in (dg.Leiden, dg.Overlap))
-    leiden, overlap = (best_time(job, repeats=2, least_seconds=0.5) for job in jobs)
-    print_row(name, f"{1000 * leiden:.0f}", f"{1000 * overlap:.0f}", f"{overlap / leiden:.1f}x")
+    jobs = (partial(track, partial(new, **settings), events) for new in TRACKERS)
+    print_times(name, *(best_time(job, repeats=2, least_seconds=0.5) for job in jobs))
+
+
+def print_times(name, leiden, overlap):
+    print_row(name, f"{1000 * leiden:.1f}", f"{1000 * overlap:.1f}", f"{overlap / leiden:.1f}x")
 
 
 def main():
@@ -87,6 +92,16 @@ def times():
     large = planted(*PLANTED[0], n_nodes=80_000, n_steps=2).to_arrow()
     large, n_edges = large.set_column(2, "t", [np.arange(len(large))]), len(large) // 2
     time_against_leiden("Planted, a million edges at once", large[:n_edges])
-    for share in (0.1, 0.001):
-        settings = {"ttl": n_edges, "window": int(share * n_edges / 2)}
-        time_against_leiden(f"Twice as many, {share:.1%} changing in a window", large, **settings)
+    for share, n_windows in ((0.1, 10), (0.001, 300)):
+        seconds = [window_time(new(ttl=n_edges), large, int(share * n_edges / 2), n_windows) for new in TRACKERS]
+        print_times(f"Then a window in which {share:.1%} of them change", *seconds)
+
+
+def window_time(tracker, events, per_window, n_windows):
+    """The first half of the events fills the graph. As many edges then expire as are born."""
+    first = len(events) // 2
+    tracker.update(events[:first]), tracker.observe()
+    start = time.perf_counter()
+    for at in range(first, first + per_window * n_windows, per_window):
+        tracker.update(events[at : at + per_window]), tracker.observe()
+    return (time.perf_counter() - start) / n_windows

@@ -52,7 +52,7 @@ def demo(
     out: Annotated[Path, Option(help="The folder for the stream and the results.")] = Path("out/stream-demo"),
     seed: Annotated[int, Option(min=0)] = 0,
 ) -> None:
-    """Track a synthetic stream with both trackers, and score them against its planted communities."""
+    """Track a synthetic stream with each tracker, and score them against its planted communities."""
     import pyarrow as pa
 
     from dyngraph.io import OutputFolder, write_table

@@ -53,3 +53,9 @@ def test_the_pieces_of_the_memberships_add_up(periphery, strength, monkeypatch):
     pieces = list(snapshot.membership_pieces(periphery=periphery, strength=strength))
     assert len(pieces) > 3
     assert pa.concat_tables(pieces) == snapshot.to_arrow(periphery=periphery, strength=strength)
+
+
+def test_a_starting_graph_is_held_to_the_limit():
+    assert dg.Tiles(graph=EVENTS).n_edges == len(EVENTS)
+    with pytest.raises(dg.TooManyMemberships):
+        dg.Tiles(graph=EVENTS, max_memberships=10_000)

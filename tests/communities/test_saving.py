@@ -1,5 +1,6 @@
 import copy
 import pickle
+import shutil
 import struct
 import zlib
 from datetime import UTC, datetime, timedelta
@@ -203,3 +204,27 @@ def test_format_1_keeps_its_boundaries_however_often_it_is_saved(tmp_path):
 def test_a_pickle_of_format_1_opens_for_good():
     tracker = pickle.loads((FORMATS / "leiden-1.pickle").read_bytes())
     assert (type(tracker), tracker.settings, tracker.n_edges) == (dg.Leiden, dg.Leiden(ttl=5, seed=3).settings, 2)
+
+
+def test_a_weighted_tracker_of_format_1_keeps_each_count_until_its_last_sighting_expires(tmp_path):
+    stored = Archive.read(FORMATS / "leiden-1.dyngraph").arrays
+    nodes, tracker = stored["nodes"].to_pylist(), through_file(dg.load(FORMATS / "leiden-1.dyngraph"), tmp_path)
+    rows = list(zip(*(stored[f"edges.{name}"].to_pylist() for name in ("u", "v", "weight", "seen")), strict=True))
+    assert max(weight for *_, weight, _ in rows) > 1
+    for now in range(tracker.time, 40):
+        tracker.advance(now)
+        found = [tracker.relation(nodes[u], nodes[v]).weight for u, v, *_ in rows]
+        assert found == [weight * (now < seen + 20) for *_, weight, seen in rows]
+
+
+def test_a_weighted_service_of_format_1_goes_on(tmp_path):
+    """Version 0.1.0 took a,b at 1, 2 and 12, b,c at 3 and c,d at 13."""
+    state = shutil.copytree(FORMATS / "weighted-state-1", tmp_path / "state")
+    with dg.LiveRun(state, dg.Leiden(ttl=20, window=10, weighted=True)) as live:
+        live.post("u,v,t,weight\na,b,19,0.5\nc,d,21,1\nc,d,22,1")
+    assert dg.read_run(state).table("edges")["weight"].to_pylist() == [2, 1, 3.5, 1, 1]
+
+
+def test_cores_of_format_1_that_were_still_to_merge_do_so_on_loading():
+    assert len(Archive.read(FORMATS / "merging-1.dyngraph").arrays["cores.id"]) == 2
+    assert [sorted(c.core) for c in dg.load(FORMATS / "merging-1.dyngraph").communities()] == [list("abcdef")]

@@ -8,13 +8,14 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dyngraph.jit import Bytes, Int32s, Int64s, Struct, array_of, grown, hot, kernel, record, tiny
+from dyngraph.jit import Bytes, Floats, Int32s, Int64s, Struct, array_of, grown, hot, kernel, record, tiny
 from dyngraph.jit._lists_kernels import Lists, Stack, append, items, new_lists, new_stack, push
 
 LAST_ROUND = 4
 N_ROUNDS = LAST_ROUND + 1
 LEVELS_PER_DOUBLING = 4
 
+HELD = record(first=np.int32, second=np.int32)  # 0 for none; the second is negated if there are more
 LABEL = record(
     n_holders=np.int32,  # the nodes that hold it in any round
     n_members=np.int32,  # those that hold it in the last
@@ -24,8 +25,8 @@ LABEL = record(
 
 
 class Cover(Struct):
-    # By node * N_ROUNDS + round. Most nodes hold one label, so the first stands apart, where it is quick to read.
-    first: Int32s  # 0 for none; negated if there are more
+    # By node * N_ROUNDS + round. Most nodes hold one label or two, so those stand apart, where they are quick to read.
+    held: Annotated[NDArray[Any], array_of(HELD)]
     more: Lists
     degrees: Int32s  # by node, as counted in the volumes
     marked: Bytes  # by node; all 0 between calls
@@ -33,7 +34,7 @@ class Cover(Struct):
     labels: Annotated[NDArray[Any], array_of(LABEL)]
     holders: Lists  # by label; until ``tidy_holders`` it may list nodes that have dropped it, or list one twice
     volumes: Int64s  # by label * N_ROUNDS + round: the sum of the degrees of the nodes that hold it
-    levels: Int32s  # beside those: the volume's rounded logarithm, when the next round was last brought up to date
+    rounded: Floats  # beside those: the volume rounded to a level, when the next round was last brought up to date
     resized: Stack  # labels whose volumes may have changed since then
     suspects: Stack  # labels that may have come to lie inside another, or ceased to
 
@@ -41,9 +42,9 @@ class Cover(Struct):
 @kernel
 def new_cover() -> Cover:
     cover = Cover()
-    cover.first, cover.more, cover.degrees = np.zeros(0, np.int32), new_lists(), np.zeros(0, np.int32)
+    cover.held, cover.more, cover.degrees = np.zeros(0, HELD), new_lists(), np.zeros(0, np.int32)
     cover.marked, cover.labels, cover.holders = np.zeros(0, np.uint8), np.zeros(0, LABEL), new_lists()
-    cover.volumes, cover.levels = np.zeros(0, np.int64), np.zeros(0, np.int32)
+    cover.volumes, cover.rounded = np.zeros(0, np.int64), np.zeros(0)
     cover.resized, cover.suspects = new_stack(), new_stack()
     return cover
 
@@ -53,11 +54,11 @@ def reserve_cover(cover: Cover, n_nodes: int, n_labels: int) -> None:
     if n_nodes > len(cover.degrees):
         cover.degrees = grown(cover.degrees, n_nodes)
         cover.marked, n_places = grown(cover.marked, len(cover.degrees)), N_ROUNDS * len(cover.degrees)
-        cover.first, cover.more.heads = grown(cover.first, n_places), grown(cover.more.heads, n_places)
+        cover.held, cover.more.heads = grown(cover.held, n_places), grown(cover.more.heads, n_places)
     if n_labels > len(cover.labels):
         cover.labels = grown(cover.labels, n_labels)
         cover.holders.heads, n_places = grown(cover.holders.heads, len(cover.labels)), N_ROUNDS * len(cover.labels)
-        cover.volumes, cover.levels = grown(cover.volumes, n_places), grown(cover.levels, n_places)
+        cover.volumes, cover.rounded = grown(cover.volumes, n_places), grown(cover.rounded, n_places)
 
 
 @tiny
@@ -68,13 +69,26 @@ def place_of(item: int, round: int) -> int:
 
 @tiny
 def n_labels_at(cover: Cover, place: int) -> int:
-    first = cover.first[place]
-    return int(first > 0) if first >= 0 else 1 + cover.more.heads[place].length
+    held = cover.held[place]
+    return int(held.first > 0) + int(held.second > 0) if held.second >= 0 else 2 + cover.more.heads[place].length
 
 
 @tiny
 def label_at(cover: Cover, place: int, k: int) -> int:
-    return int(abs(cover.first[place]) if k == 0 else cover.more.pool[cover.more.heads[place].start + k - 1])
+    if k < 2:
+        return int(abs(cover.held[place].second) if k else cover.held[place].first)
+    return int(cover.more.pool[cover.more.heads[place].start + k - 2])
+
+
+@tiny
+def _set_label_at(cover: Cover, place: int, k: int, label: int) -> None:
+    """The sign of the second is for the caller to mend."""
+    if k == 0:
+        cover.held[place].first = label
+    elif k == 1:
+        cover.held[place].second = label
+    else:
+        cover.more.pool[cover.more.heads[place].start + k - 2] = label
 
 
 @tiny
@@ -129,9 +143,12 @@ def add_label(cover: Cover, node: int, round: int, label: int) -> None:
         cover.labels[label].n_holders += 1
         append(cover.holders, label, node)
     place = place_of(node, round)
-    if cover.first[place]:
+    count = n_labels_at(cover, place)
+    if count < 2:
+        _set_label_at(cover, place, count, label)
+    else:
         append(cover.more, place, label)
-    cover.first[place] = -abs(cover.first[place]) or label
+        cover.held[place].second = -abs(cover.held[place].second)
     cover.labels[label].n_members += round == LAST_ROUND
     _add_volume(cover, label, round, cover.degrees[node])
 
@@ -140,12 +157,12 @@ def add_label(cover: Cover, node: int, round: int, label: int) -> None:
 def drop_label(cover: Cover, node: int, round: int, k: int) -> None:
     """Drop the k-th of a node's labels. The last takes its place."""
     place = place_of(node, round)
-    count, more = n_labels_at(cover, place), cover.more.heads[place]
-    label, last = label_at(cover, place, k), label_at(cover, place, count - 1)
-    if k:
-        cover.more.pool[more.start + k - 1] = last
-    first, more.length = label_at(cover, place, 0) if k else last, max(count - 2, 0)
-    cover.first[place] = -first if count > 2 else first * (count - 1)
+    count, label = n_labels_at(cover, place), label_at(cover, place, k)
+    _set_label_at(cover, place, k, label_at(cover, place, count - 1))
+    _set_label_at(cover, place, count - 1, 0)
+    if count > 2:
+        cover.more.heads[place].length -= 1
+        cover.held[place].second = abs(cover.held[place].second) * (-1 if count > 3 else 1)
     cover.labels[label].n_members -= round == LAST_ROUND
     _add_volume(cover, label, round, -cover.degrees[node])
     if not _holds_in_any_round(cover, node, label):

@@ -9,13 +9,14 @@ import math
 import numpy as np
 
 from dyngraph.communities.leiden._update_kernels import UpdateBuffers, weight_between
-from dyngraph.communities.overlap._cover_kernels import LEVELS_PER_DOUBLING, Cover, label_at, n_labels_at, place_of
-from dyngraph.jit import Int32s, Int64s, Struct, grown, hot, kernel, tiny
+from dyngraph.communities.overlap._cover_kernels import Cover, place_of
+from dyngraph.jit import Floats, Int32s, Int64s, Struct, grown, hot, kernel, tiny
 from dyngraph.jit._lists_kernels import Stack, items, new_stack
 
 LEAST_TIES = 3  # to a community that is not the node's home
 # A node stays in its home if this share of its weight goes there, or if chance is this unlikely to give it those ties.
 HOME_STRENGTH, HOME_SIGNIFICANCE = 0.25, 0.01
+_MOST_LISTED = 64
 
 
 class Judge(Struct):
@@ -23,6 +24,8 @@ class Judge(Struct):
     cover: Cover
     significance: float
     total_level: int  # of the whole graph's volume
+    rounded_total: float  # the volume at that level
+    most_means: Floats  # by twice a number of ties, plus 1 for a home: under which it is unlikely; -1 until needed
 
     ties: Int32s  # by label; all 0 between calls
     weights: Int64s  # likewise, in a weighted graph
@@ -34,6 +37,7 @@ def new_judge(buffers: UpdateBuffers, cover: Cover, significance: float) -> Judg
     judge = Judge()
     judge.buffers, judge.cover, judge.significance = buffers, cover, significance
     judge.ties, judge.weights, judge.chosen = np.zeros(0, np.int32), np.zeros(0, np.int64), new_stack()
+    judge.most_means = np.full(2 * _MOST_LISTED, -1.0)
     return judge
 
 
@@ -41,7 +45,10 @@ def new_judge(buffers: UpdateBuffers, cover: Cover, significance: float) -> Judg
 def reserve_judge(judge: Judge, n_labels: int) -> None:
     if n_labels > len(judge.ties):
         judge.ties = grown(judge.ties, n_labels)
-        judge.weights, judge.chosen.values = np.zeros(len(judge.ties), np.int64), np.zeros(len(judge.ties), np.int32)
+        judge.weights, judge.chosen.values = (
+            np.zeros(len(judge.ties), np.int64),
+            np.zeros(len(judge.ties) + 1, np.int32),
+        )
 
 
 @hot
@@ -59,40 +66,76 @@ def _is_unlikely(count: int, mean: float, significance: float) -> bool:
     return False
 
 
+@hot
+def _most_mean(count: int, significance: float) -> float:
+    """The mean under which a count is unlikely."""
+    low, high = 0.0, float(count)
+    for _ in range(60):
+        middle = (low + high) / 2
+        low, high = (middle, high) if _is_unlikely(count, middle, significance) else (low, middle)
+    return low
+
+
 @tiny
-def _count_ties(judge: Judge, node: int, round: int) -> tuple[int, int]:
+def _is_significant(judge: Judge, ties: int, mean: float, is_home: bool) -> bool:
+    significance = max(HOME_SIGNIFICANCE, judge.significance) if is_home else judge.significance
+    if ties >= _MOST_LISTED:
+        return _is_unlikely(ties, mean, significance)
+    at = 2 * ties + int(is_home)
+    if judge.most_means[at] < 0:
+        judge.most_means[at] = _most_mean(ties, significance)
+    return bool(mean < judge.most_means[at])
+
+
+@tiny
+def _add_tie(judge: Judge, label: int, count: int, weight: int) -> int:
+    """Label 0 gathers the ties to nobody, which spares a branch that would be unpredictable."""
+    judge.chosen.values[count] = label
+    count += int(judge.ties[label] == 0)
+    judge.ties[label] += 1
+    if weight:
+        judge.weights[label] += weight
+    return count
+
+
+@tiny
+def _count_ties(judge: Judge, node: int, round: int, is_weighted: bool) -> tuple[int, int]:
     """List the labels of the neighbours in ``chosen``. Returns how many there are, and the node's total weight."""
-    cover, ties, tied, count, strength = judge.cover, judge.ties, judge.chosen.values, 0, 0
+    cover, count, strength = judge.cover, 0, 0
     for neighbour in items(judge.buffers.graph.neighbours, node):
-        place, weight = place_of(neighbour, round), weight_between(judge.buffers, node, neighbour)
-        strength += weight
-        for k in range(n_labels_at(cover, place)):
-            label = label_at(cover, place, k)
-            tied[count] = label
-            count += int(ties[label] == 0)
-            ties[label] += 1
-            if judge.buffers.is_weighted:
-                judge.weights[label] += weight
+        place, weight = place_of(neighbour, round), weight_between(judge.buffers, node, neighbour) if is_weighted else 0
+        first, second = cover.held[place].first, cover.held[place].second
+        strength += weight if is_weighted else 1
+        count = _add_tie(judge, first, count, weight)
+        if round:
+            count = _add_tie(judge, abs(second), count, weight)
+        if second < 0:
+            for label in items(cover.more, place):
+                count = _add_tie(judge, label, count, weight)
     return count, strength
 
 
 @hot
 def choose_labels(judge: Judge, node: int, round: int) -> None:
     """List them in ``judge.chosen``."""
-    cover, chosen = judge.cover, judge.chosen
-    (n_tied, strength), chosen.size = _count_ties(judge, node, round - 1), 0
-    home, degree = cover.first[place_of(node, 0)], cover.degrees[node]
+    cover, chosen, is_weighted = judge.cover, judge.chosen, judge.buffers.is_weighted
+    # With a constant, each of the two calls is compiled to a loop of its own.
+    n_tied, strength = (
+        _count_ties(judge, node, round - 1, True) if is_weighted else _count_ties(judge, node, round - 1, False)
+    )
+    home, degree, n_chosen = cover.held[place_of(node, 0)].first, cover.degrees[node], 0
     for i in range(n_tied):
         label = chosen.values[i]
         weight = ties = int(judge.ties[label])
         judge.ties[label] = 0
-        if judge.buffers.is_weighted:  # light ties count for less than their number
+        if is_weighted:  # light ties count for less than their number
             weight, judge.weights[label] = judge.weights[label], 0
-            ties = min(ties, (degree * weight + strength // 2) // strength)
-        is_member = label == home and weight >= HOME_STRENGTH * strength
-        if not is_member and (ties >= LEAST_TIES or label == home):
-            share = 2.0 ** ((cover.levels[place_of(label, round - 1)] - judge.total_level) / LEVELS_PER_DOUBLING)
-            significance = max(HOME_SIGNIFICANCE, judge.significance) if label == home else judge.significance
-            is_member = _is_unlikely(ties, degree * share, significance)
-        chosen.values[chosen.size] = label
-        chosen.size += int(is_member)
+            ties = min(ties, int(degree * (weight / strength) + 0.5))
+        if (ties >= LEAST_TIES or label == home) and label:
+            mean = degree * cover.rounded[place_of(label, round - 1)] / judge.rounded_total
+            if (label == home and weight >= HOME_STRENGTH * strength) or _is_significant(
+                judge, ties, mean, label == home
+            ):
+                chosen.values[n_chosen] = label
+                n_chosen += 1
+    chosen.size = n_chosen

@@ -36,11 +36,13 @@ from dyngraph.communities.overlap._cover_kernels import (
     suspect,
     tidy_holders,
 )
-from dyngraph.communities.overlap._membership_kernels import Judge, choose_labels, new_judge, reserve_judge
-from dyngraph.graph._live_kernels import degree
+from dyngraph.communities.overlap._membership_kernels import LEAST_TIES, Judge, choose_labels, new_judge, reserve_judge
+from dyngraph.graph._live_kernels import degree, expect_neighbours
 from dyngraph.graph._turn_kernels import Events, status
-from dyngraph.jit import Bytes, Int32s, Struct, grown, hot, kernel, threaded, tiny
+from dyngraph.jit import Bytes, Int32s, Struct, grown, hot, kernel, prefetch, threaded, tiny
 from dyngraph.jit._lists_kernels import Stack, contents, items, new_stack, pop, push
+
+_STEPS = tuple(2 ** (step / LEVELS_PER_DOUBLING) for step in range(LEVELS_PER_DOUBLING))
 
 
 class OverlapState(Struct):
@@ -83,6 +85,22 @@ def _enqueue(state: OverlapState, node: int) -> None:
 def _enqueue_neighbours(state: OverlapState, node: int) -> None:
     for neighbour in items(state.leiden.buffers.graph.neighbours, node):
         _enqueue(state, neighbour)
+
+
+@hot
+def _enqueue_candidates(state: OverlapState, label: int) -> None:
+    """The nodes whose place in a community may depend on its volume: those at home there, or with enough ties to it."""
+    cover, neighbours = state.cover, state.leiden.buffers.graph.neighbours
+    tidy_holders(cover, label)
+    for node in items(cover.holders, label):
+        _enqueue(state, node)
+        for neighbour in items(neighbours, node):
+            cover.marked[neighbour] = min(cover.marked[neighbour] + 1, LEAST_TIES)
+    for node in items(cover.holders, label):
+        for neighbour in items(neighbours, node):
+            if cover.marked[neighbour] == LEAST_TIES:
+                _enqueue(state, neighbour)
+            cover.marked[neighbour] = 0
 
 
 @hot
@@ -143,21 +161,34 @@ def _set_labels(state: OverlapState, node: int, round: int) -> bool:
     return has_changed
 
 
+@tiny
+def _volume_at(level: int) -> float:
+    return float(1 << level // LEVELS_PER_DOUBLING) * _STEPS[level % LEVELS_PER_DOUBLING]
+
+
 @hot
 def _redo_round(state: OverlapState, round: int, is_all_queued: bool) -> None:
     cover = state.cover
     for label in contents(cover.resized):
         place = place_of(label, round - 1)
-        level = int(LEVELS_PER_DOUBLING * math.log2(max(cover.volumes[place], 1)) + 0.5)
-        if level != cover.levels[place] and not is_all_queued:
-            tidy_holders(cover, label)
-            for node in items(cover.holders, label):
-                _enqueue_neighbours(state, node)
-        cover.levels[place] = level
+        rounded = _volume_at(int(LEVELS_PER_DOUBLING * math.log2(max(cover.volumes[place], 1)) + 0.5))
+        if rounded != cover.rounded[place] and not is_all_queued:
+            _enqueue_candidates(state, label)
+        cover.rounded[place] = rounded
     for i in range(0 if is_all_queued else state.changed.size):
         _enqueue_neighbours(state, state.changed.values[i])
     state.changed.size = 0
-    for node in contents(state.queue):
+    queue, last, graph = contents(state.queue), state.queue.size - 1, state.leiden.buffers.graph
+    for i in range(len(queue)):
+        node = queue[i]
+        if not is_all_queued:  # the nodes are then scattered over memory, so theirs is fetched in three stages
+            far, near, following = queue[min(i + 6, last)], queue[min(i + 3, last)], queue[min(i + 1, last)]
+            prefetch(graph.neighbours.heads, far)
+            prefetch(state.cover.degrees, far)
+            prefetch(state.cover.held, place_of(far, round))
+            expect_neighbours(graph, near)
+            for neighbour in items(graph.neighbours, following):
+                prefetch(state.cover.held, place_of(neighbour, round - 1))
         choose_labels(state.judge, node, round)
         if _set_labels(state, node, round):
             push(state.changed, node)
@@ -209,10 +240,13 @@ def _update_cover(state: OverlapState) -> None:
     steps = LEVELS_PER_DOUBLING * math.log2(max(2 * graph.index.size, 1)) - state.closed_level
     level = state.closed_level + int(steps)
     is_all_queued = level != state.judge.total_level or 2 * state.queue.size > graph.n_nodes
-    for node in range(len(state.leiden.shown) if is_all_queued else 0):
-        if state.leiden.shown[node]:
-            _enqueue(state, node)
-    state.judge.total_level, n_always = level, state.queue.size
+    if is_all_queued:
+        state.queue.size = 0  # in the order of their slots, the nodes are quicker to read
+        for node in range(len(state.leiden.shown)):
+            if state.leiden.shown[node] or state.is_queued[node]:
+                state.is_queued[node] = 1
+                push(state.queue, node)
+    state.judge.total_level, state.judge.rounded_total, n_always = level, _volume_at(level), state.queue.size
     for node in contents(state.queue):
         set_degree(cover, node, degree(graph, node))
     for round in range(1, LAST_ROUND + 1):

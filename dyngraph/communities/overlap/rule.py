@@ -56,7 +56,7 @@ class OverlapRule(LeidenRule):
         resolution, implied = float(header["resolution"]), float(header["implied_resolution"])
         require(0 < resolution < np.inf > implied >= 0, "its resolution is out of range")
         self._restore_partitions(archive, *homes, resolution=resolution, implied=implied)
-        is_same = kernels.restore(self._overlap, count(header["volume_level"]))
+        is_same = kernels.restore(self._overlap, min(count(header["volume_level"]), 200))
         require(is_same, "its communities do not follow from its graph")
 
     def check(self) -> None:

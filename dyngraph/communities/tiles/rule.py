@@ -29,11 +29,17 @@ _FAULTS = {
 MAX_MEMBERSHIPS = 20_000_000
 
 
+def _checked_limit(limit: int) -> int:
+    if not isinstance(limit, numbers.Real) or not 1 <= limit < 2**63:
+        raise InputError(f"{option('max_memberships', limit)} must be a number from 1")
+    return int(limit)
+
+
 class TilesRule(Rule):
-    def __init__(self, merge_overlap: float) -> None:
+    def __init__(self, merge_overlap: float, max_memberships: int) -> None:
         if not 0 < merge_overlap <= 1:
             raise InputError(f"{option('merge_overlap', merge_overlap)} must be a share above 0 and at most 1")
-        self.settings = {"merge_overlap": float(merge_overlap)}
+        self.settings = {"merge_overlap": float(merge_overlap), "max_memberships": _checked_limit(max_memberships)}
 
     def attach(self, ids: NodeIds, graph: Graph, cores: Cores) -> None:
         self._graph, self._cores = graph, cores
@@ -98,8 +104,7 @@ class Tiles(Tracker):
     def __init__(
         self, *, merge_overlap: float = 1.0, max_memberships: int = MAX_MEMBERSHIPS, **options: Unpack[SharedOptions]
     ) -> None:
-        super().__init__(TilesRule(merge_overlap), **options)
-        self.max_memberships = max_memberships
+        super().__init__(TilesRule(merge_overlap, max_memberships), **options)
 
     @property
     def max_memberships(self) -> int:
@@ -108,6 +113,4 @@ class Tiles(Tracker):
 
     @max_memberships.setter
     def max_memberships(self, limit: int) -> None:
-        if not isinstance(limit, numbers.Real) or not 0 < limit < 2**63:
-            raise InputError(f"{option('max_memberships', limit)} must be a number above 0")
-        self._rule.settings["max_memberships"] = int(limit)
+        self._rule.settings["max_memberships"] = _checked_limit(limit)
