@@ -8,6 +8,9 @@ from benchmarks.common import DATA, print_machine
 NAMES = "engine raphtory interfaces growth memory live endurance leiden choosing reading node2vec centrality".split()  # noqa: SIM905
 NAMES += [
     "overlap",
+    "history",
+    "features",
+    "following",
     "clustered",
     "backfill",
     "disk",

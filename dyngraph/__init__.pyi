@@ -3,6 +3,7 @@ from .analysis.centrality import edge_clustering as edge_clustering
 from .analysis.embedding import Embedding as Embedding
 from .analysis.embedding import node2vec as node2vec
 from .analysis.group_files import read_groups as read_groups
+from .analysis.node_files import read_nodes as read_nodes
 from .analysis.scores import as_groups as as_groups
 from .analysis.scores import best_match_f1 as best_match_f1
 from .analysis.scores import coverage as coverage
@@ -10,6 +11,9 @@ from .analysis.scores import modularity as modularity
 from .analysis.scores import nf1 as nf1
 from .analysis.scores import overlapping_nmi as overlapping_nmi
 from .analysis.scores import score as score
+from .analysis.structure import connected_components as connected_components
+from .analysis.structure import core_numbers as core_numbers
+from .analysis.structure import pagerank as pagerank
 from .analysis.walks import Walks as Walks
 from .cluster import spread as spread
 from .communities.community import Change as Change
@@ -43,8 +47,9 @@ from .live.sources import Source as Source
 from .live.sources import open_source as open_source
 from .river import ChurnDrift as ChurnDrift
 from .river import CommunityFeatures as CommunityFeatures
-from .runs.reading import Run as Run
-from .runs.reading import StoredWindow as StoredWindow
-from .runs.reading import read_run as read_run
+from .runs.history import Run as Run
+from .runs.history import read_run as read_run
+from .runs.history import track as track
+from .runs.stored_window import StoredWindow as StoredWindow
 
 __version__: str

@@ -16,6 +16,10 @@ class InputError(ValueError):
         self.problem, self.advice = problem, advice
 
 
+class NotFound(InputError):
+    """A node, a community or a window that a run does not have. The service answers it with 404."""
+
+
 class TooManyMemberships(InputError):
     """TILES has passed its ``max_memberships``. The tracker is whole, and ``counts.events`` says how far it has got.
 

@@ -12,8 +12,8 @@ from dyngraph.events.id_cells import mended_ids
 from dyngraph.io import MISSING, PathLike, Source, Table, open_table, plain_name
 from dyngraph.io.text import TextTable
 
-_NODE_NAMES = ("node", "id", "nodeid", "vertex", "member", "protein", "gene", "orf", "user", "person", "name")
-_GROUP_NAMES = ("group", "community", "label", "class", "cluster", "complex", "department", "module", "family")
+NODE_NAMES = ("node", "id", "nodeid", "vertex", "member", "protein", "gene", "orf", "user", "person", "name")
+GROUP_NAMES = ("group", "community", "label", "class", "cluster", "complex", "department", "module", "family")
 
 
 def read_groups(path: PathLike, layout: Literal["pairs", "lists"] | None = None) -> dict[str, set[str]]:
@@ -23,7 +23,7 @@ def read_groups(path: PathLike, layout: Literal["pairs", "lists"] | None = None)
     In "lists", each line holds a group's nodes, and names it by its number. By default, rows tell which it is.
     """
     table = open_table(source := Source(path))
-    table.take_header(lambda row: set(map(plain_name, row)) & set(_GROUP_NAMES) and len(row) > 1)
+    table.take_header(lambda row: set(map(plain_name, row)) & set(GROUP_NAMES) and len(row) > 1)
     if (layout or _layout_of(table)) == "lists":
         if not isinstance(table, TextTable):
             raise InputError(f"{table.name} has columns, so it cannot hold a group on each line")
@@ -36,9 +36,9 @@ def read_groups(path: PathLike, layout: Literal["pairs", "lists"] | None = None)
         return {
             str(number): set(filter(None, itertools.islice(ids, len(row.cells)))) for number, row in enumerate(rows, 1)
         }
-    group = table.find(*_GROUP_NAMES)
+    group = table.find(*GROUP_NAMES)
     group = 1 if group is None else group
-    node = table.find(*_NODE_NAMES)
+    node = table.find(*NODE_NAMES)
     block, groups = table.read([int(group == 0) if node is None else node, group], ragged=True), defaultdict(set)
     spellings: dict[str, str] = {}
     for row, (member, name) in enumerate(

@@ -8,13 +8,15 @@ from dyngraph.cli.compile import compile
 from dyngraph.cli.console import as_command, new_app
 from dyngraph.cli.embed import embed
 from dyngraph.cli.erase import erase
+from dyngraph.cli.history import export, history
 from dyngraph.cli.run import report, run
 from dyngraph.cli.score import demo, score
 from dyngraph.cli.serve import serve
 
 app = new_app("Track communities in a stream of interactions.")
-for command in (demo, run, serve, report, score, embed, erase, compile):
+for command in (demo, run, serve, report, score, export, embed, erase, compile):
     app.command()(command)
+app.add_typer(history, name="history")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -3,9 +3,10 @@
 import inspect
 from collections.abc import Callable
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 from dyngraph.communities.methods import METHODS
 from dyngraph.errors import InputError, option
@@ -52,6 +53,10 @@ TextIds = Annotated[bool, reading("Take every id as text, just as it is typed.",
 Comments = Annotated[
     str | None, reading("What begins a comment line. By default # and %, unless it could be an event.")
 ]
+Nodes = Annotated[
+    Path | None, Option(help="A table with a row for each node, and its attributes, such as a class or a department.")
+]
+RunFolder = Annotated[Path, Argument(help="What 'dyngraph run' wrote, or a service's state.")]
 Scheduler = Annotated[str | None, Option(help="A Dask scheduler's address, such as tcp://10.0.0.5:8786.")]
 
 

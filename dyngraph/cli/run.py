@@ -17,8 +17,10 @@ from dyngraph.cli.options import (
     HalfLife,
     Method,
     MinWeight,
+    Nodes,
     Origin,
     Remember,
+    RunFolder,
     Scheduler,
     Split,
     TextIds,
@@ -68,6 +70,7 @@ def run(
         bool, Option(help="List the periphery among the memberships. It can be far larger than the cores.")
     ] = True,
     graphml: Annotated[bool, Option("--graphml", help="Also write the last window for Cytoscape or Gephi.")] = False,
+    nodes: Nodes = None,
     by: Annotated[str | None, Option(help="Track a graph for each value of this column, in Parquet files.")] = None,
     scheduler: Scheduler = None,
     columns: Columns = None,
@@ -98,7 +101,7 @@ def run(
         "comments": comments,
     }
     how_read |= {"bipartite": bipartite, "split": split, "text_ids": text_ids}
-    plan = Plan(method.value, tracker, how_read, format.value, periphery, graphml)
+    plan = Plan(method.value, tracker, how_read, format.value, periphery, graphml, nodes and nodes.absolute())
     if by is not None:
         from dyngraph.runs.keyed import run_by_key
 
@@ -131,7 +134,7 @@ def _note_unseen(n_unseen: int, n_births: int, ttl: str | None, window: str | No
 
 
 def report(
-    folder: Annotated[Path, Argument(help="What 'dyngraph run' wrote, or a service's state.")],
+    folder: RunFolder,
     out: Annotated[Path | None, Option(help="The page to write. By default report.html in the folder.")] = None,
 ) -> None:
     """Write a page that shows a run: sizes over time, merges and splits, and communities drawn."""

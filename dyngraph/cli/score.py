@@ -4,11 +4,11 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 import dyngraph as dg
 from dyngraph.cli.console import progress, say
-from dyngraph.cli.options import Method
+from dyngraph.cli.options import Method, RunFolder
 from dyngraph.cli.run import report, run
 
 
@@ -18,7 +18,7 @@ class Layout(StrEnum):
 
 
 def score(
-    folder: Annotated[Path, Argument(help="What 'dyngraph run' wrote, or a service's state.")],
+    folder: RunFolder,
     truth: Annotated[
         str | None, Option(help="A file of known groups; or a quoted pattern, for a file at each step.")
     ] = None,

@@ -21,6 +21,7 @@ from dyngraph.cli.options import (
     HalfLife,
     Method,
     MinWeight,
+    Nodes,
     Origin,
     Remember,
     Split,
@@ -75,6 +76,7 @@ def serve(
     method: Annotated[Method | None, Option(help="The community tracker; by default tiles.")] = None,
     periphery: Annotated[bool | None, Option(help="List each window's periphery, as by default.")] = None,
     edges: Annotated[bool | None, Option(help="List each window's edges, as by default.")] = None,
+    nodes: Nodes = None,
     keep: Annotated[str | None, Option(help="Delete results older than this, such as 30d. By default none is.")] = None,
     sink: Annotated[
         list[str] | None, _sending("kafka://host:9092/topic, redis://host:6379/stream or a webhook's URL.")
@@ -136,6 +138,7 @@ def serve(
     is_as_stored = (state / CHECKPOINT).exists() and not (method or weighted) and set(options.values()) == {None}
     options["weighted"] = is_weighted(weighted, weight, columns)
     tracker = None if is_as_stored else tracker_class(method or DEFAULT_METHOD)(**options)
+    attributes = None if nodes is None else dg.read_nodes(nodes)
     kafka = _properties(kafka_config)
     opening: dict[str, Any] = {"follow": follow, "kafka": kafka, "start": start, "registry": schema_registry}
     with contextlib.closing(Listener(host, port, token, allow_host or [])) as listener:
@@ -167,7 +170,7 @@ def serve(
             rehearse(live.method)
             gc.freeze()
             sys.setswitchinterval(0.0005)  # by default a thread back from a kernel or the disk can wait 5 ms to run
-            with listener.serving(live):
+            with listener.serving(live, attributes):
                 say(f"Serving {listener.url}, with {live.stats['events']:,} events so far in {state}")
                 if backfill:
                     live.backfill(backfill, backfill_columns)

@@ -1,28 +1,27 @@
 """The graph and its communities at one moment, and their exports."""
 
 import itertools
+import math
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial, wraps
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar, cast
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from dyngraph.communities._export_kernels import (
-    frozen_peripheries,
-    mark_members,
-    membership_codes,
-    neighbours_of,
-    sorted_edges,
-)
+from dyngraph.communities._export_kernels import mark_members, membership_codes, neighbours_of, sorted_edges, survey
 from dyngraph.communities._journal_kernels import current_rows
 from dyngraph.communities._lifecycle_kernels import CHANGE, KINDS
-from dyngraph.communities._strength_kernels import Ties, new_ties, strengths
+from dyngraph.communities._strength_kernels import strengths
+from dyngraph.communities.attributes import attributes_of, commonest, export_name
 from dyngraph.communities.clock import Time
 from dyngraph.communities.community import ROLES, Change, Community, Listing, Peripheries
 from dyngraph.communities.notebook import summary_html
+from dyngraph.errors import InputError
+from dyngraph.graph._frozen_kernels import compressed_rows
+from dyngraph.graph.frozen import FrozenGraph
 from dyngraph.graph.ids import Names
 from dyngraph.threads import LARGE_GRAPH, interruptibly
 
@@ -71,6 +70,11 @@ def _pick(values: pa.Array, places: NDArray[np.int64]) -> pa.Array:
     return pc.call_function("array_take", [values, pa.array(places)])
 
 
+def _are_equal(first: pa.Table, second: pa.Table) -> bool:
+    """Empty tables are equal whatever their types, since a tracker with no edges yet has no kind of ids."""
+    return first == second or len(first) == len(second) == 0
+
+
 def _long_if_large(method: Method) -> Method:
     @wraps(method)
     def read(self: "Snapshot", *arguments: Any, **options: Any) -> Any:
@@ -80,11 +84,28 @@ def _long_if_large(method: Method) -> Method:
     return cast(Method, read)
 
 
-def _peripheries(edge_log: NDArray[Any], rows: NDArray[Any], members: NDArray[np.int32], n_slots: int) -> Peripheries:
-    def build() -> Peripheries:
-        return frozen_peripheries(current_rows(edge_log), rows, members, n_slots)
+class _Survey:
+    """One pass over the cores' edges, made when first needed, gives their peripheries and counts their ties."""
 
-    return interruptibly(build) if len(edge_log) > LARGE_GRAPH else build()
+    def __init__(
+        self, edge_log: NDArray[Any], traits: Traits, rows: NDArray[Any], members: NDArray[np.int32], n_slots: int
+    ) -> None:
+        self._edge_log, self._traits, self._cores = edge_log, traits, (rows, members, n_slots)
+
+    def _make(self) -> tuple[Peripheries, NDArray[Any], float]:
+        edges = current_rows(self._edge_log)
+        weights = self._traits.weights(edges["length"].copy()).astype(np.float64, copy=False)
+        if self._traits.weight_factor is not None and len(edges):
+            # The rows' order depends on batching. On the finest grid that the total allows, all orders give one sum.
+            grain = 2.0 ** (math.frexp(2 * math.fsum(weights))[1] - 52)
+            weights = np.round(weights / grain) * grain
+        offsets, nodes, ties = survey(edges, weights, *self._cores)
+        return (offsets, nodes), ties, 2 * weights.sum()
+
+    @cached_property
+    def result(self) -> tuple[Peripheries, NDArray[Any], float]:
+        """The third is the weight of all edge ends."""
+        return interruptibly(self._make) if len(self._edge_log) > LARGE_GRAPH else self._make()
 
 
 class Snapshot:
@@ -94,20 +115,56 @@ class Snapshot:
     Every export lists nodes and communities in sorted order.
     """
 
+    _attributes: pa.Table | None = None
+
     def __init__(self, span: Span, names: Names, logs: Logs, taken: tuple[Any, ...], traits: Traits = _PLAIN) -> None:
         self._span, self._names, self._logs, self._traits = span, names, logs, traits
         self._n_nodes, self._n_edges, self._churn, self._n_edge_rows, self._n_core_rows, self._changed = taken
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Its own rows alone. The logs also hold those of other snapshots, and memory that was never written."""
-        edges, cores = self._edges, current_rows(self._logs.cores[: self._n_core_rows])
+        edges, cores = self._edges, self._core_rows.copy()
         starts = cores["length"].cumsum() - cores["length"]
         members = self._logs.members[
             np.repeat(cores["start"] - starts, cores["length"]) + np.arange(cores["length"].sum())
         ]
         cores["start"] = starts
         taken = self._n_nodes, self._n_edges, self._churn, len(edges), len(cores), self._changed
-        return Snapshot, (self._span, self._names, Logs(edges, cores, members), taken, self._traits)
+        kept = {name: value for name, value in vars(self).items() if name in ("_attributes", "number")}
+        return Snapshot, (self._span, self._names, Logs(edges, cores, members), taken, self._traits), kept
+
+    def __eq__(self, other: object) -> bool:
+        """Whether they have the same span, changes, edges and communities."""
+        if not isinstance(other, Snapshot):
+            return NotImplemented
+        facts = ((each._span, each.churn, each.changes) for each in (self, other))
+        rows = (lambda each: each.edges(), lambda each: each.to_arrow(periphery=False, strength=False))
+        return next(facts) == next(facts) and all(_are_equal(read(self), read(other)) for read in rows)
+
+    def __hash__(self) -> int:
+        return hash((self._span, self._n_edges))
+
+    def with_nodes(self, attributes: pa.Table | None) -> Self:
+        """The same snapshot, with the nodes' attributes in its exports and summarised for each community.
+
+        Parameters
+        ----------
+        attributes
+            What ``read_nodes`` returns, or None for none.
+
+        Examples
+        --------
+        >>> import dyngraph as dg
+        >>> nodes = dg.read_nodes({"node": [1, 2, 3], "team": ["red", "red", "blue"]})
+        >>> snapshot = dg.Tiles(graph=[(1, 2), (2, 3), (3, 1)]).observe().with_nodes(nodes)
+        >>> snapshot.communities_table()["top_team"].to_pylist()
+        ['red']
+        """
+        if attributes is not None and getattr(attributes, "column_names", [None])[0] != "node":
+            raise InputError("the nodes' attributes must be a table whose first column is 'node'; read_nodes makes one")
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), _attributes=attributes)
+        return twin
 
     @property
     def start(self) -> Time | None:
@@ -146,11 +203,18 @@ class Snapshot:
         return np.zeros(0, CHANGE) if self._changed is None else self._changed
 
     @cached_property
+    def _core_rows(self) -> NDArray[Any]:
+        return current_rows(self._logs.cores[: self._n_core_rows])
+
+    @cached_property
+    def _survey(self) -> _Survey:
+        edge_log, n_slots = self._logs.edges[: self._n_edge_rows], len(self._names.keys)
+        return _Survey(edge_log, self._traits, self._core_rows, self._logs.members, n_slots)
+
+    @cached_property
     def _listing(self) -> Listing:
-        edge_log, core_log, members = self._logs
-        rows = current_rows(core_log[: self._n_core_rows])
-        peripheries = partial(_peripheries, edge_log[: self._n_edge_rows], rows, members, len(self._names.keys))
-        return Listing(self._names, rows, members, peripheries)
+        survey = self._survey  # and not the snapshot, which a community would otherwise keep alive in a circle
+        return Listing(self._names, self._core_rows, self._logs.members, lambda: survey.result[0])
 
     @property
     def communities(self) -> list[Community]:
@@ -218,6 +282,56 @@ class Snapshot:
         return pa.table([column[order] for column in columns], names=["community", *ROLES])
 
     @_long_if_large
+    def communities_table(self) -> pa.Table:
+        """A row for each community, with the sizes of ``sizes`` and the measures of its core.
+
+        Returns
+        -------
+        pyarrow.Table
+            ``density`` is the share of the core's pairs that have an edge. ``conductance`` is the edges that leave it,
+            over the edge ends of the core or of the rest of the graph, whichever are fewer; in a weighted tracker those
+            count by weight. Either is 0 where it would divide by 0. ``internal_weight`` adds up the ``weight`` of its
+            edges. For each attribute of the nodes, ``top_<name>`` is its commonest value in the core, and
+            ``top_<name>_share`` that value's share of the members that have one.
+
+        Examples
+        --------
+        >>> from dyngraph import Tiles
+        >>> snapshot = Tiles(graph=[(1, 2), (2, 3), (3, 1), (3, 4), (4, 5), (5, 6)]).observe()
+        >>> snapshot.communities_table().select(["density", "conductance"]).to_pylist()
+        [{'density': 1.0, 'conductance': 0.2}]
+        """
+        listing, (_, ties, total_weight) = self._listing, self._survey.result
+        order = listing.ids.argsort()
+        ties, sizes = ties[order], listing.cores.sizes[order]
+        volume, inside, total = ties["n_all"], ties["n_inside"], 2 * self._n_edges
+        if self._traits.weight_factor is not None:
+            volume, inside, total = ties["weight"], ties["weight_inside"], total_weight
+        smaller = np.minimum(volume, total - volume)
+        columns = {"community": listing.ids[order], "core": sizes, "periphery": listing.peripheries.sizes[order]}
+        columns["density"] = ties["n_inside"] / np.maximum(sizes * (sizes - 1), 1)
+        columns["conductance"] = (volume - inside) / np.where(smaller > 0, smaller, 1)
+        columns["internal_weight"] = ties["weight_inside"] / 2
+        if self._attributes is not None:
+            groups, _, places = self._memberships(False, self._core_order)
+            members = attributes_of(self._core_order.ids, self._attributes).take(places)
+            columns |= commonest(groups, len(order), members)
+        return pa.table(columns)
+
+    def nodes_table(self) -> pa.Table:
+        """A row for each ``node`` with a live edge, sorted, with its attributes if there are any, and its ``degree``.
+
+        Examples
+        --------
+        >>> from dyngraph import Tiles
+        >>> Tiles(graph=[(1, 2), (2, 3)]).observe().nodes_table().to_pydict()
+        {'node': [1, 2, 3], 'degree': [1, 2, 1]}
+        """
+        nodes = self._order.ids
+        table = pa.table({}) if self._attributes is None else attributes_of(nodes, self._attributes)
+        return pa.table([nodes, *table.columns, self._frozen(False).degrees], ["node", *table.column_names, "degree"])
+
+    @_long_if_large
     def edges(self) -> pa.Table:
         """Columns ``u``, ``v`` (with u < v) and ``weight``.
 
@@ -243,10 +357,24 @@ class Snapshot:
         codes.sort()
         return codes >> 33, codes >> 32 & 1, codes & 0xFFFFFFFF
 
+    def _frozen(self, is_weighted: bool) -> FrozenGraph:
+        """The graph in compressed rows, as the analyses take it. It is built once."""
+        return self._weighted_graph if is_weighted else self._plain_graph
+
     @cached_property
-    def _ties(self) -> Ties:
+    def _plain_graph(self) -> FrozenGraph:
+        u, v, _ = self._sorted_edges()
+        return FrozenGraph(self._order.ids, *compressed_rows(u, v, np.zeros(0), self._n_nodes)[:2], None)
+
+    @cached_property
+    def _weighted_graph(self) -> FrozenGraph:
         u, v, weights = self._sorted_edges()
-        return new_ties(u, v, np.ones(len(u)) if self._traits.weight_factor is None else weights, self._n_nodes)
+        return FrozenGraph(self._order.ids, *compressed_rows(u, v, weights.astype(np.float64), self._n_nodes))
+
+    def _strengths(self, memberships: tuple[Any, Any, Any]) -> NDArray[np.float64]:
+        graph = self._frozen(self._traits.weight_factor is not None)
+        weights = np.zeros(0) if graph.weights is None else graph.weights
+        return strengths(graph.starts, graph.neighbours, weights, graph.strengths.astype(np.float64), memberships)
 
     def to_arrow(self, *, periphery: bool = True, strength: bool | None = None) -> pa.Table:
         """A row for each membership: ``community``, ``node`` and ``role`` ("core" or "periphery").
@@ -293,7 +421,7 @@ class Snapshot:
             _pick(order.ids, nodes),
             _pick(_ROLE_NAMES, roles),
         ]
-        columns += [pa.array(strengths(self._ties, communities, roles, nodes))] if strength else []
+        columns += [pa.array(self._strengths((communities, roles, nodes)))] if strength else []
         return pa.Table.from_arrays(columns, ["community", "node", "role", "strength"][: len(columns)])
 
     @cached_property
@@ -310,11 +438,16 @@ class Snapshot:
         return sparse.csr_array((np.ones(len(nodes), np.int32), (nodes, communities)), shape=shape)
 
     def to_networkx(self) -> "nx.Graph":
-        """Edges have a ``weight``. Nodes have ``core`` and ``periphery``, lists of community ids."""
+        """Edges have a ``weight``. Nodes have ``core`` and ``periphery``, lists of community ids, and any
+        attributes.
+        """
         import networkx as nx
 
         graph = nx.Graph()
         graph.add_nodes_from((node, {role: [] for role in ROLES}) for node in self.nodes)
+        if self._attributes is not None:
+            for node, row in zip(graph, attributes_of(self._order.ids, self._attributes).to_pylist(), strict=True):
+                graph.nodes[node].update({export_name(name): value for name, value in row.items() if value is not None})
         graph.add_weighted_edges_from(zip(*self.edges().to_pydict().values(), strict=True))
         for community, node, role in zip(*self.to_arrow(strength=False).to_pydict().values(), strict=True):
             graph.nodes[node][role].append(community)

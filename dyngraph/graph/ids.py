@@ -31,6 +31,14 @@ class Names:
     keys: NDArray[np.int64]
     text: NDArray[np.uint8] | None
 
+    @classmethod
+    def of(cls, ids: pa.Array) -> "Names":
+        """Slot i has the i-th of these."""
+        if ids.type == pa.int64():
+            return cls(np.array(ids), None)
+        offsets, text = text_buffers(ids.cast(pa.large_string()))
+        return cls(offsets[:-1] << kernels.LENGTH_BITS | np.diff(offsets), np.append(text, np.zeros(8, np.uint8)))
+
     def take(self, slots: NDArray[Any]) -> pa.Array:
         if self.text is None:
             return pa.array(self.keys[slots])

@@ -1,6 +1,7 @@
 """Write tables, a piece at a time, in the format that the file's name asks for."""
 
 import contextlib
+import json
 import sys
 from pathlib import Path
 from typing import Any, Self
@@ -78,6 +79,8 @@ def print_table(table: pa.Table) -> None:
 def write_text(table: pa.Table, sink: Any, separator: str) -> None:
     columns, needs_quotes = [], False
     for column in table.combine_chunks().columns:  # for an empty first chunk, Arrow would write stray memory
+        if pa.types.is_list(column.type):
+            column = pa.array([json.dumps(items, ensure_ascii=False) for items in column.to_pylist()], pa.string())
         if column.type in (pa.string(), pa.large_string()):
             distinct = pc.unique(column)
             if pc.any(pc.match_substring_regex(distinct, f"^{FORMULA}")).as_py():

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from dyngraph.report import evenly_spaced, render, time_labels
 from dyngraph.report.drawing import drawing
-from dyngraph.runs.reading import Run
+from dyngraph.runs.history import Run
 
 MAX_POINTS = 1000  # windows in a chart
 MAX_LANES = 40  # communities in the flow diagram

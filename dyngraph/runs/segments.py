@@ -3,7 +3,9 @@
 Files are only ever replaced whole, the table of windows last. So a window counts once that table lists it.
 """
 
+import contextlib
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 import pyarrow as pa
@@ -39,8 +41,22 @@ def segments_in(folder: Path) -> list[Path]:
     return sorted(file.parent for file in folder.glob(f"{RESULTS}/{'[0-9]' * 10}/windows.parquet"))
 
 
-def _damaged(path: Path, how: object) -> InputError:
-    return InputError(f"{path} is damaged ({how}); restore it from a copy, or move {path.parent} away")
+def _damaged(path: Path, how: object, way_out: str | None = None) -> InputError:
+    return InputError(f"{path} is damaged ({how}); restore it from a copy, or {way_out or f'move {path.parent} away'}")
+
+
+@contextlib.contextmanager
+def reading_stored(path: Path, way_out: str | None = None) -> Iterator[None]:
+    try:
+        yield
+    except (PermissionError, InputError):
+        raise
+    except FileNotFoundError:
+        if way_out or table_path(path.parent, "windows").exists():
+            raise _damaged(path, "it is missing", way_out) from None
+        raise SegmentGone(f"{path.parent} was moved or deleted while it was being read; read the run again") from None
+    except (pa.ArrowException, OSError, ValueError) as error:
+        raise _damaged(path, str(error).strip(), way_out) from None
 
 
 def check_ending(path: Path) -> None:
@@ -54,17 +70,8 @@ def check_ending(path: Path) -> None:
 def read_stored(segment: Path, name: str, rows: bool = True) -> pa.Table:
     """A table as it is stored; without ``rows``, only its columns."""
     path = table_path(segment, name)
-    try:
-        with parquet.ParquetFile(path, page_checksum_verification=True) as file:
-            return file.read(use_threads=False) if rows else file.schema_arrow.empty_table()
-    except FileNotFoundError:
-        if table_path(segment, "windows").exists():
-            raise _damaged(path, "it is missing") from None
-        raise SegmentGone(f"{segment} was moved or deleted while it was being read; read the run again") from None
-    except PermissionError:
-        raise
-    except (pa.ArrowException, OSError, ValueError) as error:
-        raise _damaged(path, str(error).strip()) from None
+    with reading_stored(path), parquet.ParquetFile(path, page_checksum_verification=True) as file:
+        return file.read(use_threads=False) if rows else file.schema_arrow.empty_table()
 
 
 def write_stored(segment: Path, name: str, table: pa.Table) -> None:

@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from dyngraph.analysis.node_files import read_nodes
+from dyngraph.communities.attributes import check_some_are_known
 from dyngraph.communities.clock import DURATIONS
 from dyngraph.communities.methods import tracker_class
 from dyngraph.communities.snapshot import Snapshot
@@ -16,8 +18,8 @@ from dyngraph.communities.tracker import Tracker
 from dyngraph.errors import InputError, TooManyMemberships, option
 from dyngraph.events.batch import ADD, Batch
 from dyngraph.events.files import read_events
-from dyngraph.io import OutputFolder
-from dyngraph.runs.writing import write_run
+from dyngraph.io import OutputFolder, write_table
+from dyngraph.runs.writing import NODES, write_run
 
 Advance = Callable[[int], object]
 Progress = Callable[..., AbstractContextManager[Advance]]  # given a label and perhaps a total
@@ -37,6 +39,7 @@ class Plan:
     format: str
     periphery: bool
     graphml: bool
+    nodes: Path | None
 
     def new_tracker(self, **changes: Any) -> Any:
         return tracker_class(self.method)(**self.tracker | changes)
@@ -50,6 +53,7 @@ class Plan:
     ) -> tuple[dict[str, int], Snapshot]:
         """Returns the counts, with ``unseen_edges`` if edges can end between windows, and the last window."""
         settings = self.new_tracker().settings  # before the long read, since it checks the options
+        attributes = None if self.nodes is None else read_nodes(self.nodes)
         with progress("Reading") as advance:
             options = {name: self.tracker[name] for name in ("time_unit", "timezone")}
             options["weight"] = settings["weighted"] and (self.reading["weight"] or True)
@@ -57,6 +61,8 @@ class Plan:
             stream = read_events(events, **self.reading | options, needs_times=needs_times, progress=advance)
         if len(stream) == 0:
             raise InputError(f"{name} has no events")
+        if attributes is not None:
+            check_some_are_known((ids for batch in stream for ids in (batch.u, batch.v)), attributes)
         batches: Iterable[Batch] = stream
         declared: dict[str, Any] = (
             {} if stream.format.time_unit in (None, "mo", "y") else {"time_unit": stream.format.time_unit}
@@ -68,10 +74,15 @@ class Plan:
         tracker = self.new_tracker(**declared)
         stops: list[TooManyMemberships] = []
         with (
-            OutputFolder(out, "dyngraph run", stream.paths, self.settings(name) | declared) as folder,
+            OutputFolder(
+                out, "dyngraph run", [*stream.paths, *filter(None, [self.nodes])], self.settings(name) | declared
+            ) as folder,
             progress("Tracking", len(stream)) as advance,
         ):
             snapshots = _until_too_large(tracker, _counted(batches, advance), stops)
+            if attributes is not None:
+                write_table(folder / NODES, attributes)
+                snapshots = (snapshot.with_nodes(attributes) for snapshot in snapshots)
             n_windows, last = write_run(snapshots, folder, self.format, self.periphery)
             assert last is not None
             if self.graphml:

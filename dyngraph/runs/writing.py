@@ -14,12 +14,13 @@ from dyngraph.io.writers import write_text
 from dyngraph.runs.parts import TABLES
 from dyngraph.threads import in_threads
 
+NODES = "nodes.parquet"
 _NO_EDGES = pa.schema(dict.fromkeys(("u", "v", "weight"), pa.int64())).empty_table()
 
 
 def window_tables(window: int, snapshot: Snapshot, memberships: pa.Table, edges: bool = True) -> dict[str, pa.Table]:
     """The memberships may be all of the snapshot's, or the first of them."""
-    sizes = snapshot.sizes()
+    sizes = snapshot.communities_table()
     summary = {
         "start": snapshot.start,
         "end": snapshot.end,

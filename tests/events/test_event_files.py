@@ -254,7 +254,7 @@ def test_patterns(write, tmp_path):
         ("CollegeMsg.txt.gz", "u,v,t", 59835),
         ("sx-mathoverflow.txt.gz", "u,v,t", 506550),
         ("math_tags.parquet", "u,v,t", 1575046),
-        ("out.munmun_digg_reply", "u,v,_,t", 87627),
+        ("out.munmun_digg_reply", "u,v,weight,t", 87627),
         ("soc-sign-bitcoinotc.csv.gz", "u,v,_,t", 35592),
         ("primaryschool.csv.gz", "t,u,v", 125773),
         ("HighSchool2013_proximity_net.csv.gz", "t,u,v", 188508),

@@ -26,7 +26,7 @@ from dyngraph.io import source
 @pytest.fixture
 def read(write):
     def read(content, *arguments, **options):
-        table = dg.read_events(write("events.txt", content), *arguments, **options).to_arrow()
+        table = dg.read_events(write("events.txt", content), *arguments, weight=False, **options).to_arrow()
         return [tuple(row.values()) for row in table.to_pylist()]
 
     return read

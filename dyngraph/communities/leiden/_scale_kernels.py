@@ -18,6 +18,7 @@ from dyngraph.communities.leiden._steady_kernels import set_inertia
 from dyngraph.jit import Int32s, kernel
 
 _STEP = math.sqrt(2)  # the least factor between two resolutions that are tried
+_MOST_FAILURES = 2  # in a row, since one step may change too few communities to show where it leads
 _DRIFT = 1.1  # search again once the implied resolution has changed by this factor
 
 
@@ -52,18 +53,18 @@ def at_best_scale(partition: Partition, level: Level, start: Int32s, found: Int3
     if partition.implied_resolution / _DRIFT < implied < partition.implied_resolution * _DRIFT:
         return found
     set_inertia(level, start, 0.0, 0.0)
-    before, is_rising = partition.resolution, True
-    while is_rising or partition.resolution > 1:
-        resolution = partition.resolution
-        tried = max(resolution * _STEP, implied) if is_rising else max(min(resolution / _STEP, implied), 1.0)
-        labels = found.copy()
-        improve(level, labels, tried / partition.volume, 0)
-        its_saving, its_implied = _fit(level, labels, n_edges)
-        if its_saving > saving:
-            found, saving, implied, partition.resolution = labels, its_saving, its_implied, tried
-        elif is_rising and resolution == before:
-            is_rising = False
-        else:
+    before = partition.resolution
+    for factor in (_STEP, 1 / _STEP):
+        labels, tried, n_failures = found, before, 0
+        while n_failures < _MOST_FAILURES and (factor > 1 or tried > 1):
+            tried = max(tried * factor, implied) if factor > 1 else max(min(tried * factor, implied), 1.0)
+            labels = labels.copy()
+            improve(level, labels, tried / partition.volume, 0)
+            its_saving, its_implied = _fit(level, labels, n_edges)
+            n_failures += 1
+            if its_saving > saving:
+                found, saving, implied, partition.resolution, n_failures = labels, its_saving, its_implied, tried, 0
+        if partition.resolution != before:
             break
     partition.implied_resolution = implied
     return found

@@ -95,7 +95,7 @@ def _enqueue_candidates(state: OverlapState, label: int) -> None:
     for node in items(cover.holders, label):
         _enqueue(state, node)
         for neighbour in items(neighbours, node):
-            cover.marked[neighbour] = min(cover.marked[neighbour] + 1, LEAST_TIES)
+            cover.marked[neighbour] = min(int(cover.marked[neighbour]) + 1, LEAST_TIES)
     for node in items(cover.holders, label):
         for neighbour in items(neighbours, node):
             if cover.marked[neighbour] == LEAST_TIES:

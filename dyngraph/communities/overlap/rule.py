@@ -85,13 +85,13 @@ class Overlap(Tracker):
     Examples
     --------
     >>> from itertools import combinations
-    >>> teams = [range(first, first + 8) for first in range(0, 160, 8)]
+    >>> teams = [range(first, first + 12) for first in range(0, 120, 12)]
     >>> edges = [pair for team in teams for pair in combinations(team, 2)]
-    >>> overlap = Overlap(graph=edges + [(0, other) for other in teams[1]])
-    >>> [sorted(community.core) for community in overlap.observe().communities[:2]]
-    [[0, 1, 2, 3, 4, 5, 6, 7], [0, 8, 9, 10, 11, 12, 13, 14, 15]]
-    >>> {community: round(share, 2) for community, share in overlap.strengths(0).items()}
-    {1: 0.47, 2: 0.53}
+    >>> overlap = Overlap(graph=edges + [(0, other) for other in range(12, 21)])
+    >>> [len(community.core) for community in overlap.observe().communities[:3]]
+    [12, 13, 12]
+    >>> overlap.strengths(0)
+    {1: 0.55, 2: 0.45}
     """
 
     method = "overlap"

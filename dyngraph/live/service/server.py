@@ -5,6 +5,7 @@ import socket
 import threading
 from collections.abc import Collection, Iterator
 
+import pyarrow as pa
 import uvicorn
 from fastapi import FastAPI
 from fastapi.responses import HTMLResponse
@@ -19,21 +20,33 @@ from dyngraph.io.rows import count_lines
 from dyngraph.live.run import LiveRun
 from dyngraph.live.service.guard import Guard, is_loopback
 from dyngraph.live.service.health import health_routes, while_starting
+from dyngraph.live.service.history import history_routes
 from dyngraph.live.service.posting import posting_routes
 from dyngraph.live.service.queries import query_routes
 from dyngraph.live.service.watching import watching_routes
 from dyngraph.report import render
+from dyngraph.runs.history import Run, read_run
 from dyngraph.runs.writing import window_tables
 
 MAX_CONNECTIONS = 512
 MIN_TOKEN_LENGTH = 16
 
 
-def new_app(live: LiveRun) -> FastAPI:
+def new_app(live: LiveRun, nodes: pa.Table | None = None) -> FastAPI:
     # FastAPI's pages for the schema load their scripts from a CDN.
     app = FastAPI(title="dyngraph", version=dyngraph.__version__, docs_url=None, redoc_url=None)
     for routes in (posting_routes, query_routes, watching_routes, health_routes):
         app.include_router(routes(live))
+
+    def open_run() -> Run:
+        """With the windows of all events that have been acknowledged."""
+        live.ask(lambda _: None)
+        live.written.result()
+        run = read_run(live.folder)
+        run.nodes = nodes
+        return run
+
+    app.include_router(history_routes(open_run))
     html = render("live.html", __package__, data={})
 
     @app.get("/", response_class=HTMLResponse)
@@ -87,8 +100,8 @@ class Listener:
         await self._app(scope, receive, send)
 
     @contextlib.contextmanager
-    def serving(self, live: LiveRun) -> Iterator[None]:
-        self._app = new_app(live)
+    def serving(self, live: LiveRun, nodes: pa.Table | None = None) -> Iterator[None]:
+        self._app = new_app(live, nodes)
         try:
             yield
         finally:
