@@ -22,10 +22,10 @@ def network_of(source: Any, organism: str | None, min_score: float | None) -> tu
     if isinstance(source, dg.Tracker):
         source = source.snapshot()
     if isinstance(source, dg.Run):
-        return _of_series(source.snapshots(), os.fspath(source.folder))
+        return _of_series(source.snapshots(), os.fspath(source.folder or "the run"))
     source = list(source) if isinstance(source, Iterator) else source
     items = source if isinstance(source, list | tuple) else [source]
-    if items and all(isinstance(item, dg.Snapshot | dg.StoredWindow | WholeWindow) for item in items):
+    if items and all(isinstance(item, dg.Snapshot | WholeWindow) for item in items):
         return _of_series(items, "the snapshot" + "s" * (len(items) > 1))
     if not items:
         raise dg.InputError("the network is empty; give files, a graph, an edge table, snapshots, or a run's folder")

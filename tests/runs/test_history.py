@@ -7,6 +7,7 @@ import pickle
 import shutil
 from collections import Counter
 from datetime import UTC, date, datetime
+from xml.etree import ElementTree
 
 import networkx as nx
 import numpy as np
@@ -267,12 +268,17 @@ def test_gexf_has_every_window(tmp_path):
     run.write_gexf(tmp_path / "run.gexf")
     graph = nx.read_gexf(tmp_path / "run.gexf")
     assert HOSTILE[0] in graph
+    weights = [  # networkx keeps only an edge's last one
+        (edge.get("source"), edge.get("target"), *map(value.get, ("value", "start", "end")))
+        for edge in ElementTree.parse(tmp_path / "run.gexf").findall(".//{*}edge")
+        for value in edge.findall(".//{*}attvalue")
+    ]
     for snapshot in run.snapshots():
         now = snapshot.start
-        edges = {
-            (*sorted(pair), w) for *pair, spells in graph.edges(data="weight") for w, a, b in spells if a <= now < b
-        }
+        edges = {(u, v, float(weight)) for u, v, weight, a, b in weights if float(a) <= now < float(b)}
         assert edges == {tuple(row.values()) for row in snapshot.edges().to_pylist()}
+        linked = {frozenset(pair) for *pair, spells in graph.edges(data="spells") if any(a <= now < b for a, b in spells)}
+        assert linked == {frozenset(edge[:2]) for edge in edges}
         alive = [node for node, spells in graph.nodes(data="spells") if any(a <= now < b for a, b in spells)]
         homes = {
             (int(i), n)
@@ -293,7 +299,8 @@ def test_cdlib_takes_the_communities_and_their_matching():
     for snapshot in run.snapshots():
         found = clustering.get_clustering_at(snapshot.number).communities
         assert sorted(found) == sorted(sorted(community.core) for community in snapshot.communities)
-    assert len(matches := clustering.get_explicit_community_match()) > 50
+    matches = clustering.get_explicit_community_match()
+    assert len(matches) > 50
     for *names, jaccard in matches:
         a, b = (set(clustering.get_community(name)) for name in names)
         assert math.isclose(jaccard, len(a & b) / len(a | b))

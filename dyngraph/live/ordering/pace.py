@@ -38,12 +38,13 @@ class Pace(NamedTuple):
 
 
 def jump_limits(screen: Screen, kinds: Kinds, time: Tick) -> tuple[float, float, float]:
-    """What ``follow_pace`` takes. With no ttl and no window the clock does no harm, so no gap is a jump."""
+    """What ``follow_pace`` takes. Where time changes nothing in the graph or its windows, no gap is a jump."""
     rules = screen.rules
-    if not rules.need_times:
+    spans = rules.ttl or rules.half_life, rules.window
+    if not any(spans):
         return math.inf, math.inf, 0.0
-    ttl, window = (float(screen.in_ticks(span, "span", kinds)) for span in (rules.ttl, rules.window))
-    has_unit = rules.unit or any(span and span.has_unit for span in (rules.ttl, rules.window))
+    ttl, window = (float(screen.in_ticks(span, "span", kinds)) for span in spans)
+    has_unit = rules.unit or any(span and span.has_unit for span in spans)
     is_real_time = has_unit or UNIX_SECONDS[0] < time < UNIX_SECONDS[1]
     weekend = float(screen.in_ticks(_LONG_WEEKEND, "gap", kinds)) if is_real_time else math.inf
     least = max(2 * window, min(ttl, weekend))
