@@ -40,6 +40,9 @@ from .events.files import read_events as read_events
 from .events.graphs import read_edges as read_edges
 from .events.steps import StepEvents as StepEvents
 from .events.steps import graph_events as graph_events
+from .history import Run as Run
+from .history import read_run as read_run
+from .history import track as track
 from .live.run import LiveRun as LiveRun
 from .live.run import Receipt as Receipt
 from .live.sources import Delivery as Delivery
@@ -47,9 +50,6 @@ from .live.sources import Source as Source
 from .live.sources import open_source as open_source
 from .river import ChurnDrift as ChurnDrift
 from .river import CommunityFeatures as CommunityFeatures
-from .runs.history import Run as Run
-from .runs.history import read_run as read_run
-from .runs.history import track as track
 from .runs.stored_window import StoredWindow as StoredWindow
 
 __version__: str

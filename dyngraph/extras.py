@@ -9,6 +9,7 @@ _EXTRAS = {
         *("confluent_kafka", "fastapi", "prometheus_client", "redis", "river", "uvicorn"),
         *("attrs", "authlib", "cachetools", "fastavro", "httpx", "httpx2", "jsonschema"),  # for a schema registry
     ),
+    "plot": ("matplotlib",),
     "dask": ("dask", "distributed"),
 }
 

@@ -9,7 +9,8 @@ from dyngraph.cli.console import as_command, new_app
 from dyngraph.cli.embed import embed
 from dyngraph.cli.erase import erase
 from dyngraph.cli.history import export, history
-from dyngraph.cli.run import report, run
+from dyngraph.cli.report import report
+from dyngraph.cli.run import run
 from dyngraph.cli.score import demo, score
 from dyngraph.cli.serve import serve
 

@@ -8,7 +8,8 @@ import dyngraph as dg
 from dyngraph.cli.console import console, say
 from dyngraph.cli.embed import embed
 from dyngraph.cli.options import Method
-from dyngraph.cli.run import Format, report, run
+from dyngraph.cli.report import report
+from dyngraph.cli.run import Format, run
 from dyngraph.cli.score import score
 
 

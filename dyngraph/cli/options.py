@@ -23,6 +23,14 @@ def weighing(text: str, *flags: str) -> Any:
     return Option(*flags, help=text, rich_help_panel="Weights (each of these implies --weighted)")
 
 
+def _listening(text: str, **options: Any) -> Any:
+    return Option(help=text, rich_help_panel="Listening", **options)
+
+
+Host = Annotated[str, _listening("Any address but this machine's own needs a token.")]
+Port = Annotated[int, _listening("0 takes a free one.", min=0, max=65535)]
+Token = Annotated[str | None, _listening("What requests must carry.", envvar="DYNGRAPH_TOKEN")]
+AllowHost = Annotated[list[str] | None, _listening("A name by which a proxy reaches it. Repeatable.")]
 Ttl = Annotated[
     str | None, Option(help="How long an edge lives after it was last seen, such as 7d. By default for ever.")
 ]

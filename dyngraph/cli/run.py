@@ -20,7 +20,6 @@ from dyngraph.cli.options import (
     Nodes,
     Origin,
     Remember,
-    RunFolder,
     Scheduler,
     Split,
     TextIds,
@@ -131,17 +130,3 @@ def _note_unseen(n_unseen: int, n_births: int, ttl: str | None, window: str | No
             "were gone by then. To see them, "
             + (f"raise --ttl to {window or 1}, or lower --window to {ttl}" if ttl else "lower --window")
         )
-
-
-def report(
-    folder: RunFolder,
-    out: Annotated[Path | None, Option(help="The page to write. By default report.html in the folder.")] = None,
-) -> None:
-    """Write a page that shows a run: sizes over time, merges and splits, and communities drawn."""
-    from dyngraph.io import output_file
-    from dyngraph.report.run_page import run_page
-
-    page, out = run_page(dg.read_run(folder)), out or folder / "report.html"
-    with output_file(out, "<!doctype html>") as file:
-        file.write_text(page, encoding="utf-8")
-    say(f"Wrote {out}")

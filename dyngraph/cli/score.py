@@ -9,7 +9,8 @@ from typer import Option
 import dyngraph as dg
 from dyngraph.cli.console import progress, say
 from dyngraph.cli.options import Method, RunFolder
-from dyngraph.cli.run import report, run
+from dyngraph.cli.report import report
+from dyngraph.cli.run import run
 
 
 class Layout(StrEnum):

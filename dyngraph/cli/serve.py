@@ -15,20 +15,24 @@ import dyngraph as dg
 from dyngraph.cli.console import say
 from dyngraph.cli.options import (
     DEFAULT_METHOD,
+    AllowHost,
     Bipartite,
     Columns,
     Comments,
     HalfLife,
+    Host,
     Method,
     MinWeight,
     Nodes,
     Origin,
+    Port,
     Remember,
     Split,
     TextIds,
     TimeFormat,
     TimeUnit,
     Timezone,
+    Token,
     Ttl,
     Weight,
     Weighted,
@@ -51,10 +55,6 @@ def _timing(text: str) -> Any:
 
 def _sending(text: str) -> Any:
     return Option(help=f"{text} Repeatable.", rich_help_panel="Sending results")
-
-
-def _listening(text: str, **options: Any) -> Any:
-    return Option(help=text, rich_help_panel="Listening", **options)
 
 
 @with_method_options
@@ -107,10 +107,10 @@ def serve(
     batch_size: Annotated[int, reading("About the most messages to take from a source at once.")] = 20_000,
     batch_delay: Annotated[str, reading("How long to wait for a batch to fill.")] = "20ms",
     kafka_config: Annotated[Path | None, reading("A file of librdkafka's settings, as name=value lines.")] = None,
-    host: Annotated[str, _listening("Any address but this machine's own needs a token.")] = "127.0.0.1",
-    port: Annotated[int, _listening("0 takes a free one.", min=0, max=65535)] = 8000,
-    token: Annotated[str | None, _listening("What requests must carry.", envvar="DYNGRAPH_TOKEN")] = None,
-    allow_host: Annotated[list[str] | None, _listening("A name by which a proxy reaches it. Repeatable.")] = None,
+    host: Host = "127.0.0.1",
+    port: Port = 8000,
+    token: Token = None,
+    allow_host: AllowHost = None,
     **method_options: Any,
 ) -> None:
     """Track a live stream, with an HTTP service and a page. No crash loses or repeats an event."""
@@ -119,7 +119,7 @@ def serve(
         signal.signal(stop, lambda *_: threading.Thread(target=stopping.set).start())  # its lock may be held here
     from dyngraph.io import CHECKPOINT
     from dyngraph.live.ordering.screening import CAUSES
-    from dyngraph.live.service.server import Listener, rehearse
+    from dyngraph.live.service.server import Listener, new_app, rehearse
 
     if source is None and (follow or until_end):
         raise dg.InputError("--follow and --until-end are about a file, but no source is given")
@@ -170,7 +170,7 @@ def serve(
             rehearse(live.method)
             gc.freeze()
             sys.setswitchinterval(0.0005)  # by default a thread back from a kernel or the disk can wait 5 ms to run
-            with listener.serving(live, attributes):
+            with listener.serving(new_app(live, attributes), stopping):
                 say(f"Serving {listener.url}, with {live.stats['events']:,} events so far in {state}")
                 if backfill:
                     live.backfill(backfill, backfill_columns)

@@ -1,10 +1,11 @@
 """Times as a page shows them."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
-from dyngraph.events.durations import UNIX_SECONDS, seconds_in
-from dyngraph.events.zones import zone_named
+import pyarrow as pa
+
+from dyngraph.runs.times import Timeline
 
 
 def time_labels(starts: list[Any], time_unit: str | None, timezone: str | None = None) -> list[str]:
@@ -22,16 +23,34 @@ def time_labels(starts: list[Any], time_unit: str | None, timezone: str | None =
     >>> time_labels([1_710_046_800, 1_710_129_600], None, "America/New_York")
     ['2024-03-10', '2024-03-11']
     """
-    low, high = (-3e10, 1e11) if timezone else UNIX_SECONDS  # the wider range is one that datetimes can hold
-    unit = seconds_in(time_unit or "s")
-    if all(isinstance(start, int | float) and low < start * unit < high for start in starts):
-        starts = [datetime.fromtimestamp(float(start * unit), zone_named(timezone or "UTC")) for start in starts]
-    if not isinstance(starts[0], datetime):
-        return ["" if start is None else str(start) for start in starts]
-    pattern = (
-        "%Y-%m-%d"
-        + " %H:%M" * any(s.hour or s.minute or s.second for s in starts)
-        + ":%S" * any(s.second for s in starts)
-        + ".%f" * any(s.microsecond for s in starts)
+    return window_labels(Timeline(pa.table({"start": starts}), {"time_unit": time_unit, "timezone": timezone}))
+
+
+def window_labels(timeline: Timeline) -> list[str]:
+    """Plain numbers that are known to count seconds or the like are shown as the day from 1, and the time in it."""
+    starts, settings = timeline.dated(timeline.windows["start"].to_pylist()), timeline.settings
+    if starts[0] is None:
+        return [f"window {at}" for at in range(len(starts))]
+    if isinstance(starts[0], datetime):
+        pattern = "%Y-%m-%d" + _clock_pattern(starts)
+        return [
+            start.strftime(pattern + " %z" * start.fold) for start in starts
+        ]  # an hour that the clocks showed twice
+    has_unit = any(isinstance(settings.get(name), str) and settings[name][-1].isalpha() for name in ("window", "ttl"))
+    if not has_unit or starts[0] < 0:
+        return list(map(str, starts))
+    days, seconds = zip(*(divmod(float(start * timeline.unit), 86400) for start in starts), strict=True)
+    clocks = [datetime.min + timedelta(seconds=since_midnight) for since_midnight in seconds]
+    pattern = _clock_pattern(clocks)
+    return [
+        f"day {day + 1:.0f}" + clock.strftime(pattern and f",{pattern}")
+        for day, clock in zip(days, clocks, strict=True)
+    ]
+
+
+def _clock_pattern(times: list[datetime]) -> str:
+    """No finer than is needed to tell them apart."""
+    fineness = max(
+        3 if time.microsecond else 2 if time.second else int(bool(time.hour or time.minute)) for time in times
     )
-    return [start.strftime(pattern + " %z" * start.fold) for start in starts]  # an hour that the clocks showed twice
+    return "".join([" %H:%M", ":%S", ".%f"][:fineness])

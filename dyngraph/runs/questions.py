@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from dyngraph.runs.history import Run
+    from dyngraph.history import Run
 
 Time = Annotated[str, "A number or a date, such as '2024-03-01 12:00'."]
 

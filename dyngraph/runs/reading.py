@@ -14,9 +14,11 @@ import pyarrow.compute as pc
 
 from dyngraph.communities.attributes import check_some_are_known
 from dyngraph.errors import InputError
+from dyngraph.events.id_cells import integers_in, mended_ids
 from dyngraph.runs.intervals import KEYS
 from dyngraph.runs.parts import TABLES, Part, Values, parts_of
 from dyngraph.runs.segments import SegmentGone
+from dyngraph.runs.times import Timeline
 
 CORE: dict[str, Any] = {"role": "core"}
 
@@ -30,6 +32,16 @@ class RunTables:
     def _parts(self) -> list[Part]:
         """A service's are listed anew for each question."""
         return parts_of(self.folder, self.record) if self.folder and self.record.get("live") else self._first_parts
+
+    def _timeline(self) -> Timeline:
+        return Timeline(self.table("windows"), self.record["settings"])
+
+    def _as_id(self, node: Any) -> Any:
+        """In the run's kind of ids, or None if it cannot be one."""
+        text = pa.array([str(node)], pa.large_string())
+        if self._parts()[-1].empty("memberships")["node"].type != pa.int64():
+            return str(node)
+        return integers_in(pa.array(mended_ids(text), text.type))[0].as_py()
 
     def table(self, name: str, windows: Collection[int] | None = None) -> pa.Table:
         """One of the run's tables, with the full rows of each window.

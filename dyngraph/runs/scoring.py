@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from dyngraph.analysis.scores import score
 from dyngraph.errors import InputError, option
-from dyngraph.runs.history import Run
+from dyngraph.history import Run
 
 
 def score_run(run: Run, truths: Sequence[dict[str, set[str]]]) -> pa.Table:

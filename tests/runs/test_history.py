@@ -277,7 +277,9 @@ def test_gexf_has_every_window(tmp_path):
         now = snapshot.start
         edges = {(u, v, float(weight)) for u, v, weight, a, b in weights if float(a) <= now < float(b)}
         assert edges == {tuple(row.values()) for row in snapshot.edges().to_pylist()}
-        linked = {frozenset(pair) for *pair, spells in graph.edges(data="spells") if any(a <= now < b for a, b in spells)}
+        linked = {
+            frozenset(pair) for *pair, spells in graph.edges(data="spells") if any(a <= now < b for a, b in spells)
+        }
         assert linked == {frozenset(edge[:2]) for edge in edges}
         alive = [node for node, spells in graph.nodes(data="spells") if any(a <= now < b for a, b in spells)]
         homes = {

@@ -9,8 +9,8 @@ import pyarrow as pa
 from fastapi import APIRouter, HTTPException, Query, Response
 
 from dyngraph.errors import InputError, NotFound
+from dyngraph.history import Run
 from dyngraph.live.service.streaming import JsonReply
-from dyngraph.runs.history import Run
 from dyngraph.runs.questions import QUESTIONS, parameters_of
 
 MAX_QUESTIONS = 2  # being answered at once, since each may hold a window in memory; others wait

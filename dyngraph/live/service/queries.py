@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable
 from typing import Annotated, Any, TypeVar
 
 import pyarrow as pa
-import pyarrow.compute as pc
 from fastapi import APIRouter, HTTPException, Query, Response
 
 from dyngraph.communities.community import Community
@@ -18,10 +17,8 @@ from dyngraph.live.run import LiveRun
 from dyngraph.live.service import replies
 from dyngraph.live.service.listing import long_list, short_list
 from dyngraph.live.service.streaming import JsonReply
-from dyngraph.report.drawing import MAX_CORE, drawing
 
 MAX_LONG_LISTS = 4  # being sent at once; each holds a copy of the graph
-MAX_DRAWN_FROM = 2000  # core nodes whose edges are read for a drawing
 Result = TypeVar("Result")
 Most = Annotated[int | None, Query(ge=0, le=2**31, description="List at most so many nodes; by default all")]
 
@@ -53,21 +50,6 @@ def _node(tracker: Tracker, text: str) -> tuple[NodeId, pa.Table]:
 
 def _closest_first(edges: pa.Table) -> pa.ChunkedArray:
     return edges.sort_by([("weight", "descending"), ("v", "ascending")])["v"]
-
-
-def _connected_part(tracker: Tracker, core: pa.Array) -> tuple[pa.Array, pa.Table]:
-    """Of a core, at most MAX_DRAWN_FROM nodes, and their edges but for those to the rest of it."""
-    if len(core) <= MAX_DRAWN_FROM:
-        return core, tracker.edges_at(core.to_pylist())
-    part = core[:1].to_pylist()
-    rest, n_searched = set(core[1:].to_pylist()), 0
-    while n_searched < len(part) < MAX_DRAWN_FROM:
-        near = sorted(rest.intersection(tracker.edges_at([part[n_searched]])["v"].to_pylist()))
-        part += near[: MAX_DRAWN_FROM - len(part)]
-        rest.difference_update(near)
-        n_searched += 1
-    chosen = pa.array(part, core.type)
-    return chosen, tracker.edges_at(part).filter(pc.field("v").isin(chosen) | ~pc.field("v").isin(core))
 
 
 def query_routes(live: LiveRun) -> APIRouter:
@@ -109,27 +91,5 @@ def query_routes(live: LiveRun) -> APIRouter:
         node, edges, roles = await ask(live, look)
         facts = {"id": node, "degree": len(edges), "memberships": roles}
         return JsonReply(lambda: facts | {"neighbours": _closest_first(edges)[:members]})
-
-    @router.get("/drawing", include_in_schema=False)
-    async def drawn(node: str | None = None, community: int = 0) -> Response:
-        """For the page: a community, or a node with its closest neighbours and the edges among them."""
-
-        def of_community(tracker: Tracker) -> Response:
-            found = _community(tracker, community)
-            core = found.to_arrow()
-            part, edges = _connected_part(tracker, core)
-            return JsonReply(
-                lambda: drawing(edges, part) | {"nCore": len(core), "nPeriphery": len(found.to_arrow("periphery"))}
-            )
-
-        def of_node(tracker: Tracker) -> Response:
-            centre, edges = _node(tracker, node or "")
-            members = [centre, *_closest_first(edges)[: MAX_CORE - 1].to_pylist()]
-            core = pa.array(members, edges["u"].type)
-            among = (edges.filter(pc.is_in(edges["v"], core)) for edges in (tracker.edges_at([m]) for m in members))
-            edges = pa.concat_tables(among)
-            return JsonReply(lambda: drawing(edges, core))
-
-        return await ask(live, of_community if node is None else of_node)
 
     return router

@@ -45,6 +45,15 @@ class Stats(BaseModel):
     source: str
     settings: dict[str, Any]
     trouble: str | None = Field(description="What is wrong, if anything")
+    started: datetime = Field(description="When this process began to serve")
+
+
+class DeadLetter(BaseModel):
+    at: datetime
+    place: str = Field(alias="from")
+    cause: Literal["malformed", "late", "future", "lost"]
+    reason: str
+    message: str
 
 
 class Community(BaseModel):

@@ -7,8 +7,7 @@ from collections.abc import Collection, Iterator
 
 import pyarrow as pa
 import uvicorn
-from fastapi import FastAPI
-from fastapi.responses import HTMLResponse
+from fastapi import APIRouter, FastAPI
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 import dyngraph
@@ -16,44 +15,58 @@ from dyngraph.communities.methods import tracker_class
 from dyngraph.communities.saving import archive_of
 from dyngraph.errors import InputError
 from dyngraph.events.id_cells import mended_ids
+from dyngraph.history import Run, kept_in_memory, read_run
 from dyngraph.io.rows import count_lines
 from dyngraph.live.run import LiveRun
+from dyngraph.live.service.explorer import explorer_routes
 from dyngraph.live.service.guard import Guard, is_loopback
 from dyngraph.live.service.health import health_routes, while_starting
 from dyngraph.live.service.history import history_routes
 from dyngraph.live.service.posting import posting_routes
 from dyngraph.live.service.queries import query_routes
 from dyngraph.live.service.watching import watching_routes
-from dyngraph.report import render
-from dyngraph.runs.history import Run, read_run
+from dyngraph.report.explorer import served_page, title_of
 from dyngraph.runs.writing import window_tables
 
 MAX_CONNECTIONS = 512
 MIN_TOKEN_LENGTH = 16
 
 
-def new_app(live: LiveRun, nodes: pa.Table | None = None) -> FastAPI:
+def _app_with(*routers: APIRouter) -> FastAPI:
     # FastAPI's pages for the schema load their scripts from a CDN.
     app = FastAPI(title="dyngraph", version=dyngraph.__version__, docs_url=None, redoc_url=None)
-    for routes in (posting_routes, query_routes, watching_routes, health_routes):
-        app.include_router(routes(live))
+    for router in routers:
+        app.include_router(router)
+    return app
 
-    def open_run() -> Run:
-        """With the windows of all events that have been acknowledged."""
+
+def new_app(live: LiveRun, nodes: pa.Table | None = None) -> FastAPI:
+    def closed_windows() -> Run:
+        """Those of all events that have been acknowledged."""
         live.ask(lambda _: None)
         live.written.result()
         run = read_run(live.folder)
+        run.nodes = nodes  # and unchecked, since their nodes may yet come
+        return run
+
+    def windows_or_present() -> Run:
+        if live.stats["windows"]:
+            return closed_windows()
+        tracker, present = live.ask(lambda tracker: (tracker, tracker.snapshot()))
+        run = kept_in_memory(tracker, [present], None, True)
         run.nodes = nodes
         return run
 
-    app.include_router(history_routes(open_run))
-    html = render("live.html", __package__, data={})
+    page = served_page("Live communities", is_live=True)
+    own = (routes(live) for routes in (posting_routes, query_routes, watching_routes, health_routes))
+    return _app_with(*own, history_routes(closed_windows), explorer_routes(windows_or_present, page))
 
-    @app.get("/", response_class=HTMLResponse)
-    async def page() -> HTMLResponse:
-        return HTMLResponse(html, headers={"X-Frame-Options": "DENY"})
 
-    return app
+def run_app(run: Run) -> FastAPI:
+    """For ``dyngraph report --serve``."""
+    return _app_with(
+        history_routes(lambda: run), explorer_routes(lambda: run, served_page(title_of(run), is_live=False))
+    )
 
 
 def rehearse(method: str) -> None:
@@ -100,12 +113,12 @@ class Listener:
         await self._app(scope, receive, send)
 
     @contextlib.contextmanager
-    def serving(self, live: LiveRun, nodes: pa.Table | None = None) -> Iterator[None]:
-        self._app = new_app(live, nodes)
+    def serving(self, app: FastAPI, stopping: threading.Event) -> Iterator[None]:
+        self._app = app
         try:
             yield
         finally:
-            live.stopping.set()
+            stopping.set()
             self.close()
 
     def close(self) -> None:

@@ -6,6 +6,7 @@ import math
 import time
 from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Annotated, Any
 
 import prometheus_client
@@ -19,6 +20,7 @@ from dyngraph.live.run import LiveRun
 from dyngraph.live.service import replies
 from dyngraph.live.service.queries import ask
 from dyngraph.live.service.streaming import CHUNK_BYTES
+from dyngraph.live.sinks.letters import latest_letters
 
 MAX_READERS = 128  # of the feed; so that they leave connections for posts
 _GAUGES = ("held", "nodes", "edges", "undelivered")
@@ -73,6 +75,7 @@ async def _changes(live: LiveRun, readers: set[object], window: int) -> AsyncIte
 def watching_routes(live: LiveRun) -> APIRouter:
     router, registry = APIRouter(), prometheus_client.CollectorRegistry()
     readers: set[object] = set()
+    started = datetime.now(UTC)
     registry.register(_Metrics(live))
     prometheus_client.ProcessCollector(registry=registry)
 
@@ -86,7 +89,12 @@ def watching_routes(live: LiveRun) -> APIRouter:
         await asyncio.shield(asyncio.wrap_future(live.written))
         present |= stats | {"windows": live.stats["windows"]}
         settings = {"method": live.method, **live.settings}
-        return present | {"source": live.source.name, "settings": settings, "trouble": live.trouble}
+        return present | {"source": live.source.name, "settings": settings, "trouble": live.trouble, "started": started}
+
+    @router.get("/dead-letters", response_model=list[replies.DeadLetter])
+    def dead_letters() -> list[dict[str, Any]]:
+        """The latest that are in the file, the newest first, with long messages cut short."""
+        return latest_letters(live.folder)
 
     @router.get("/metrics", response_class=Response)
     async def metrics() -> Response:

@@ -1,5 +1,6 @@
 """The file of dead letters. After a crash the journal gives them again, and those already written are passed over."""
 
+import contextlib
 import json
 import os
 import re
@@ -10,6 +11,7 @@ from dyngraph.io.output import staging_area, sync
 from dyngraph.live.sinks.written import Written
 
 DEAD_LETTERS = "dead-letters.jsonl"
+_N_LATEST, _TAIL_BYTES, _SHOWN_CHARACTERS = 50, 1 << 20, 200
 
 
 class DeadLetters:
@@ -41,6 +43,19 @@ class DeadLetters:
         """Whether the file has had more letters than were given."""
         counts, size = self._written.counts, self.path.stat().st_size if self.path.exists() else 0
         return counts.n_letters > self.n_letters or size > counts.n_letter_bytes + sum(map(len, self.unwritten))
+
+
+def latest_letters(folder: Path) -> list[dict[str, Any]]:
+    """Those in the end of the file, the newest first."""
+    letters = []
+    with contextlib.suppress(FileNotFoundError), (folder / DEAD_LETTERS).open("rb") as file:
+        file.seek(max(file.seek(0, os.SEEK_END) - _TAIL_BYTES, 0))
+        for line in file.readlines()[: -_N_LATEST - 1 : -1]:
+            with contextlib.suppress(ValueError):  # the first and the last line may be cut short
+                letter = json.loads(line)
+                is_long = len(letter["message"]) > _SHOWN_CHARACTERS
+                letters.append(letter | {"message": letter["message"][:_SHOWN_CHARACTERS] + "…" * is_long})
+    return letters
 
 
 def erase_letters(path: Path, node: object, folder: Path) -> None:

@@ -1,26 +1,32 @@
 """A run, and the questions that can be asked of its past."""
 
 from collections.abc import Iterable, Iterator
+from html import escape
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from dyngraph.analysis.node_files import read_nodes
+from dyngraph.communities.snapshot import Snapshot
 from dyngraph.communities.tracker import Tracker
 from dyngraph.errors import InputError, NotFound, option
 from dyngraph.events.columns import ColumnSpec
-from dyngraph.events.id_cells import integers_in, mended_ids
-from dyngraph.io import PathLike
+from dyngraph.extras import require_extra
+from dyngraph.io import PathLike, whole_file
 from dyngraph.io.output import RUN_FILE, read_record
+from dyngraph.report import plots
+from dyngraph.report.explorer import explorer_page
 from dyngraph.runs import exports, lives
 from dyngraph.runs.parts import InMemory, parts_of
 from dyngraph.runs.reading import CORE, RunTables
 from dyngraph.runs.stored_window import StoredWindow
-from dyngraph.runs.times import Timeline
 from dyngraph.runs.writing import NODES, window_tables
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 class Run(RunTables):
@@ -32,7 +38,7 @@ class Run(RunTables):
     Attributes
     ----------
     record
-        Its ``run.json``: the settings and the counts.
+        Its ``settings`` and, from a folder, all else in its ``run.json``.
     nodes
         The nodes' attributes, or None.
 
@@ -44,9 +50,6 @@ class Run(RunTables):
     >>> run.community(1).select(["start", "joined", "left"]).to_pylist()[1:]
     [{'start': 1, 'joined': ['d'], 'left': []}, {'start': 2, 'joined': [], 'left': ['a']}]
     """
-
-    def _timeline(self) -> Timeline:
-        return Timeline(self.table("windows"), self.record["settings"])
 
     def at(self, time: Any) -> StoredWindow:
         """The snapshot of the window that holds a time. It equals the one that the tracker gave.
@@ -112,13 +115,6 @@ class Run(RunTables):
         rows = (self._by_window(*asked, numbers) for asked in (("edges", {}), ("memberships", CORE), ("changes", {})))
         for window, *tables in zip(windows.to_pylist(), *rows, strict=True):
             yield StoredWindow(window, *tables).with_nodes(self.nodes)
-
-    def _as_id(self, node: Any) -> Any:
-        """In the run's kind of ids, or None if it cannot be one."""
-        text = pa.array([str(node)], pa.large_string())
-        if self._parts()[-1].empty("memberships")["node"].type != pa.int64():
-            return str(node)
-        return integers_in(pa.array(mended_ids(text), text.type))[0].as_py()
 
     def trajectory(self, node: Any) -> pa.Table:
         """The communities that a node belonged to, window by window.
@@ -316,6 +312,53 @@ class Run(RunTables):
         """
         return exports.temporal_clustering(self.snapshots(), self.record["settings"])
 
+    def plot(
+        self, kind: str = "flows", *, start: Any = None, end: Any = None, colour_by: str | None = None, axes: Any = None
+    ) -> "Figure":
+        """A figure for a paper. It needs Matplotlib, whose ``savefig`` writes it as PDF, SVG or PNG.
+
+        Parameters
+        ----------
+        kind
+            ``"flows"``: how members move between the 40 largest communities of up to 24 evenly spaced windows.
+            ``"lives"``: a band for each of the 40 communities with most members over time, and arrows for their merges
+            and splits. ``"sizes"``: the numbers of edges, nodes and communities. A dotted line is a pause.
+        start, end
+            Times in the first and the last window to show. By default all are shown.
+        colour_by
+            An attribute of the nodes. A community then has the colour of its commonest value.
+        axes
+            Matplotlib's axes to draw in. By default a new figure is made.
+
+        Examples
+        --------
+        >>> import dyngraph as dg
+        >>> run = dg.track(dg.Leiden(ttl=1, window=1), dg.planted_stream(n_steps=6))
+        >>> run.plot("flows").savefig(getfixture("tmp_path") / "flows.pdf")
+        """
+        with require_extra():
+            return plots.plot(self, kind, start, end, colour_by, axes)
+
+    def write_html(self, path: PathLike) -> None:
+        """Write the explorer: one page that needs no network. A notebook shows the same for a run.
+
+        Parameters
+        ----------
+        path
+            The file, which is replaced in one step.
+
+        Examples
+        --------
+        >>> import dyngraph as dg
+        >>> dg.track(dg.Tiles(), [(1, 2), (2, 3), (3, 1)]).write_html(getfixture("tmp_path") / "run.html")
+        """
+        with whole_file(path) as file:
+            file.write_text(explorer_page(self), encoding="utf-8")
+
+    def _repr_html_(self) -> str:
+        page = escape(explorer_page(self))
+        return f'<iframe title="Communities" srcdoc="{page}" style="width:100%;height:900px;border:0"></iframe>'
+
     def __repr__(self) -> str:
         return f"<Run in {self.folder or 'memory'}>"
 
@@ -376,10 +419,14 @@ def track(
     >>> track(dg.Tiles(window=10), [(1, 2, 5), (2, 3, 15)]).table("windows")["n_edges"].to_pylist()
     [1, 2]
     """
-    attributes = None if nodes is None else read_nodes(nodes)
-    snapshots: Iterable[Any] = (snapshot.with_nodes(attributes) for snapshot in tracker.run(events, columns))
-    windows = [window_tables(at, each, each.to_arrow(periphery=periphery)) for at, each in enumerate(snapshots)]
-    if not windows:
+    return kept_in_memory(
+        tracker, tracker.run(events, columns), None if nodes is None else read_nodes(nodes), periphery
+    )
+
+
+def kept_in_memory(tracker: Tracker, snapshots: Iterable[Snapshot], nodes: pa.Table | None, periphery: bool) -> Run:
+    numbered = enumerate(snapshot.with_nodes(nodes) for snapshot in snapshots)
+    if not (windows := [window_tables(at, each, each.to_arrow(periphery=periphery)) for at, each in numbered]):
         raise InputError("there were no events, so there is no window to keep")
     settings = {"events": "", "method": tracker.method, **tracker.settings, "periphery": periphery}
-    return Run(None, {"settings": settings, "counts": tracker.counts._asdict()}, [InMemory.of(windows)], attributes)
+    return Run(None, {"settings": settings}, [InMemory.of(windows)], nodes)
