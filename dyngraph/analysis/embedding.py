@@ -1,7 +1,8 @@
 """node2vec: a vector for each node, learnt from walks."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,25 +11,43 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from dyngraph.analysis._skipgram_kernels import NEGATIVES, train
+from dyngraph.analysis.following import Learnt, follow
+from dyngraph.analysis.skipgram import SkipGram, zero_matrices
 from dyngraph.analysis.walks import Walks, require_counts
-from dyngraph.errors import InputError
+from dyngraph.errors import InputError, option
+from dyngraph.events.tables import batch_of
 from dyngraph.io import PathLike, whole_file, write_table
-from dyngraph.jit.lanes import FLOAT_LANES, aligned_zeros
-from dyngraph.threads import in_threads
 
-FIRST_RATE, LAST_RATE = 0.03, 0.0001
-NOISE_POWER = 0.75
-_NOISE_ENTRIES_PER_NODE = 8
-_DRAWS_PER_NODE = 3200  # of negatives, over all its steps. With few steps each must draw more, or noise shows.
+
+def names_a_table(path: PathLike) -> bool:
+    """Whether vectors go to a file of this name as a table, and not as word2vec text."""
+    return bool({".parquet", ".arrow", ".tsv", ".csv"} & set(Path(path).suffixes))
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Embedding:
-    """``vectors`` has a row for each of the sorted ``nodes``. ``embedding[node]`` is one of them."""
+    """A vector for each node. ``embedding[node]`` is one of them.
+
+    One from ``node2vec`` also holds its graph and both of skip-gram's matrices, to serve as a later call's ``start``.
+    Pickling keeps those; ``save`` does not.
+
+    Parameters
+    ----------
+    nodes
+        The ids. ``node2vec`` gives them sorted.
+    vectors
+        A matrix with a row for each node.
+
+    Examples
+    --------
+    >>> Embedding(["a", "b"], np.eye(2, dtype=np.float32))["b"].tolist()
+    [0.0, 1.0]
+    """
 
     nodes: list[Any]
     vectors: NDArray[np.float32]
+    # It is no argument, so that a copy with other vectors, from dataclasses.replace, does not inherit it.
+    _learnt: Learnt | None = field(default=None, init=False)
 
     @cached_property
     def _places(self) -> dict[Any, int]:
@@ -38,13 +57,38 @@ class Embedding:
         return self.vectors[self._places[node]]
 
     def to_arrow(self) -> pa.Table:
-        """Columns ``node``, ``x0``, ``x1``, ..."""
+        """A table with the columns ``node``, ``x0``, ``x1``, ...
+
+        Examples
+        --------
+        >>> node2vec([(1, 2)], dim=2).to_arrow().column_names
+        ['node', 'x0', 'x1']
+        """
         return pa.table({"node": self.nodes, **{f"x{at}": column for at, column in enumerate(self.vectors.T)}})
 
     def save(self, path: PathLike) -> None:
-        """As a table if the name ends in ``.parquet``, ``.arrow``, ``.tsv`` or ``.csv``; else as word2vec text."""
+        """Write the nodes and their vectors.
+
+        Parameters
+        ----------
+        path
+            A name that ends in ``.parquet``, ``.arrow``, ``.tsv`` or ``.csv`` gets a table; any other, word2vec text.
+
+        Raises
+        ------
+        InputError
+            If word2vec text is asked for and an id has a space.
+
+        Examples
+        --------
+        >>> import tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     Embedding(["a"], np.ones((1, 2), np.float32)).save(f"{folder}/vectors.emb")
+        ...     Path(folder, "vectors.emb").read_text().splitlines()
+        ['1 2', 'a 1 1']
+        """
         with whole_file(path) as file:
-            if {".parquet", ".arrow", ".tsv", ".csv"} & set(Path(path).suffixes):
+            if names_a_table(path):
                 write_table(file, self.to_arrow())
                 return
             if odd := [node for node in self.nodes if str(node).split() != [str(node)]]:
@@ -69,6 +113,7 @@ def node2vec(
     q: float = 1,
     seed: int = 0,
     *,
+    start: Embedding | None = None,
     weight: str | None = None,
     epochs: int = 1,
     threads: int | None = None,
@@ -84,49 +129,78 @@ def node2vec(
     ----------
     graph, walk_length, walks_per_node, p, q, weight
         As for ``Walks``.
+    dim
+        The length of the vectors.
+    window
+        How far apart in a walk two nodes may be, to count as each other's context.
+    seed
+        The same seed and the same ``start`` give the same vectors.
+    start
+        The embedding of an earlier graph, which is left as it is. The new vectors are in its axes, and only what is
+        around the changes is walked and trained. It takes a fresh run, turned to fit ``start``, if 15% of the graph
+        changed, if ``start`` was built by hand, or if it was learnt with other settings.
+    epochs
+        The number of passes over the walks.
+    threads
+        How many to use. By default there is one for each core.
     repeatable
         One thread learns, so a seed gives the same vectors with any number of ``threads``. Otherwise all of them
         learn at once, which is faster on many cores.
     progress
         Called with the number of walks just learnt from.
 
+    Returns
+    -------
+    Embedding
+        Of the nodes of ``graph``, sorted by id.
+
+    Raises
+    ------
+    InputError
+        As ``Walks`` does; or if ``start`` does not have one finite vector of length ``dim`` for each of its nodes.
+
     Examples
     --------
-    >>> node2vec([(1, 2), (2, 3)], dim=8)
+    >>> earlier = node2vec([(1, 2), (2, 3)], dim=8)
+    >>> earlier
     <Embedding: 3 nodes, 8 dimensions>
+    >>> node2vec([(1, 2), (2, 3), (3, 4)], dim=8, start=earlier)
+    <Embedding: 4 nodes, 8 dimensions>
     """
     require_counts(1, dim=dim, window=window, epochs=epochs)
+    earlier = None if start is None else _learnt_by(start, dim)
     walks = Walks(graph, walk_length, walks_per_node, p, q, seed, weight=weight, threads=threads)
-    nodes, width, rng = walks.nodes, -(-dim // FLOAT_LANES) * FLOAT_LANES, np.random.default_rng(seed)
-    vectors, contexts = (aligned_zeros(len(nodes) * width, np.float32) for _ in range(2))
-    result = vectors.reshape(len(nodes), width)[:, :dim]
-    result[:] = (2 * rng.random(result.shape, np.float32) - 1) / dim
-    noise, reach = _noise_table(walks.strengths, walk_length), min(window, walk_length)
-    n_drawn = int(np.clip(_DRAWS_PER_NODE // (walk_length * walks_per_node * epochs), NEGATIVES, 16))
-
-    def numbered_blocks() -> Iterator[tuple[int, NDArray[np.int32]]]:
-        first = 0
-        for _ in range(epochs):
-            for block in walks.blocks():
-                yield first, block
-                first += len(block)
-
-    def learn(task: tuple[int, NDArray[np.int32]]) -> int:
-        first, block = task
-        rates = np.interp(first + np.arange(len(block)), [0, epochs * len(walks)], [FIRST_RATE, LAST_RATE])
-        train(block, vectors, contexts, int(width), noise, int(reach), n_drawn, rates, ~int(seed), first)
-        return len(block)
-
-    for n_walks in in_threads(learn, numbered_blocks(), 1 if repeatable else threads):
-        if progress:
-            progress(n_walks)
-    return Embedding(nodes, result + contexts.reshape(len(nodes), width)[:, :dim])
+    model = SkipGram(dim, walk_length, walks_per_node, window, epochs, seed, 1 if repeatable else threads, progress)
+    frozen, settings = walks._graph, (walk_length, walks_per_node, window, p, q, epochs)
+    if earlier is None:
+        learnt = Learnt(frozen.nodes, model.fresh(walks), len(frozen), frozen, settings)
+    else:
+        learnt = follow(earlier, walks, model, settings)
+    words, contexts = learnt.matrices[:, : len(frozen), :dim]
+    embedding = Embedding(walks.nodes, words + contexts)
+    object.__setattr__(embedding, "_learnt", learnt)
+    return embedding
 
 
-def _noise_table(strengths: NDArray[Any], walk_length: int) -> NDArray[np.int32]:
-    """word2vec counts words first. A node's visits can be foreseen: its own starts, and its share of the steps."""
-    if not strengths.any():
-        return np.zeros(1, np.int32)
-    odds = ((strengths > 0) + (walk_length - 1) * strengths / strengths[strengths > 0].mean()) ** NOISE_POWER
-    size = max(_NOISE_ENTRIES_PER_NODE * len(odds), 1 << 14)
-    return np.searchsorted(odds.cumsum(), (np.arange(size) + 0.5) * (odds.sum() / size)).astype(np.int32)
+def _learnt_by(start: Embedding, dim: int) -> Learnt:
+    """What ``start`` holds for a later call. Of one that was built by hand, that is only its vectors."""
+    if not isinstance(start, Embedding):
+        raise InputError(f"start is {start!r:.80}, but must be an Embedding; make one with Embedding(nodes, vectors)")
+    try:
+        vectors = np.asarray(start.vectors, np.float32)
+    except (ValueError, TypeError) as error:
+        raise InputError(f"the vectors of start must be a matrix of numbers: {error}") from None
+    if vectors.ndim != 2 or len(vectors) != len(start.nodes):
+        raise InputError(f"start has {len(start.nodes)} nodes and vectors of shape {vectors.shape}; give a row a node")
+    if (length := vectors.shape[1]) != dim:
+        raise InputError(f"dim is {dim}, but the vectors of start have length {length}; pass {option('dim', length)}")
+    if start._learnt is not None:
+        return start._learnt
+    if not (is_finite := np.isfinite(vectors).all(axis=1)).all():
+        raise InputError(f"start's vector for {start.nodes[is_finite.argmin()]!r} is not finite; leave that node out")
+    nodes = batch_of(start.nodes, start.nodes).u
+    if repeated := [node for node, count in Counter(start.nodes).items() if count > 1]:
+        raise InputError(f"start has the node {repeated[0]!r} more than once; give each node one vector")
+    matrices = zero_matrices(len(nodes), dim)
+    matrices[0, :, :dim] = vectors
+    return Learnt(nodes, matrices, len(nodes))

@@ -1,8 +1,9 @@
 """node2vec's biased random walks."""
 
+import copy
 import math
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,9 +32,26 @@ class Walks:
     Parameters
     ----------
     graph
-        A snapshot, a networkx graph, an edge table or an edge file.
+        A snapshot, a networkx graph, an edge table, pairs or an edge file.
+    walk_length
+        The number of nodes in a walk, at least 2.
+    walks_per_node
+        The number of walks that start at each node.
+    p
+        Under 1, walks tend to step back.
+    q
+        Under 1, walks tend to move away.
+    seed
+        The same seed gives the same walks, with any number of threads.
     weight
         The column or edge attribute with the weights. By default there are none.
+    threads
+        How many make walks. By default there is one for each core.
+
+    Raises
+    ------
+    InputError
+        If ``graph`` is no graph or lacks the weights, or if a number is out of its range.
 
     Examples
     --------
@@ -64,29 +82,54 @@ class Walks:
         )
         self._length, self._rounds, self._p, self._q = int(walk_length), walks_per_node, float(p), float(q)
         self._seed, self._threads = int(seed), threads
+        self._origins = np.arange(len(frozen), dtype=np.int32)
+
+    def _from(self, origins: NDArray[np.int32], length: int, seed: int) -> Self:
+        """Other walks on the same graph: one from each of these places in ``nodes``."""
+        walks = copy.copy(self)
+        walks._origins, walks._rounds, walks._length, walks._seed = origins, 1, length, seed
+        return walks
 
     @property
     def nodes(self) -> list[Any]:
-        """Sorted ids."""
-        return self._graph.nodes.to_pylist()
+        """The sorted ids.
+
+        Examples
+        --------
+        >>> Walks([("b", "a")]).nodes
+        ['a', 'b']
+        """
+        return self._graph.nodes.to_numpy(zero_copy_only=False).tolist()  # several times as fast as to_pylist
 
     @property
     def strengths(self) -> NDArray[Any]:
-        """Each node's degree or total weight, to which its visits are roughly proportional."""
-        return np.bincount(self._graph.rows, self._graph.weights, len(self._graph))
+        """Each node's degree or total weight, to which its visits are roughly proportional.
+
+        Examples
+        --------
+        >>> Walks([(1, 2), (2, 3)]).strengths.tolist()
+        [1, 2, 1]
+        """
+        return self._graph.strengths
 
     def __len__(self) -> int:
-        return len(self._graph) * self._rounds
+        return len(self._origins) * self._rounds
 
     def _tasks(self) -> Iterator[tuple[int, NDArray[np.int32]]]:
         rng, size = np.random.default_rng(self._seed), max(_STEPS_IN_A_BLOCK // self._length, 1)
-        for first in range(0, len(self), max(len(self._graph), 1)):
-            origins = rng.permutation(len(self._graph)).astype(np.int32)
+        for first in range(0, len(self), max(len(self._origins), 1)):
+            origins = rng.permutation(self._origins)
             for at in range(0, len(origins), size):
                 yield first + at, origins[at : at + size]
 
     def blocks(self) -> Iterator[NDArray[np.int32]]:
-        """Matrices with a walk in each row, as places in ``nodes``. An isolated node's row is filled with -1."""
+        """Matrices with a walk in each row, as places in ``nodes``. An isolated node's row is filled with -1.
+
+        Examples
+        --------
+        >>> [block.shape for block in Walks([(1, 2), (2, 3)], walk_length=5, walks_per_node=2).blocks()]
+        [(3, 5), (3, 5)]
+        """
         graph = self._graph.starts, self._graph.neighbours, self._cumulative
         return in_threads(
             lambda task: kernels.make_walks(*graph, self._p, self._q, self._seed, *task, self._length),

@@ -1,7 +1,7 @@
 """A simple undirected graph in compressed rows, for the analyses that need no changes."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -26,6 +26,11 @@ class FrozenGraph:
     @property
     def degrees(self) -> NDArray[np.int64]:
         return np.diff(self.starts)
+
+    @property
+    def strengths(self) -> NDArray[Any]:
+        """Each node's total weight, or its degree if there are no weights."""
+        return self.degrees if self.weights is None else np.bincount(self.rows, self.weights, len(self))
 
     @property
     def rows(self) -> NDArray[np.int64]:
