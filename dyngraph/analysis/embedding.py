@@ -137,8 +137,8 @@ def node2vec(
         The same seed and the same ``start`` give the same vectors.
     start
         The embedding of an earlier graph, which is left as it is. The new vectors are in its axes, and only what is
-        around the changes is walked and trained. It takes a fresh run, turned to fit ``start``, if 15% of the graph
-        changed, if ``start`` was built by hand, or if it was learnt with other settings.
+        around the changes is walked and trained. It takes a fresh run, turned to fit ``start``, if a quarter of the
+        graph changed, if ``start`` was built by hand, or if it was learnt with other settings.
     epochs
         The number of passes over the walks.
     threads

@@ -14,8 +14,8 @@ from dyngraph.graph.frozen import FrozenGraph
 
 # A change to 1% of the graph gets 4% of a fresh run's steps, since most of them fall on nodes that did not change.
 EFFORT = 4
-# From this share of change on, training around it saves little time, and is less accurate than a fresh run.
-MAX_CHANGED_SHARE = 0.15
+# From this share of change on, training around it would take longer than a fresh run.
+MAX_CHANGED_SHARE = 1 / EFFORT
 # Walks are cut to this length, or to the window if that is longer, so that their steps stay near the change.
 SHORT_WALK = 10
 # A fresh run's first rate would shake the settled vectors that the walks pass through.

@@ -65,10 +65,13 @@ def node_vectors(data: ProteinData, seed: int) -> NDArray[np.float32]:
 
 
 def vectors_by_step(data: ProteinData, seed: int) -> NDArray[np.float32]:
-    """By protein, step and dimension; zeros where a protein has no live edge."""
-    graphs = step_graphs(data)
+    """By protein, step and dimension; zeros where a protein has no live edge.
+
+    Each step starts from the one before, so that a dimension means the same in all of them.
+    """
+    graphs, embedding = step_graphs(data), None
     vectors = np.zeros((len(data), len(graphs), DIM), np.float32)
     for step, graph in enumerate(graphs):
-        embedding = dg.node2vec(graph, DIM, seed=seed)
+        embedding = dg.node2vec(graph, DIM, seed=seed, start=embedding)
         vectors[data.proteins.searchsorted(np.array(embedding.nodes, str)), step] = embedding.vectors
     return vectors

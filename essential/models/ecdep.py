@@ -31,8 +31,8 @@ class ECDEP(NeuralModel):
     ----------
     topology, localization, without_step
         For the paper's ablations. In place of ``"communities"``: ``"node2vec"`` on the static network; ``"gru"``,
-        ``"bigru"``, ``"lstm"`` or ``"bilstm"`` over node2vec at each step; or None. In place of ``"terms"``: ``"pca"``
-        or None. And a step to leave out of the dynamic network.
+        ``"bigru"``, ``"lstm"`` or ``"bilstm"`` over node2vec that follows the steps; or None. In place of
+        ``"terms"``: ``"pca"`` or None. And a step to leave out of the dynamic network.
     n_communities
         How many cores to keep; None keeps all.
     rfe_step
