@@ -27,7 +27,7 @@ def zero_matrices(n_nodes: int, dim: int) -> Matrices:
 
 def first_words(n_nodes: int, dim: int, rng: np.random.Generator) -> NDArray[np.float32]:
     """Words start small and random, as in word2vec. Contexts start at zero."""
-    return (2 * rng.random((n_nodes, dim), np.float32) - 1) / dim
+    return ((2 * rng.random((n_nodes, dim), np.float32) - 1) / dim).astype(np.float32, copy=False)
 
 
 @dataclass(frozen=True)

@@ -45,6 +45,7 @@ def embed(
 
     how_read: dict[str, Any] = {"columns": columns, "bipartite": bipartite, "split": split, "comments": comments}
     how_read |= {"text_ids": text_ids or None, "time_format": time_format}
+    how_read = {name: value for name, value in how_read.items() if value is not None}
     is_run = Path(edges).is_dir()
     if is_run:
         _check_for_run(out, how_read)
@@ -55,7 +56,7 @@ def embed(
         if is_run:
             n_vectors = _write_windows(edges, learn, file)
         else:
-            embedding = learn(dg.read_edges(edges, weight=weight, **how_read | {"text_ids": text_ids}))
+            embedding = learn(dg.read_edges(edges, weight=weight, **how_read))
             embedding.save(file)
             n_vectors = len(embedding.nodes)
     say(f"Wrote {n_vectors:,} vectors of {dim} dimensions to {out}")
@@ -69,8 +70,8 @@ def _check_for_run(out: Path, how_read: dict[str, Any]) -> None:
             f"{out.name} would be word2vec text, which has no place for a run's windows; "
             "end the name in .parquet, .arrow, .tsv or .csv"
         )
-    if given := [name for name, value in how_read.items() if value is not None]:
-        raise InputError(f"{option(given[0])} says how to read an edge list, but this is a run; leave it out")
+    for name in how_read:
+        raise InputError(f"{option(name)} says how to read an edge list, but this is a run; leave it out")
 
 
 def _write_windows(folder: str, learn: Callable[..., "dg.Embedding"], file: Path) -> int:
