@@ -81,7 +81,7 @@ def measure(path, grows, seed):
         learn, before = partial(dg.node2vec, table(kept[slice(*new)]), seed=seed, threads=1), embedding
         embedding = learn(start=before)
         cosines.append(untouched_cosines(before, embedding, np.vstack([kept[old[0] : new[0]], kept[old[1] : new[1]]])))
-    seconds = best_time(partial(learn, start=before), 10), best_time(learn, 2)
+    seconds = best_time(partial(learn, start=before), least_seconds=1), best_time(learn, 2)
     last = slice(*np.flatnonzero(~is_held)[[new[0], new[1] - 1]])
     asked = questions(np.array(embedding.nodes), edges[last][is_held[last]], edges, rng)
     fresh = np.mean([link_aucs(learn(seed=seed + run).vectors, *asked) for run in range(3)], axis=0)
