@@ -6,6 +6,9 @@ from typing import Any
 
 from river import base, drift
 
+from dyngraph.communities._reason_kernels import QUERY
+from dyngraph.communities.clock import Tick
+from dyngraph.communities.features import features_of_pair
 from dyngraph.communities.snapshot import Snapshot
 from dyngraph.communities.tiles.rule import Tiles
 from dyngraph.communities.tracker import Tracker
@@ -16,7 +19,8 @@ class CommunityFeatures(base.Transformer):
     """Describe an interaction by how its two nodes stand in the graph of those learned before it.
 
     It counts as supervised because a pipeline lets only such a step transform a sample before it learns from it.
-    Otherwise a model would be trained on features that already hold the interaction.
+    Otherwise a model would be trained on features that already hold the interaction. ``Tracker.features``
+    gives the same values for a whole table at once.
 
     Parameters
     ----------
@@ -33,8 +37,8 @@ class CommunityFeatures(base.Transformer):
     >>> features = CommunityFeatures()
     >>> for u, v in ["ab", "bc", "ca", "cd"]:
     ...     features.learn_one({"u": u, "v": v})
-    >>> {name: value for name, value in features.transform_one({"u": "a", "v": "d"}).items() if value}
-    {'min_degree': 1, 'max_degree': 2, 'common_neighbours': 1, 'max_cores': 1, 'one_core': 1}
+    >>> {name: round(value, 2) for name, value in features.transform_one({"u": "a", "v": "d"}).items() if value}
+    {'min_degree': 1, 'max_degree': 2, 'common_neighbours': 1, 'max_cores': 1, 'one_core': 1, 'adamic_adar': 0.91}
     """
 
     def __init__(
@@ -47,6 +51,7 @@ class CommunityFeatures(base.Transformer):
     ) -> None:
         self.tracker, self.u, self.v, self.t, self.positives_only = tracker, u, v, t, positives_only
         self.tracker_ = Tiles() if tracker is None else copy.deepcopy(tracker)
+        self.tracker_._keep_ages()  # so that it knows when the samples that come before any transform were seen
         self._is_weighted = self.tracker_.settings["weighted"]
         self._ahead: Tracker | None = None  # a copy of it, whose clock has gone on to the time last asked about
 
@@ -69,23 +74,33 @@ class CommunityFeatures(base.Transformer):
             if self._ahead is not None and self._ahead._clock.now <= self.tracker_._clock.now:
                 self._ahead._take_event(*event)
 
-    def _tracker_at(self, t: Any) -> Tracker:
-        """Expiry cannot be undone, and an earlier sample may still come to be learned. So time passes in a copy."""
+    def _tracker_at(self, t: Any) -> tuple[Tracker, Tick]:
+        """Expiry cannot be undone, and an earlier sample may still come to be learned. So time passes in a copy.
+
+        Leiden's answers depend on the queries before them. So while the copy keeps up, it answers all, and is queried
+        at the same moments as in ``Tracker.features``.
+        """
         learned, clock, ahead = self.tracker_, self.tracker_._clock, self._ahead
-        if (
-            t is None
-            or clock.scale is None
-            or not (clock.scale.ttl or clock.scale.half_life)
-            or (tick := clock.checked_tick(t)) <= clock.now
-        ):
-            return learned
-        if ahead is None or ahead._clock.now > tick or ahead.counts.events != learned.counts.events:
+        if (scale := clock.scale) is None:
+            return learned, clock.now
+        tick = clock.now if t is None else max(clock.now, clock.checked_tick(t))
+        keeps_up = ahead is not None and ahead._clock.now <= tick and ahead.counts.events == learned.counts.events
+        if ahead is not None and keeps_up and ahead._clock.now == tick:
+            return ahead, tick
+        has_drafts, is_first_fraction = learned._rule.has_drafts, isinstance(tick, float) and not scale.floats
+        time_matters = scale.ttl or scale.half_life or (has_drafts and scale.windows) or is_first_fraction
+        if tick == clock.now or not (keeps_up or time_matters):
+            return learned, tick
+        if ahead is None or not keeps_up:
             ahead = self._ahead = copy.deepcopy(learned)
+        if has_drafts:
+            with ahead._lock:
+                ahead._flush(QUERY)
         ahead.advance(t)
-        return ahead
+        return ahead, tick
 
     def transform_one(self, x: dict[Any, Any]) -> dict[Any, Any]:
-        """The features of a sample, which ``Relation`` describes. It changes nothing that a later call can see.
+        """The features of a sample, which docs/features.md lists. It adds no edge, and does not move the clock.
 
         Parameters
         ----------
@@ -100,19 +115,8 @@ class CommunityFeatures(base.Transformer):
         >>> [features.transform_one({"u": "a", "v": "b", "t": t})["weight"] for t in (10, 9)]
         [0, 1]
         """
-        relation = self._tracker_at(x.get(self.t)).relation(*self._ends(x))
-        weight, degree_u, degree_v, common, cores_u, cores_v, *shared = relation
-        return {
-            "min_degree": min(degree_u, degree_v),
-            "max_degree": max(degree_u, degree_v),
-            "weight": weight,
-            "common_neighbours": common,
-            "min_cores": min(cores_u, cores_v),
-            "max_cores": max(cores_u, cores_v),
-            "both_core": shared[0],
-            "one_core": shared[1],
-            "both_periphery": shared[2],
-        }
+        tracker, tick = self._tracker_at(x.get(self.t))
+        return features_of_pair(tracker, *self._ends(x), tick)
 
 
 class ChurnDrift(base.Base):

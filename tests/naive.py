@@ -231,3 +231,28 @@ def broken_invariants(graph, cores):
     if any(a <= b for a, b in itertools.permutations(cores, 2)):
         broken.add("a core lies inside another")
     return broken
+
+
+class NaiveHistory:
+    """Adamic-Adar and the times since sightings, as docs/features.md defines them."""
+
+    def __init__(self, ttl=None):
+        self.ttl, self.first, self.seen = ttl or math.inf, None, {}
+
+    def event(self, u, v, t, op=1):
+        self.first = t if self.first is None else self.first
+        if op == 1 and u != v:
+            self.seen[frozenset((u, v))] = t
+        else:
+            self.seen.pop(frozenset((u, v)), None)
+
+    def features(self, u, v, t):
+        live = {pair: seen for pair, seen in self.seen.items() if t < seen + self.ttl}
+        graph, unseen = nx.Graph(map(tuple, live)), 0 if self.first is None else min(t - self.first, self.ttl)
+        common = set(graph[u]) & set(graph[v]) if u in graph and v in graph else ()
+        return {
+            "adamic_adar": sum(1 / math.log(max(graph.degree[node], 2)) for node in common),
+            "time_since_pair": min((t - seen for pair, seen in live.items() if pair == {u, v}), default=unseen),
+            "time_since_u": min((t - seen for pair, seen in live.items() if u in pair), default=unseen),
+            "time_since_v": min((t - seen for pair, seen in live.items() if v in pair), default=unseen),
+        }

@@ -37,7 +37,8 @@ def test_features_are_those_of_the_samples_time_even_when_learning_lags(delay):
         fresh.tracker_.advance(sample["t"])
         assert features.transform_one(sample) == fresh.transform_one(sample)
         if at % 10 == 0:
-            assert set(features.transform_one(sample | {"t": 10**6}).values()) == {0}
+            late = features.transform_one(sample | {"t": 10**6})
+            assert late == {name: 12 if learned and name.startswith("time_since") else 0 for name in late}
         if at >= delay:
             features.learn_one(samples[at - delay])
     assert features.tracker_.time == samples[-1 - delay]["t"]

@@ -5,7 +5,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dyngraph.communities._cores_kernels import Cores, gather_all, holds, published, take_gathered, take_lowest, word_of
+from dyngraph.communities._cores_kernels import (
+    FIRST_BLOCKS,
+    Cores,
+    first_words,
+    gather,
+    gather_further,
+    has_further,
+    holds,
+    published,
+    take_gathered,
+    take_lowest,
+    word_of,
+)
 from dyngraph.communities._editing_kernels import tidy
 from dyngraph.communities._export_kernels import peripheries
 from dyngraph.communities._journal_kernels import CORE_ROW
@@ -13,6 +25,7 @@ from dyngraph.communities._lifecycle_kernels import current_id
 from dyngraph.graph._live_kernels import Graph, degree, find_common, find_edge, stored_weight
 from dyngraph.jit import Bytes, Int32s, Int64s, count_bits, hot, kernel, threaded
 from dyngraph.jit._lists_kernels import items, new_stack, push
+from dyngraph.jit.lanes import store
 
 
 @kernel
@@ -54,25 +67,35 @@ def edges_at(graph: Graph, nodes: Int32s) -> tuple[Int32s, Int32s, Int64s]:
 @hot
 def _gather_communities(graph: Graph, cores: Cores, node: int) -> None:
     """Those with the node in their core or periphery."""
+    if not cores.n_first:
+        return
+    near = first_words(cores, node)
     for neighbour in items(graph.neighbours, node):
-        gather_all(cores, neighbour)
-    gather_all(cores, node)
+        near = near | first_words(cores, neighbour)
+    store(cores.words, 0, near)
+    for block in range(FIRST_BLOCKS):
+        word, cores.words[block] = cores.words[block], 0
+        gather(cores, block, word)
+    if has_further(cores):
+        for neighbour in items(graph.neighbours, node):
+            gather_further(cores, neighbour)
+        gather_further(cores, node)
 
 
-@kernel
-def relation(graph: Graph, cores: Cores, u: int, v: int) -> tuple[int, ...]:
-    """See ``Relation``."""
+@hot
+def relation_of(graph: Graph, cores: Cores, u: int, v: int, near_u: Int64s) -> tuple[int, ...]:
+    """See ``Relation``. The common neighbours stay in ``graph.common``. ``near_u`` has two words for each block."""
     _gather_communities(graph, cores, u)
-    near_u, cores_u = np.empty((cores.gathered.size, 2), np.int64), 0
-    for i in range(len(near_u)):
-        near_u[i, 0], near_u[i, 1] = take_gathered(cores)
-        cores_u += count_bits(word_of(cores, u, near_u[i, 0]))
+    n_blocks, cores_u = cores.gathered.size, 0
+    for i in range(n_blocks):
+        near_u[2 * i], near_u[2 * i + 1] = take_gathered(cores)
+        cores_u += count_bits(word_of(cores, u, near_u[2 * i]))
     _gather_communities(graph, cores, v)
     both_core = one_core = both_periphery = cores_v = 0
-    for i in range(len(near_u)):
-        block = near_u[i, 0]
+    for i in range(n_blocks):
+        block = near_u[2 * i]
         near_both, with_u, with_v = (
-            near_u[i, 1] & cores.words[block],
+            near_u[2 * i + 1] & cores.words[block],
             word_of(cores, u, block),
             word_of(cores, v, block),
         )
@@ -84,6 +107,11 @@ def relation(graph: Graph, cores: Cores, u: int, v: int) -> tuple[int, ...]:
     find_common(graph, u, v)
     weight, degree_u, degree_v = stored_weight(graph, find_edge(graph, u, v)), degree(graph, u), degree(graph, v)
     return weight, degree_u, degree_v, graph.common.size, cores_u, cores_v, both_core, one_core, both_periphery
+
+
+@kernel
+def relation(graph: Graph, cores: Cores, u: int, v: int) -> tuple[int, ...]:
+    return relation_of(graph, cores, u, v, np.empty(2 * len(cores.words), np.int64))
 
 
 @kernel

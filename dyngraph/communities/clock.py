@@ -252,6 +252,7 @@ class Clock:
         self.has_ages = rules.ttl is not None  # the graph knows when each edge was last seen
         self.scale: Scale | None = None
         self.now: Tick = -math.inf
+        self.first: Tick = -math.inf  # when it started
         self.start: Tick = -math.inf
         self.end: Tick = math.inf
         self.limit: Tick = math.inf  # the scale's
@@ -273,15 +274,15 @@ class Clock:
         """The first scale starts the clock, at that tick. A second takes it from whole to fractional times."""
         was_started, self.scale, self.limit = self.scale is not None, scale, scale.limit
         if not was_started:
-            self.now = first
+            self.now = self.first = first
             self.start, self.end = scale.windows.around(first) if scale.windows else (first, math.inf)
 
     def saved(self) -> dict[str, Any]:
         scale, clock = self.scale, None
         if scale is not None:
             clock = {name: getattr(scale, name) for name in ("dates", "zone", "floats", "since_1970")}
-            clock |= {"now": self.now, "window_start": self.start}
-        return {"clock": clock, "is_local": self.rules.is_local}
+            clock |= {"now": self.now, "window_start": self.start, "first": self.first}
+        return {"clock": clock, "is_local": self.rules.is_local, "has_ages": self.has_ages}
 
     def restore(self, header: dict[str, Any]) -> None:
         rules = self.rules
@@ -301,6 +302,10 @@ class Clock:
         if not earliest <= clock["window_start"] <= self.now:
             raise InputError("its clock is not in its open window")
         self.start = clock["window_start"]
+        # An earlier version did not save when it started. Its ttl is then taken to have passed at least once.
+        self.first = clock.get("first", max(self.now - (scale.ttl or 0), -math.inf if scale.floats else -NEVER))
+        if not (self.first <= self.now and (math.isfinite(self.first) if scale.floats else self.first >= -NEVER - 1)):
+            raise InputError("its clock did not start at an earlier time")
 
 
 class _UtcOrigin(str):

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dyngraph.communities._cores_kernels import Cores
+from dyngraph.communities._feature_kernels import Replay
 from dyngraph.graph._live_kernels import Graph
 from dyngraph.graph._turn_kernels import Events
 from dyngraph.graph.ids import NodeIds
@@ -23,16 +24,21 @@ class Rule(ABC):
     edges due by ``until``, and brings the cores up to date if there is a reason. It returns the next event to apply,
     the number of edges that expired, the number that live, and when the next will. It stops short, with the cores
     not updated, only if ``EXPIRIES_PER_CALL`` expired.
+
+    ``replay(replay, n_nodes)`` is a loop around that kernel, which describes the chosen rows of a ``Replay`` and
+    applies their events. It returns the number of events and expiries, and the number of edges that live.
     """
 
     apply: Callable[[int, Events, int, int, int, int], tuple[int, int, int, int]]
+    replay: Callable[[Replay, int], tuple[int, int]]
     settings: dict[str, Any]
     has_strengths: ClassVar[bool] = False  # tables of memberships have a column for them by default
+    has_drafts: ClassVar[bool] = False  # what a query finds depends on when queries came and windows closed
     few_changes: ClassVar[int] = FEW_CHANGES  # closing a window after no more than this many is quick
 
     @abstractmethod
     def attach(self, ids: NodeIds, graph: Graph, cores: Cores) -> None:
-        """Set ``apply``, to work on these."""
+        """Set ``apply`` and ``replay``, to work on these."""
 
     def check_size(self) -> None:  # noqa: B027 (a rule need have no limit)
         """Raise ``TooManyMemberships`` if the cores have outgrown the rule's limit."""

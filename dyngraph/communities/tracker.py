@@ -21,6 +21,7 @@ from dyngraph.communities._reason_kernels import CLOSE, NO_UPDATE, PREVIEW, QUER
 from dyngraph.communities.buffer import ONE, SHUT, EventBuffer, Offer
 from dyngraph.communities.clock import Clock, Scale, Tick, Time, TimeLike, TimeRules
 from dyngraph.communities.community import ROLES, Community, Listing, Relation, Role
+from dyngraph.communities.features import Describer, features_of
 from dyngraph.communities.recorder import Recorder
 from dyngraph.communities.rule import FEW_CHANGES, Rule
 from dyngraph.communities.snapshot import Snapshot, Span, Traits
@@ -156,6 +157,7 @@ class Tracker:
             0  # events and expiries
         )
         self._is_large = False
+        self._describer: Describer | None = None  # made when features are first asked for
         self._usual_format = self._format(None)
         rule.attach(self._ids, self._graph, self._cores)
         self._apply_step = (self._weigher or rule).apply
@@ -270,6 +272,43 @@ class Tracker:
             if self._queued:
                 self._apply_all([])
             return self._deliver()
+
+    def features(self, events: Any, pairs: Any = None, columns: ColumnSpec | None = None) -> pa.Table:
+        """Apply events, all or none, and describe each as things stood just before it. See docs/features.md.
+
+        The values are those of ``CommunityFeatures``, with ``transform_one`` and then ``learn_one`` for each event.
+        The snapshots of the windows that close come with the next call, such as ``update([])``.
+
+        Parameters
+        ----------
+        events
+            As for ``update``.
+        pairs
+            Rows ``u``, ``v``, ``t`` to describe but not apply, in any form that events take and in any order. Each sees
+            the events before its time, and none at it. The exception is negative samples: if there are k for each
+            event in turn, with that event's time or with no times, they see exactly what their event sees.
+        columns
+            As for ``update``. It also serves for ``pairs``, unless they have columns ``u`` and ``v``.
+
+        Returns
+        -------
+        pyarrow.Table
+            The events and then the pairs, each in the order given. The columns are ``u``, ``v``, ``t`` if there are
+            times, ``is_event``, and the features.
+
+        Raises
+        ------
+        InputError
+            For a bad event or pair, or a pair that is earlier than the clock. No event has then been applied.
+
+        Examples
+        --------
+        >>> from dyngraph import Tiles
+        >>> table = Tiles(ttl=10).features([("ann", "bo", 1), ("bo", "ann", 4)], pairs=[("ann", "bo", 6)])
+        >>> table.select(["t", "is_event", "weight", "time_since_pair"]).to_pydict()
+        {'t': [1, 4, 6], 'is_event': [True, True, False], 'weight': [0, 1, 2], 'time_since_pair': [0.0, 3.0, 2.0]}
+        """
+        return features_of(self, events, pairs, columns)
 
     def advance(self, t: TimeLike) -> list[Snapshot]:
         """Let time pass with no event. Returns the snapshots of the windows that ended.
@@ -536,7 +575,9 @@ class Tracker:
         """Write the whole state, for ``dyngraph.load``. The file is replaced in one step, once it is on disk."""
         with self._lock:
             if self._undelivered:
-                raise InputError("snapshots from before a rejected batch are still to be taken; call update([]) first")
+                raise InputError(
+                    "snapshots from features() or a rejected batch are still to be taken; call update([]) first"
+                )
             archive = self._archive()
         archive.write(path)
 
@@ -578,7 +619,7 @@ class Tracker:
         """Take on a saved state, when new. A pickle is trusted, since it could run any code."""
         header, clock = archive.header["tracker"], self._clock
         clock.restore(header)
-        if "edges.seen" in archive.arrays or clock.has_ages:
+        if "edges.seen" in archive.arrays or clock.has_ages or header.get("has_ages"):
             self._keep_ages()
         slots = archiving.restore_nodes(self._ids, archive)
         self._buffer.choose_packer()
@@ -685,24 +726,13 @@ class Tracker:
             self._check([*self._queued_batches(), batch])
             yield from self._queued_steps()
         textual, scale, _ = self._check([batch])
-        if self._buffer.events:
-            self._flush(NO_UPDATE)
-        clock, self._ids.textual = self._clock, textual
-        self._buffer.choose_packer()
-        ticks = self._adopt(scale, batch.times) if batch.times and scale and len(batch) else None
+        clock, ticks = self._clock, self._begin(batch, textual, scale)
         for first in range(0, len(batch), CHUNK):
             chunk = slice(first, first + CHUNK)
             self._check_size((batch, first, len(batch)) if queues_rest else None)
-            self._recycle_ids()
-            u, v = self._ids.slots(batch.u[chunk]), self._ids.slots(batch.v[chunk])
-            bits = np.zeros(len(u), np.int64) if ticks is None else ticks[chunk].view(np.int64)
-            events, start, last = _events_of(u, v, bits, batch.ops[chunk]), 0, clock.now
+            events, start, last = self._events_in(batch, ticks, chunk), 0, clock.now
             if ticks is not None:
                 last = (times := ticks[chunk]).item(-1)
-            if scale and (batch.seen is not None or batch.ends is not None):
-                set_own_times(events, *_own_times(batch[chunk], scale, bits))
-            if self._weigher and batch.weights is not None:
-                entry(set_weights)(events, np.ascontiguousarray(batch.weights[chunk]))
             while scale and last >= clock.end:
                 stop = entry(first_from)(events, start, scale.bits_of(clock.end), scale.floats)
                 snapshot, start = self._close_window(times.item(stop), events, start, stop), stop
@@ -711,7 +741,30 @@ class Tracker:
                     yield snapshot
                     self._queued = None
             clock.now = last
-            self._apply(last, events, start, len(u), NO_UPDATE)
+            self._apply(last, events, start, min(CHUNK, len(batch) - first), NO_UPDATE)
+
+    def _begin(self, batch: Batch, textual: bool | None, scale: Scale | None) -> NDArray[Any] | None:
+        """Take on the kinds of ids and times that ``_check`` found in a batch. Returns its ticks, if it has times."""
+        if self._buffer.events:
+            self._flush(NO_UPDATE)
+        self._ids.textual = textual
+        self._buffer.choose_packer()
+        return self._adopt(scale, batch.times) if batch.times and scale and len(batch) else None
+
+    def _events_in(self, batch: Batch, ticks: NDArray[Any] | None, chunk: slice) -> Events:
+        """A part of a batch as kernels take it. Events with no times are at the clock's."""
+        self._recycle_ids()
+        u, v, scale = self._ids.slots(batch.u[chunk]), self._ids.slots(batch.v[chunk]), self._clock.scale
+        if ticks is None:
+            bits = np.full(len(u), scale.bits_of(self._clock.now) if scale else 0, np.int64)
+        else:
+            bits = ticks[chunk].view(np.int64)
+        events = _events_of(u, v, bits, batch.ops[chunk])
+        if scale and (batch.seen is not None or batch.ends is not None):
+            set_own_times(events, *_own_times(batch[chunk], scale, bits))
+        if self._weigher and batch.weights is not None:
+            entry(set_weights)(events, np.ascontiguousarray(batch.weights[chunk]))
+        return events
 
     def _check(self, batches: Iterable[Batch]) -> tuple[bool | None, Scale | None, Tick]:
         """Raise for anything wrong in these batches. Returns the kind of ids, scale and clock that they would leave."""

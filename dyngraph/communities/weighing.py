@@ -32,29 +32,29 @@ class Weigher:
             raise InputError(f"{option('min_weight', min_weight)} must be a number above 0; leave it out for none")
         self._rule, self._graph = rule, graph
         self._lists_interactions = times.ttl is not None and times.half_life is None
-        self._state = new_weights(graph, float(min_weight or 0), self._lists_interactions)
-        self.pairs, self._news = parts_of(self._state)
+        self.state = new_weights(graph, float(min_weight or 0), self._lists_interactions)
+        self.pairs, self._news = parts_of(self.state)
 
     def apply(self, n_nodes: int, events: Events, start: int, stop: int, until: int, reason: int) -> tuple[int, ...]:
         """As ``Rule.apply``. Each interaction that expires counts as an expiry, if it changes an edge."""
-        reached, n_expired, n_news, due = entry(weigh)(self._state, n_nodes, events, start, stop, until)
+        reached, n_expired, n_news, due = entry(weigh)(self.state, n_nodes, events, start, stop, until)
         reason = NO_UPDATE if n_expired == EXPIRIES_PER_CALL else reason
         return reached, n_expired, self._rule.apply(n_nodes, self._news, 0, n_news, 0, reason)[2], due
 
     def decay_until(self, scale: Scale | None, tick: Tick) -> float:
         """The factor that turns the graph's stored weights into those at a time."""
-        return entry(decay_since_landmark)(self._state, scale.bits_of(tick)) if scale and scale.half_life else 1.0
+        return entry(decay_since_landmark)(self.state, scale.bits_of(tick)) if scale and scale.half_life else 1.0
 
     def set_scale(self, scale: Scale, now: Tick, is_first: bool) -> None:
         """The clock starts, or goes from whole to fractional times. The pairs' own times already have."""
-        interactions, landmark = saving.interactions_and_landmark(self._state)
+        interactions, landmark = saving.interactions_and_landmark(self.state)
         dues = np.where(interactions["due"] == NEVER, np.inf, interactions["due"])
         interactions["due"] = scale.bits(_due_after(scale, now) if is_first else dues)
-        saving.set_times(self._state, scale.half_life, scale.bits_of(now if is_first else landmark), scale.bits_of(now))
+        saving.set_times(self.state, scale.half_life, scale.bits_of(now if is_first else landmark), scale.bits_of(now))
 
     def saved(self, u: NDArray[np.int32], v: NDArray[np.int32]) -> Archive:
         """Of the pairs with these node slots."""
-        sums, places, lengths, dues, parts, landmark, per_unit = saving.saved(self._state, u, v)
+        sums, places, lengths, dues, parts, landmark, per_unit = saving.saved(self.state, u, v)
         arrays = {f"weights.{name}": sums[name].copy() for name in _SUM_PARTS}
         arrays |= {"weights.order": places, "weights.n_interactions": lengths}
         arrays |= {"interactions.due": dues, "interactions.weight": parts}
@@ -64,7 +64,7 @@ class Weigher:
         """Those pairs are in place."""
         scale, count = clock.scale, len(u)
         now = scale.bits_of(clock.now) if scale else 0
-        saving.set_times(self._state, scale.half_life if scale else 0.0, now, now)
+        saving.set_times(self.state, scale.half_life if scale else 0.0, now, now)
         if "weights" not in archive.header:
             self._migrate(archive, scale, now)
         sums = np.column_stack([floats(archive, f"weights.{name}", count) for name in _SUM_PARTS])
@@ -78,9 +78,9 @@ class Weigher:
         require(min(sums[:, 0].min(initial=0), parts.min(initial=0)) >= 0 < per_unit < math.inf, "a weight is negative")
         require(((lengths > 0) == self._lists_interactions).all(), "its interactions do not fit its ttl")
         require(scale is None or (scale.ticks_of(dues) > clock.now).all(), "an interaction has already expired")
-        saving.restore_sums(self._state, u, v, sums, lengths, dues, parts)
+        saving.restore_sums(self.state, u, v, sums, lengths, dues, parts)
         order = order.argsort()
-        saving.restore_graph(self._state, self._graph, u[order], v[order], now, landmark, per_unit)
+        saving.restore_graph(self.state, self._graph, u[order], v[order], now, landmark, per_unit)
 
     def _migrate(self, archive: Archive, scale: Scale | None, now: int) -> None:
         """Version 0.1 kept only each edge's count. That becomes one interaction, at the edge's last sighting."""

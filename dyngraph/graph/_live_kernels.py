@@ -78,6 +78,7 @@ class Graph(Struct):
     news: Bytes  # by edge slot: CHANGED and NEWBORN, since it was last reported
     common: Stack  # the result of find_common
     known_neighbour: Int32s  # by node: one of its neighbours, or 0
+    newest: Int32s  # by node: its edge that was seen last, or 0 if unknown; empty until features are asked for
 
     n_expired: int  # since it was last reported
     n_events: int
@@ -94,6 +95,7 @@ def new_graph() -> Graph:
     graph.deadlines, graph.real_weights = new_deadlines(), np.zeros(0, np.int64)
     graph.changed, graph.news = new_stack(), np.zeros(1, np.uint8)
     graph.common, graph.known_neighbour = new_stack(), np.zeros(0, np.int32)
+    graph.newest = np.zeros(0, np.int32)
     return graph
 
 
@@ -101,6 +103,8 @@ def new_graph() -> Graph:
 def reserve_nodes(graph: Graph, n_nodes: int) -> None:
     graph.neighbours.heads = grown(graph.neighbours.heads, n_nodes)
     graph.known_neighbour = grown(graph.known_neighbour, n_nodes)
+    if len(graph.newest):
+        graph.newest = grown(graph.newest, len(graph.known_neighbour))
     graph.far.n_indexed = grown(graph.far.n_indexed, n_nodes)
     reserve_rows(graph.rows, n_nodes, graph.index.size)
 
@@ -225,6 +229,8 @@ def sight(graph: Graph, slot: int, time: int) -> None:
             if edge.weight:
                 _leave_order(graph, slot)
             _join_ring(graph, slot, time)
+        if len(graph.newest):
+            graph.newest[edge.u] = graph.newest[edge.v] = slot
     edge.weight += 1
     _note_change(graph, slot)
 
@@ -246,6 +252,8 @@ def sight_until(graph: Graph, slot: int, seen: int, due: int) -> None:
     if is_news:
         age.seen, graph.has_deadlines = seen, True
         add_deadline(graph.deadlines, graph.ages, slot, due, float_time)
+        if len(graph.newest):
+            graph.newest[edge.u] = graph.newest[edge.v] = 0
     edge.weight += 1
     _note_change(graph, slot)
 
@@ -296,10 +304,26 @@ def unlink(graph: Graph, slot: int) -> tuple[int, int]:
     delete(graph.index, hash_pair(u, v), slot)
     if graph.has_ages:
         _leave_order(graph, slot)
+        if len(graph.newest):
+            graph.newest[u] *= graph.newest[u] != slot
+            graph.newest[v] *= graph.newest[v] != slot
     edge.weight, edge.u = 0, graph.free_slot
     graph.free_slot = slot
     _note_change(graph, slot)
     return u, v
+
+
+@hot
+def newest_edge(graph: Graph, node: int) -> int:
+    """The slot of the node's live edge that was seen last, or 0. Only a removal or a late event costs a search."""
+    newest = int(graph.newest[node])
+    if not newest:
+        for neighbour in items(graph.neighbours, node):
+            slot = find_edge(graph, node, neighbour)
+            if not newest or is_before(graph.ages[newest].seen, graph.ages[slot].seen, graph.float_time):
+                newest = slot
+        graph.newest[node] = newest
+    return newest
 
 
 @tiny

@@ -8,7 +8,7 @@ from dyngraph.communities._cores_kernels import published
 from dyngraph.communities._editing_kernels import tidy
 from dyngraph.communities.leiden._partition_kernels import copy_of, make_dirty, move
 from dyngraph.communities.leiden._stream_kernels import LeidenState, note_drafted
-from dyngraph.jit import Int32s, kernel, threaded
+from dyngraph.jit import Int32s, Int64s, kernel, threaded
 from dyngraph.jit._lists_kernels import items, push
 
 
@@ -18,6 +18,25 @@ def saved(state: LeidenState) -> tuple[NDArray[Any], Int32s, Int32s, tuple[int, 
     kept = state.kept
     numbers = kept.reworked_volume, kept.n_updates, kept.resolution, kept.implied_resolution
     return kept.nodes, kept.labels, state.shown, numbers
+
+
+@kernel
+def saved_draft(state: LeidenState) -> tuple[bool, NDArray[Any], tuple[int, int, float, float]]:
+    """Whether there is a draft; and what it has beyond the labels that are shown, as ``saved`` gives it."""
+    draft = state.draft
+    numbers = draft.reworked_volume, draft.n_updates, draft.resolution, draft.implied_resolution
+    return state.has_draft, draft.nodes, numbers
+
+
+@kernel
+def restore_draft(state: LeidenState, wear: Int64s, doubt: Int64s, numbers: tuple[int, int, float, float]) -> None:
+    """Come after ``restore``. The arrays are by node, from 1."""
+    draft = state.draft
+    draft.reworked_volume, draft.n_updates, draft.resolution, draft.implied_resolution = numbers
+    for node in range(1, len(wear) + 1):
+        if draft.labels[node]:
+            draft.nodes[node].wear, draft.nodes[node].doubt = wear[node - 1], doubt[node - 1]
+            draft.communities[draft.labels[node]].wear += wear[node - 1]
 
 
 @threaded

@@ -9,6 +9,7 @@ import numpy as np
 from dyngraph.communities._cores_kernels import Cores, bit_of
 from dyngraph.communities._cores_kernels import reserve_nodes as reserve_core_nodes
 from dyngraph.communities._editing_kernels import found, join, leave
+from dyngraph.communities._feature_kernels import Replay, end_step, has_step, next_step, outcome
 from dyngraph.communities._reason_kernels import CLOSE, NO_UPDATE, PREVIEW
 from dyngraph.communities.leiden._partition_kernels import Partition, copy_of, new_partition, note_change, reserve_nodes
 from dyngraph.communities.leiden._update_kernels import UpdateBuffers, new_buffers, update
@@ -160,3 +161,12 @@ def apply(
         moved = update_labels(state, partition)
         _show(state, partition.labels, moved)
     return status(state.buffers.graph, start, reached)
+
+
+@threaded
+def replay_rows(state: LeidenState, replay: Replay, n_nodes: int) -> tuple[int, int]:
+    """See ``Rule.replay``."""
+    while has_step(replay):
+        start, stop, until, reason = next_step(replay, n_nodes)
+        end_step(replay, apply(state, n_nodes, replay.told, start, stop, until, reason))
+    return outcome(replay)

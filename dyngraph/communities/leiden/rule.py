@@ -22,11 +22,13 @@ from dyngraph.io import Archive
 from dyngraph.jit import entry
 
 _HISTORY = ("wear", "doubt", "is_dirty")
+_DRAFT_HISTORY, _DRAFT_NUMBERS = _HISTORY[:2], ("reworked_volume", "n_updates", "resolution", "implied_resolution")
 _NO_PARTITION = "its communities are not a partition of its nodes"
 
 
 class LeidenRule(Rule):
     few_changes = -1  # any close may find that the whole graph is due to be reworked
+    has_drafts = True
     finds_scale: ClassVar[bool] = False  # if its resolution is None
 
     def __init__(self, resolution: float | None, seed: int) -> None:
@@ -40,6 +42,7 @@ class LeidenRule(Rule):
     def attach(self, ids: NodeIds, graph: Graph, cores: Cores) -> None:
         self._make_state(ids, graph, cores)
         self.apply = partial(entry(kernels.apply), self._state)
+        self.replay = partial(kernels.replay_rows, self._state)
 
     def _make_state(self, ids: NodeIds, graph: Graph, cores: Cores) -> None:
         self._ids, self._graph, self._cores = ids, graph, cores
@@ -50,7 +53,12 @@ class LeidenRule(Rule):
     def saved(self, slots: NDArray[np.int64]) -> Archive:
         nodes, _, _, (reworked_volume, n_updates, *_) = saving.saved(self._state)
         arrays = {f"leiden.{name}": nodes[name][slots].astype(np.int64) for name in _HISTORY}
-        return Archive({"leiden": {"reworked_volume": reworked_volume, "n_updates": n_updates}}, arrays)
+        archive = Archive({"leiden": {"reworked_volume": reworked_volume, "n_updates": n_updates}}, arrays)
+        has_draft, nodes, numbers = saving.saved_draft(self._state)
+        if has_draft:
+            archive.header["draft"] = dict(zip(_DRAFT_NUMBERS, numbers, strict=True))
+            archive.arrays |= {f"draft.{name}": nodes[name][slots].astype(np.int64) for name in _DRAFT_HISTORY}
+        return archive
 
     def restore(self, archive: Archive) -> None:
         closed, present = (np.zeros(self._ids.n_slots, np.int32) for _ in range(2))
@@ -66,6 +74,19 @@ class LeidenRule(Rule):
         history, (closed, present) = np.column_stack(columns).astype(np.int64), labels
         is_sound = saving.restore(self._state, history, closed, present, (volume, n_updates, resolution, implied))
         require(is_sound, _NO_PARTITION)
+        if "draft" in archive.header:
+            self._restore_draft(archive)
+
+    def _restore_draft(self, archive: Archive) -> None:
+        """Windows do not depend on it, but the answers to later queries in the open window do, and so features."""
+        n_nodes = self._ids.n_slots - 1
+        wear, doubt = (
+            np.array(integers(archive, f"draft.{name}", 0, 2**53, n_nodes), np.int64) for name in _DRAFT_HISTORY
+        )
+        volume, n_updates, resolution, implied = (archive.header["draft"][name] for name in _DRAFT_NUMBERS)
+        require(0 < resolution < math.inf > implied >= 0, "its resolution is out of range")
+        numbers = count(volume), count(n_updates), float(resolution), float(implied)
+        saving.restore_draft(self._state, wear, doubt, numbers)
 
     def check(self) -> None:
         require(are_connected(self._graph, self._cores), "a core is not connected")

@@ -10,6 +10,7 @@ import numpy as np
 
 from dyngraph.communities._cores_kernels import NONE, bit_of, new_cores, reserve_nodes
 from dyngraph.communities._editing_kernels import dissolve, found, join, leave, tidy
+from dyngraph.communities._feature_kernels import Replay, end_step, has_step, next_step, outcome
 from dyngraph.communities._overlap_kernels import equal_core
 from dyngraph.communities._reason_kernels import CLOSE
 from dyngraph.communities.leiden._stream_kernels import (
@@ -95,7 +96,7 @@ def _enqueue_candidates(state: OverlapState, label: int) -> None:
     for node in items(cover.holders, label):
         _enqueue(state, node)
         for neighbour in items(neighbours, node):
-            cover.marked[neighbour] = min(cover.marked[neighbour] + 1, LEAST_TIES)
+            cover.marked[neighbour] = min(int(cover.marked[neighbour]) + 1, LEAST_TIES)
     for node in items(cover.holders, label):
         for neighbour in items(neighbours, node):
             if cover.marked[neighbour] == LEAST_TIES:
@@ -283,6 +284,15 @@ def apply(
         if reason == CLOSE:
             state.closed_level = state.judge.total_level
     return status(leiden.buffers.graph, start, reached)
+
+
+@threaded
+def replay_rows(state: OverlapState, replay: Replay, n_nodes: int) -> tuple[int, int]:
+    """See ``Rule.replay``."""
+    while has_step(replay):
+        start, stop, until, reason = next_step(replay, n_nodes)
+        end_step(replay, apply(state, n_nodes, replay.told, start, stop, until, reason))
+    return outcome(replay)
 
 
 @kernel

@@ -35,6 +35,7 @@ class OverlapRule(LeidenRule):
         self._make_state(ids, graph, cores)
         self._overlap = kernels.new_state(self._state, self.settings["significance"])
         self.apply = partial(entry(kernels.apply), self._overlap)
+        self.replay = partial(kernels.replay_rows, self._overlap)
 
     def mark_needed(self, needed: NDArray[np.uint8]) -> None:
         """A node that was in no core may still have a home."""

@@ -11,7 +11,7 @@ from dyngraph.communities.rule import Rule
 from dyngraph.communities.tiles import _check_kernels as checks
 from dyngraph.communities.tiles._merge_kernels import suspect_all
 from dyngraph.communities.tiles._state_kernels import new_state
-from dyngraph.communities.tiles._stream_kernels import apply, count_memberships
+from dyngraph.communities.tiles._stream_kernels import apply, count_memberships, replay_rows
 from dyngraph.communities.tracker import SharedOptions, Tracker
 from dyngraph.errors import InputError, TooManyMemberships, option
 from dyngraph.graph._live_kernels import Graph
@@ -45,6 +45,7 @@ class TilesRule(Rule):
         self._graph, self._cores = graph, cores
         self._state = new_state(ids.state, graph, cores, self.settings["merge_overlap"])
         self.apply = partial(entry(apply), self._state)
+        self.replay = partial(replay_rows, self._state)
 
     def restore(self, archive: Archive) -> None:
         if self.settings["merge_overlap"] < 1:
