@@ -10,6 +10,7 @@ from dyngraph.communities._cores_kernels import (
     Cores,
     first_words,
     gather,
+    gather_all,
     gather_further,
     has_further,
     holds,
@@ -65,45 +66,46 @@ def edges_at(graph: Graph, nodes: Int32s) -> tuple[Int32s, Int32s, Int64s]:
 
 
 @hot
-def _gather_communities(graph: Graph, cores: Cores, node: int) -> None:
-    """Those with the node in their core or periphery."""
-    if not cores.n_first:
-        return
-    near = first_words(cores, node)
-    for neighbour in items(graph.neighbours, node):
-        near = near | first_words(cores, neighbour)
-    store(cores.words, 0, near)
-    for block in range(FIRST_BLOCKS):
-        word, cores.words[block] = cores.words[block], 0
-        gather(cores, block, word)
-    if has_further(cores):
+def _gather_communities(graph: Graph, cores: Cores, node: int, n_blocks: int) -> None:
+    """Those with the node in their core or periphery. Peripheries beyond the first ``n_blocks`` may be left out."""
+    if n_blocks and cores.n_first:
+        near = first_words(cores, node)
+        for neighbour in items(graph.neighbours, node):
+            near = near | first_words(cores, neighbour)
+        store(cores.words, 0, near)
+        for block in range(FIRST_BLOCKS):
+            word, cores.words[block] = cores.words[block], 0
+            gather(cores, block, word)
+    if n_blocks > FIRST_BLOCKS and has_further(cores):
         for neighbour in items(graph.neighbours, node):
             gather_further(cores, neighbour)
-        gather_further(cores, node)
+    gather_all(cores, node)
 
 
 @hot
-def relation_of(graph: Graph, cores: Cores, u: int, v: int, near_u: Int64s) -> tuple[int, ...]:
-    """See ``Relation``. The common neighbours stay in ``graph.common``. ``near_u`` has two words for each block."""
-    _gather_communities(graph, cores, u)
-    n_blocks, cores_u = cores.gathered.size, 0
-    for i in range(n_blocks):
-        near_u[2 * i], near_u[2 * i + 1] = take_gathered(cores)
-        cores_u += count_bits(word_of(cores, u, near_u[2 * i]))
-    _gather_communities(graph, cores, v)
-    both_core = one_core = both_periphery = cores_v = 0
-    for i in range(n_blocks):
-        block = near_u[2 * i]
-        near_both, with_u, with_v = (
-            near_u[2 * i + 1] & cores.words[block],
-            word_of(cores, u, block),
-            word_of(cores, v, block),
-        )
-        both_core += count_bits(with_u & with_v)
-        one_core += count_bits(near_both & (with_u ^ with_v))
-        both_periphery += count_bits(near_both & ~(with_u | with_v))
+def relation_of(graph: Graph, cores: Cores, u: int, v: int, near: Int64s) -> tuple[int, ...]:
+    """See ``Relation``. The common neighbours stay in ``graph.common``. ``near`` has two words for each block."""
+    # The node with fewer neighbours comes first, since its communities often show that the other's need no search.
+    few, many = (u, v) if degree(graph, u) <= degree(graph, v) else (v, u)
+    _gather_communities(graph, cores, few, len(cores.words))
+    n_near, n_blocks, cores_few = cores.gathered.size, 0, 0
+    for i in range(n_near):
+        block, word = take_gathered(cores)
+        near[2 * i], near[2 * i + 1], n_blocks = block, word, max(n_blocks, block + 1)
+        cores_few += count_bits(word_of(cores, few, block))
+    _gather_communities(graph, cores, many, n_blocks)
+    both_core = one_core = both_periphery = cores_many = 0
+    for i in range(n_near):
+        block = near[2 * i]
+        near_both = near[2 * i + 1] & cores.words[block]
+        if near_both:
+            with_u, with_v = word_of(cores, u, block), word_of(cores, v, block)
+            both_core += count_bits(with_u & with_v)
+            one_core += count_bits(near_both & (with_u ^ with_v))
+            both_periphery += count_bits(near_both & ~(with_u | with_v))
     while cores.gathered.size:
-        cores_v += count_bits(word_of(cores, v, take_gathered(cores)[0]))
+        cores_many += count_bits(word_of(cores, many, take_gathered(cores)[0]))
+    cores_u, cores_v = (cores_few, cores_many) if few == u else (cores_many, cores_few)
     find_common(graph, u, v)
     weight, degree_u, degree_v = stored_weight(graph, find_edge(graph, u, v)), degree(graph, u), degree(graph, v)
     return weight, degree_u, degree_v, graph.common.size, cores_u, cores_v, both_core, one_core, both_periphery
@@ -117,7 +119,7 @@ def relation(graph: Graph, cores: Cores, u: int, v: int) -> tuple[int, ...]:
 @kernel
 def memberships(graph: Graph, cores: Cores, node: int) -> Int64s:
     """For each of a node's communities, twice its id, plus 1 if the node is only in its periphery."""
-    _gather_communities(graph, cores, node)
+    _gather_communities(graph, cores, node, len(cores.words))
     codes, count = np.empty(64 * cores.gathered.size, np.int64), 0
     while cores.gathered.size:
         block, word = take_gathered(cores)

@@ -225,3 +225,13 @@ def test_cores_beyond_the_first_blocks_are_counted():
     tracker = dg.Tiles(graph=triangles + [(-1, 3 * i) for i in range(400)])
     tracker.update([(-2, 3 * i + 1) for i in range(0, 400, 2)])
     assert tracker.features([], [(-1, -2)])["both_periphery"].to_pylist() == [200]
+
+
+@pytest.mark.parametrize(("was_asked", "expected"), [(False, 2), (True, 7)])
+def test_with_no_ttl_times_are_kept_from_the_first_request(was_asked, expected):
+    tracker = dg.Tiles()
+    if was_asked:
+        tracker.features([])
+    tracker = pickle.loads(pickle.dumps(tracker))
+    tracker.update([(1, 2, 0), (3, 4, 5)])
+    assert tracker.features([(1, 2, 7)])["time_since_pair"].to_pylist() == [expected]
