@@ -39,22 +39,24 @@ def _do_every_job(folder: Path, prefix: str) -> None:
     embed(str(edges), folder / "vectors.tsv", weight="weight", q=2)
     run(str(events), folder / "exported", format=Format.tiles, graphml=True, merge_overlap=0.3)
     for method in Method:
-        run(str(events), folder / method, ttl="1.5", window="2", method=method)
+        run(str(events), folder / method, ttl="1.5", window="2", method=method, remember="9", weighted=True)
         report(folder / method)
         score(folder / method, str(truth), out=folder / f"{method}-scores.tsv")
         _serve(folder / f"{method}-state", method, rows)
 
 
 def _serve(state: Path, method: Method, rows: list[str]) -> None:
+    from dyngraph.communities.features import features_of_pair
     from dyngraph.communities.methods import tracker_class
 
-    with dg.LiveRun(state, tracker_class(method)(ttl=9, window=1)) as live:
+    with dg.LiveRun(state, tracker_class(method)(ttl=9, window=1, remember=9, weighted=method == "overlap")) as live:
         live.post("\n".join(rows))
         live.post(f"{rows[0]}.5")  # late, and the first fraction
     tracker = dg.load(state)
     u, v = tracker.snapshot().nodes[:2]
     tracker.add_edge(u, v, 5), tracker.add_edge(u, v, 5)
     tracker.communities(), tracker.memberships(u), tracker.relation(u, v), tracker.edges_at([u])
-    tracker.snapshot().to_arrow()
+    tracker.snapshot().to_arrow(strength=True), dg.pagerank(tracker.snapshot()), dg.core_numbers(tracker.snapshot())
+    tracker.features([(u, v, 5)], [(v, u, 6)]), features_of_pair(tracker, u, v, tracker.tick)
     tracker.update([(u, type(u)(node), 5, -1) for node in range(5000)])  # enough for ids to be recycled
     tracker.update([(u, v, 5)])

@@ -38,7 +38,7 @@ def report(
 
     stopping = threading.Event()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with contextlib.closing(Listener(host, port, token, allow_host or [])) as listener:
-        with listener.serving(run_app(run), stopping), contextlib.suppress(KeyboardInterrupt):
-            say(f"Serving {listener.url}, with the run in {folder}. Ctrl-C stops.")
-            stopping.wait()
+    app, listener = run_app(run), Listener(host, port, token, allow_host or [])
+    with listener.serving(app, stopping), contextlib.suppress(KeyboardInterrupt):
+        say(f"Serving {listener.url}, with the run in {folder}. Ctrl-C stops.")
+        stopping.wait()

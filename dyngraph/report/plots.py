@@ -70,7 +70,7 @@ def _flows(axes: "Axes", run: RunTables, windows: pa.Table, painter: _Painter) -
     for x, cores in enumerate(run._by_window("memberships", CORE, numbers)):
         ids, counts = np.unique(cores["community"].to_numpy(), return_counts=True)
         sizes = {int(ids[at]): int(counts[at]) for at in np.argsort(-counts, kind="stable")[:MAX_COMMUNITIES]}
-        moved = [] if before is None else zip(*flows_between(before, cores).to_pydict().values(), strict=True)
+        moved: Any = [] if before is None else zip(*flows_between(before, cores).to_pydict().values(), strict=True)
         links = [(old, new, count) for old, new, count in moved if old in tops and new in sizes]
         pulls = defaultdict(list)
         for old, new, count in links:
