@@ -79,12 +79,15 @@ def browse(chromium):
     """Open a file offline. The test fails on any console message, error, dialog or request for something else."""
     context, trouble = chromium.new_context(offline=True), []
 
-    def browse(path):
+    def browse(path, view=""):
         page = context.new_page()
         for event in ("console", "pageerror", "dialog"):
             page.on(event, lambda what: trouble.append(what))
-        page.on("request", lambda request: request.url == path.as_uri() or trouble.append(request.url))
-        page.goto(path.as_uri())
+        page.on(
+            "request",
+            lambda request: request.url.startswith((path.as_uri(), "data:", "blob:")) or trouble.append(request.url),
+        )
+        page.goto(path.as_uri() + view)
         return page
 
     yield browse
@@ -97,8 +100,8 @@ def serve(tmp_path):
     """Start ``dyngraph serve`` on a free port, with its state in ``tmp_path / "state"``."""
     started = []
 
-    def serve(*arguments, **options):
-        started.append(Service(tmp_path / "state", *arguments, **options))
+    def serve(*arguments, state="state", **options):
+        started.append(Service(tmp_path / state, *arguments, **options))
         return started[-1]
 
     yield serve

@@ -1,5 +1,6 @@
 """Real servers for the tests and benchmarks, all on 127.0.0.1."""
 
+import contextlib
 import ctypes
 import json
 import os
@@ -35,9 +36,9 @@ def wait_until(condition, seconds=120):
 
 
 class Service:
-    def __init__(self, state, *arguments, wait=True, env=None, **options):
+    def __init__(self, state, *arguments, wait=True, env=None, command=("serve", "--state"), **options):
         self.state, self.log, self.url = state, [], None
-        command = [Path(sys.executable).with_name("dyngraph"), "serve", "--state", state, "--port", 0, *arguments]
+        command = [Path(sys.executable).with_name("dyngraph"), *command, state, "--port", 0, *arguments]
         environment = {name: value for name, value in os.environ.items() if name != "DYNGRAPH_TOKEN"} | (env or {})
         self.process = subprocess.Popen(map(str, command), stderr=subprocess.PIPE, env=environment, **options)
         self.http = httpx.Client(trust_env=False, timeout=120)
@@ -79,12 +80,42 @@ class Service:
         self.http.close()
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def wait_for_port(port):
+    def is_listening():
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    wait_until(is_listening)
+
+
+@contextlib.contextmanager
+def behind_nginx(folder, url, prefix):
+    """Yields the address of a service under a path prefix, with the lines of docs/explorer.md."""
+    port = free_port()
+    temporary = "".join(f"{kind}_temp_path {folder};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
+    location = f"location {prefix}/ {{ proxy_pass {url}/; proxy_set_header Host $http_host; proxy_buffering off; }}"
+    (folder / "nginx.conf").write_text(
+        f"daemon off; master_process off; pid {folder}/nginx.pid; events {{}} "
+        f"http {{ access_log off; {temporary} server {{ listen 127.0.0.1:{port}; {location} }} }}"
+    )
+    with subprocess.Popen([find_program("nginx"), "-e", "stderr", "-c", folder / "nginx.conf"]) as process:
+        try:
+            wait_for_port(port)
+            yield f"http://127.0.0.1:{port}{prefix}"
+        finally:
+            process.terminate()
+
+
 class RedisServer:
     def __init__(self, folder, sync="always"):
         import redis
 
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        self.port = free_port()
         options = f"--bind 127.0.0.1 --port {self.port} --appendonly yes --appendfsync {sync} --loglevel warning"
         self._command = [find_program("redis-server"), *options.split(), "--dir", folder]
         self.client, self.address = redis.Redis("127.0.0.1", self.port), f"redis://127.0.0.1:{self.port}"
@@ -92,12 +123,7 @@ class RedisServer:
 
     def start(self):
         self._process = subprocess.Popen(self._command, stdout=subprocess.DEVNULL)
-
-        def is_listening():
-            with socket.socket() as probe:
-                return probe.connect_ex(("127.0.0.1", self.port)) == 0
-
-        wait_until(is_listening)
+        wait_for_port(self.port)
 
     def send(self, stream, messages):
         request = self.client.pipeline()

@@ -122,7 +122,7 @@ def _lives(axes: "Axes", run: RunTables, windows: pa.Table, painter: _Painter) -
             source, target = (community, other) if kind == "merge" else (other, community)
             x, arrow = (
                 numbers.searchsorted(window) - 0.5,
-                {"arrowstyle": "->", "linewidth": 0.7, "shrinkA": 0, "shrinkB": 0},
+                {"arrowstyle": "->", "linewidth": 0.6, "color": "0.35", "shrinkA": 0, "shrinkB": 0},
             )
             axes.annotate("", (x + 0.2, lanes[target]), (x - 0.2, lanes[source]), arrowprops=arrow)
     axes.set_yticks(range(len(lanes)), list(map(str, lanes)), fontsize="small")
@@ -153,10 +153,10 @@ def plot(run: RunTables, kind: str, start: Any, end: Any, colour_by: str | None,
     windows, labels = timeline.windows[part], window_labels(timeline)[part]
     if not len(windows):
         raise InputError(f"the end, {end}, must not be before the start, {start}")
-    axes = axes or pyplot.subplots(figsize=(9, 4.5), layout="constrained")[1]
+    axes = axes or pyplot.subplots(figsize=(9, 6 if kind == "lives" else 4.5), layout="constrained")[1]
     rows = _KINDS[kind](axes, run, windows, painter)
     painter.add_legend(axes)
-    ticks = evenly_spaced(len(rows), 12)
+    ticks = range(0, len(rows), -(-len(rows) // 12))
     axes.set_xticks(ticks, [labels[rows[x]] for x in ticks], rotation=35, ha="right", rotation_mode="anchor")
     axes.set_xlabel("Start of the window" + (f" ({timeline.zone})" if timeline.zone else ""))
     axes.spines[["top", "right"]].set_visible(False)

@@ -1,4 +1,4 @@
-"""Both commands, and the pages that they write."""
+"""Both commands."""
 
 import ast
 import csv
@@ -73,7 +73,9 @@ def test_odd_runs_read_back_and_report(command, write, tmp_path, text, format, b
     (snapshot,) = dg.Tiles().run(dg.read_events(path))
     assert dg.read_run(tmp_path / "out").table("windows")["end"].to_pylist() == [snapshot.end]
     assert command("dyngraph", "report", tmp_path / "out")[0] == 0
-    assert browse(tmp_path / "out/report.html").locator("#sizes figure").count() == 3
+    page = browse(tmp_path / "out/report.html")
+    page.wait_for_selector("#explorer[aria-busy=false]")
+    assert page.inner_text("#fact-edges") == str(snapshot.n_edges)
 
 
 def test_a_failed_run_leaves_earlier_results_whole(command, stream, write, tmp_path):
@@ -95,40 +97,6 @@ def test_a_failed_run_leaves_earlier_results_whole(command, stream, write, tmp_p
         assert {path: path.read_bytes() for path in out.iterdir()} == before
     assert run(command, stream[0], out)[0] == 0
     assert (out / "mine.txt").read_text() == "keep"
-
-
-def test_the_run_report(command, stream, tmp_path, browse):
-    path, snapshots = stream
-    run(command, path, tmp_path / "out")
-    assert command("dyngraph", "report", tmp_path / "out")[0] == 0
-    page = browse(tmp_path / "out/report.html")
-    assert page.locator("#flow .merge").count() > 0
-    drawn = set()
-    for lane in page.locator(".lane").all():
-        lane.dispatch_event("click")
-        chosen = int(page.locator("#community").input_value())
-        largest = max((c for s in snapshots for c in s.communities if c.id == chosen), key=lambda c: len(c.core))
-        assert set(page.locator("#drawing circle title").all_text_contents()) == largest.core | largest.periphery
-        drawn |= largest.core | largest.periphery
-    assert set(HOSTILE) <= drawn
-    assert command("dyngraph", "report", tmp_path)[0] == 1
-
-
-def test_the_run_report_stays_small_on_mathoverflow(command, shared, tmp_path, browse):
-    command(
-        "dyngraph",
-        "run",
-        shared / "streams/sx-mathoverflow.txt.gz",
-        "--ttl",
-        "90d",
-        "--window",
-        "30d",
-        "--out",
-        tmp_path,
-    )
-    command("dyngraph", "report", tmp_path)
-    assert (tmp_path / "report.html").stat().st_size < 2e6
-    assert 1000 < browse(tmp_path / "report.html").locator("*").count() < 5000
 
 
 @pytest.mark.parametrize("package", ["dyngraph", "essential"])

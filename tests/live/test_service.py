@@ -2,7 +2,6 @@ import contextlib
 import itertools
 import json
 import socket
-import threading
 import time
 import tracemalloc
 
@@ -51,7 +50,7 @@ def test_queries(service):
         "memberships": {"1": "core"},
         "neighbours": [],
     }
-    missing = ["/nodes/7", "/nodes/", "/communities/2", f"/communities/{10**30}", "/drawing?node=x", "/docs"]
+    missing = ["/nodes/7", "/nodes/", "/communities/2", f"/communities/{10**30}", "/docs"]
     assert [service.http.get(path).status_code for path in missing] == [404] * len(missing)
     assert {"events": 5, "malformed": 1, "edges": 4, "communities": 1, "time": 12}.items() <= service.get(
         "/stats"
@@ -230,16 +229,6 @@ def test_readers_that_stall_are_few_and_are_cut_off(in_process, monkeypatch):
         wait_until(lambda: http.get("/communities?members=0").status_code == 200)
 
 
-def test_a_large_core_is_drawn_from_a_connected_part(in_process, monkeypatch):
-    live, http = in_process
-    monkeypatch.setattr(queries, "MAX_DRAWN_FROM", 10)
-    live.post("\n".join(f"{node - back},{node},0" for node in range(2, 50) for back in (1, 2)) + "\n0,99,0")
-    [community] = http.get("/communities").json()
-    drawn = http.get(f"/drawing?community={community['id']}").json()
-    assert (drawn["nCore"], drawn["nPeriphery"], drawn["nCoreShown"]) == (49, 1, 10)
-    assert sorted(map(int, drawn["nodes"])) == list(range(11))
-
-
 def test_a_long_item_of_the_feed_comes_whole(in_process):
     live, http = in_process
     live.post("\n".join(f"{a + u},{a + v},99" for a in range(0, 12_000, 3) for u, v in ((0, 1), (1, 2), (0, 2))))
@@ -296,42 +285,10 @@ def test_compile_leaves_nothing_behind(command, tmp_path, monkeypatch):
     assert list(tmp_path.iterdir()) == []
 
 
-def test_the_page_while_events_arrive(serve, chromium):
-    service, done, trouble = serve("--window", 10, env={"DYNGRAPH_TOKEN": TOKEN}), threading.Event(), []
-    assert [service.http.get(path).status_code for path in ("/stats", "/metrics", "/healthz")] == [401, 401, 200]
+def test_a_token_guards_all_but_the_page_and_the_probes(serve):
+    service = serve("--window", 10, env={"DYNGRAPH_TOKEN": TOKEN})
+    guarded = "/stats", "/metrics", "/dead-letters", "/history/lifetimes", "/explorer/overview", "/explorer/cores"
+    assert {service.http.get(path).status_code for path in guarded} == {401}
+    assert [service.http.get(path).status_code for path in ("/", "/healthz")] == [200, 200]
     assert service.post("1 2 3", Authorization="Bearer wrong").status_code == 401
-    service.http.headers["Authorization"] = f"Bearer {TOKEN}"
-    service.post(body(EVENTS)).raise_for_status()
-
-    def keep_posting():
-        for t in itertools.takewhile(lambda _: not done.is_set(), itertools.count(20, 5)):
-            service.post(body([(f"p{t}", f"q{t}", t), (f"q{t}", f"r{t}", t), (f"r{t}", f"p{t}", t)]))
-            time.sleep(0.1)
-
-    poster = threading.Thread(target=keep_posting)
-    poster.start()
-    try:
-        page = chromium.new_page()
-        for event in ("pageerror", "dialog"):
-            page.on(event, lambda what: trouble.append(what))
-        page.on("console", lambda message: "status of 40" in message.text or trouble.append(message.text))
-        page.on("request", lambda request: request.url.startswith(service.url) or trouble.append(request.url))
-        page.goto(service.url)
-        page.fill("#token", TOKEN)
-        page.click("#unlock button")
-        first = int(page.inner_text("#fact-events"))
-        wait_until(lambda: int(page.inner_text("#fact-events")) > first and page.inner_text("#fact-a-second") != "0")
-        wait_until(lambda: "2 births" in page.inner_text("#changes"))
-        page.fill("#wanted", "<b>cy</b>")
-        page.click("#look button")
-        page.click("#found button:text('1: core')")
-        wait_until(lambda: page.locator("#drawing circle").count() == 4)
-        assert "<b>cy</b>" in page.inner_text("#drawing")
-        page.fill("#wanted", "9999")
-        page.click("#look button")
-        wait_until(lambda: page.inner_text("#found") == "there is no community 9999 now")
-        page.close()
-    finally:
-        done.set()
-        poster.join()
-    assert trouble == []
+    assert service.post("1 2 3", Authorization=f"Bearer {TOKEN}").status_code == 200

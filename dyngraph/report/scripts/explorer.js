@@ -9,8 +9,8 @@ import { showNode } from "node";
 import { askForToken, Refusal } from "requests";
 import { embeddedSource, knownNodes, servedSource } from "rows";
 import { Run } from "run";
-import { showSizes } from "sizes";
 import { showStream } from "service";
+import { showSizes } from "sizes";
 import { showTime } from "time";
 import { changeView, currentView, followView } from "view";
 

@@ -139,7 +139,7 @@ export function showFlow(run, view, coreRows, windows) {
     height: 380,
     barmode: "overlay",
     showlegend: false,
-    xaxis: { ...run.axis(width * 1.3, windows), range: [windows[0].x - 0.45, windows.at(-1).x + 0.45] },
+    xaxis: { ...run.axis(width, windows), range: [windows[0].x - 0.45, windows.at(-1).x + 0.45] },
     yaxis: { visible: false, range: [bottom * 1.02, -0.02 * bottom] },
     shapes: run.marks(view.window, windows),
   });

@@ -95,7 +95,7 @@ function drawMap(run, view, communities, edges, cores) {
   const height = Math.min(HEIGHT, width);
   const pixels = Math.min((width - 20) / (xRange[1] - xRange[0]), (height - 16) / (yRange[1] - yRange[0]));
   // The scale changes only when the largest core doubles or halves.
-  const spacing = 0.5 / Math.sqrt(2 ** Math.ceil(Math.log2(Math.max(shown[0]?.nodes.length ?? 0, 8))) + 6);
+  const spacing = 0.44 / Math.sqrt(2 ** Math.ceil(Math.log2(Math.max(shown[0]?.nodes.length ?? 0, 8))) + 6);
   const radius = ({ nodes }) => spacing * (Math.sqrt(nodes.length) + (hasDots ? 1 : 0));
   const discs = {
     type: "scatter",

@@ -47,14 +47,19 @@ export class Run {
 
   // An axis of time for some windows, with as many labels as fit.
   axis(width, windows = this.windows) {
-    const nTicks = Math.min(windows.length, Math.max(Math.floor(width / (9 * windows.at(-1).label.length + 16)), 2));
-    const step = Math.ceil(windows.length / nTicks);
-    const ticks = windows.filter((_, at) => at % step === 0);
+    const inTwoLines = (label) => label.replace(/,? (?=\d\d:)/, "<br>");
+    const nCharacters = Math.max(
+      ...inTwoLines(windows.at(-1).label)
+        .split("<br>")
+        .map((part) => part.length),
+    );
+    const step = Math.ceil(windows.length / Math.max(Math.floor(width / (8 * nCharacters + 14)), 1));
+    const ticks = windows.filter((_, at) => at % step === step >> 1); // away from the ends, where a label would be cut
     const range = [windows[0].x - 0.6, windows.at(-1).x + 0.6];
     return {
       range,
       tickvals: ticks.map((tick) => tick.x),
-      ticktext: ticks.map((tick) => tick.label),
+      ticktext: ticks.map((tick) => inTwoLines(tick.label)),
       tickangle: 0,
       ticks: "outside",
       showgrid: false,

@@ -2,7 +2,11 @@
 
 const listeners = [];
 
-export const currentView = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+// A page inside a notebook has no address of its own to write to, so the view is also kept here.
+const hasAddress = location.protocol !== "about:";
+let view = location.hash;
+
+export const currentView = () => Object.fromEntries(new URLSearchParams(view.slice(1)));
 
 // The address of the present view with some of its parts changed. A part that is null or empty is taken out.
 export function linkTo(changes) {
@@ -16,7 +20,8 @@ function tellListeners() {
 
 // With `replace`, as for each keystroke or each step of a slider, Back skips the view.
 export function changeView(changes, { replace = false } = {}) {
-  history[replace ? "replaceState" : "pushState"](null, "", linkTo(changes));
+  view = linkTo(changes);
+  if (hasAddress) history[replace ? "replaceState" : "pushState"](null, "", view);
   tellListeners();
 }
 
@@ -30,8 +35,16 @@ export function followView(listener) {
 export function viewLink(element, changes) {
   const update = () => element.setAttribute("href", linkTo(changes));
   for (const event of ["pointerdown", "focus", "click"]) element.addEventListener(event, update);
+  element.addEventListener("click", (event) => {
+    if (hasAddress) return;
+    event.preventDefault();
+    changeView(changes);
+  });
   update();
   return element;
 }
 
-addEventListener("hashchange", tellListeners);
+addEventListener("hashchange", () => {
+  view = location.hash;
+  tellListeners();
+});
