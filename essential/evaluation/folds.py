@@ -35,7 +35,7 @@ class Evaluation:
     ----------
     y, fold
         The label and the fold in which it was held out; -1 where there is none.
-    scores, calls
+    scores, thresholds
         From the model that held the protein out. One that was never held out gets the mean of all folds' models.
     evidence
         Likewise; see ``Model.evidence``.
@@ -49,11 +49,16 @@ class Evaluation:
     y: NDArray[np.int64]
     fold: NDArray[np.int64]
     scores: NDArray[np.float64]
-    calls: NDArray[np.bool_]
+    thresholds: NDArray[np.float64]
     gives_probabilities: bool
     evidence: dict[str, NDArray[np.float64]] = field(default_factory=dict)
     labels: Labels | None = None
     with_own_species: bool = False
+
+    @property
+    def calls(self) -> NDArray[np.bool_]:
+        """Which proteins are predicted essential: those whose score reaches their threshold."""
+        return self.scores >= self.thresholds
 
     @property
     def is_positive_unlabelled(self) -> bool:
@@ -226,9 +231,9 @@ def evaluate(
     results = {}
     for at, (name, model) in enumerate(models.items()):
         scores, thresholds, effects = zip(*fits[at * len(trains) : (at + 1) * len(trains)], strict=True)
-        calls = held_out(scores) >= held_out([np.full(len(data), threshold) for threshold in thresholds])
+        cuts = held_out([np.full(len(data), threshold) for threshold in thresholds])
         evidence = {kind: held_out([found[kind] for found in effects]) for kind in effects[0]}
-        results[name] = Evaluation(data, y, fold, held_out(scores), calls, model.gives_probabilities, evidence, labels)
+        results[name] = Evaluation(data, y, fold, held_out(scores), cuts, model.gives_probabilities, evidence, labels)
     return results
 
 
@@ -261,5 +266,5 @@ def apply(fitted: Fitted, data: Dataset, labels: Labels | None = None) -> Evalua
     given = np.full(len(data), NONE) if labels is None else labels.by_place(data)
     test = (given >= 0) & (scored.trained_on < 0) & data.modelled
     fold = np.where(test & (len(np.unique(given[test])) == 2), 0, NONE)
-    y, calls = np.where(given >= 0, given, scored.trained_on), scored.scores >= scored.threshold
-    return Evaluation(data, y, fold, scored.scores, calls, scored.is_calibrated, scored.evidence(), labels)
+    y, thresholds = np.where(given >= 0, given, scored.trained_on), np.full(len(data), scored.threshold)
+    return Evaluation(data, y, fold, scored.scores, thresholds, scored.is_calibrated, scored.evidence(), labels)

@@ -37,11 +37,11 @@ def predict_without_labels(data: Dataset, few: Labels | None = None) -> Evaluati
     none = np.full(len(data), NONE)
     if few is not None:
         model = Ensemble(data).fit(few.proteins, few.y)
-        calls = model.scores_ >= model.threshold_
-        return Evaluation(data, few.by_place(data), none, model.scores_, calls, True, model.evidence(), few)
+        thresholds = np.full(len(data), model.threshold_)
+        return Evaluation(data, few.by_place(data), none, model.scores_, thresholds, True, model.evidence(), few)
     log_odds, evidence = data.computed(label_free, True)
-    calls = expit(log_odds) >= expected_best_threshold(expit(log_odds[data.modelled]))
-    return Evaluation(data, none, none, expit(log_odds), calls, True, evidence, with_own_species=True)
+    thresholds = np.full(len(data), expected_best_threshold(expit(log_odds[data.modelled])))
+    return Evaluation(data, none, none, expit(log_odds), thresholds, True, evidence, with_own_species=True)
 
 
 def expected_accuracy(data: Dataset) -> dict[str, Any]:

@@ -18,11 +18,15 @@ from essential.models.base import Model
 
 @dataclass(frozen=True)
 class Timeline:
-    """``scores`` has the predictions of every window, ``windows`` their metrics, and ``last`` the last results."""
+    """``scores`` has the predictions of every window, ``windows`` their metrics, and ``last`` the last results.
+
+    ``data`` has the proteins of all windows.
+    """
 
     scores: pa.Table
     windows: pa.Table
     last: Evaluation
+    data: Dataset
 
 
 def predict_windows(
@@ -61,4 +65,4 @@ def predict_windows(
         logging.getLogger("dyngraph").info(
             f"Left out {n_skipped} window(s) with too few labelled proteins for {folds} folds"
         )
-    return Timeline(pa.concat_tables(scores), pa.Table.from_pylist(windows), last)
+    return Timeline(pa.concat_tables(scores), pa.Table.from_pylist(windows), last, data)
