@@ -44,12 +44,19 @@ def communities(data: Dataset, labels: Labels | None = None) -> Communities:
     return describe_communities(data, np.full(len(data), -1) if labels is None else labels.by_place(data))
 
 
-def describe_communities(data: Dataset, y: NDArray[np.int64]) -> Communities:
+def community_members(data: Dataset) -> sparse.csr_array:
+    """A 0/1 matrix by community, in the order of their ids, and by protein."""
     found = data.computed(cores, None)
-    steps, ids, columns = found.history.T
+    _, ids, columns = found.history.T
     numbers, rows = np.unique(ids, return_inverse=True)
     stages = sparse.csr_array((np.ones(len(rows)), (rows, columns)), shape=(len(numbers), found.matrix.shape[1]))
-    members = sparse.csr_array(stages @ found.matrix.T > 0).sorted_indices() * 1
+    return sparse.csr_array(stages @ found.matrix.T > 0).sorted_indices() * 1
+
+
+def describe_communities(data: Dataset, y: NDArray[np.int64]) -> Communities:
+    steps, ids, _ = data.computed(cores, None).history.T
+    numbers, rows = np.unique(ids, return_inverse=True)
+    members = data.computed(community_members)
     listed = np.split(members.indices, members.indptr[1:])[:-1]
     active = np.split(steps[np.argsort(rows, kind="stable")], np.bincount(rows).cumsum())[:-1]
     names = np.array([name or protein for name, protein in zip(data.names, data.proteins, strict=True)], object)

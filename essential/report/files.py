@@ -3,7 +3,6 @@
 import json
 
 from dyngraph.io import OutputFolder, write_table
-from essential.evaluation.communities import describe_communities
 from essential.report.cytoscape import cytoscape_json
 from essential.report.page import report_page
 from essential.report.results import Results
@@ -16,8 +15,7 @@ def write_results(folder: OutputFolder, results: Results, with_predictions: bool
         files["metrics.json"] = (json.dumps(results.metrics, indent=2) + "\n").encode()
     if with_predictions:
         tables = {"predictions.tsv": first.predictions(), "candidates.tsv": first.candidates()}
-    if with_predictions and len(first.data.edges):
-        found = describe_communities(first.data, first.y)
+    if with_predictions and (found := results.communities):
         tables["communities.tsv"] = found.table
         tables |= {"enrichment.tsv": found.enrichment} if first.data.localization else {}
         files["network.cyjs"] = cytoscape_json(first.data, tables["predictions.tsv"])

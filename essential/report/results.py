@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from essential.evaluation.communities import Communities, describe_communities
 from essential.evaluation.comparison import against_first, compare_pairs
 from essential.evaluation.folds import Evaluation
 from essential.evaluation.windows import Timeline
@@ -24,6 +25,20 @@ class Results:
     def first(self) -> Evaluation:
         return next(iter(self.by_model.values()))
 
+    @property
+    def best_first(self) -> list[str]:
+        """The models' names, by falling AUC."""
+        return sorted(self.by_model, key=lambda name: -self.by_model[name].metrics.get("auc", 0))
+
+    @property
+    def best(self) -> Evaluation:
+        return self.by_model[self.best_first[0]]
+
+    @cached_property
+    def communities(self) -> Communities | None:
+        """None if there is no network."""
+        return describe_communities(self.first.data, self.first.y) if len(self.first.data.edges) else None
+
     @cached_property
     def _pairs(self) -> dict[str, dict[str, dict[str, Any]]]:
         return compare_pairs(self.by_model, self.seed)
@@ -40,9 +55,8 @@ class Results:
             for name, result in self.by_model.items()
         }
         if len(entries) > 1:
-            best = max(entries, key=lambda name: entries[name]["auc"])
             for name, entry in entries.items():
-                entry |= {"best": best, "pairs": self._pairs[name]}
+                entry |= {"best": self.best_first[0], "pairs": self._pairs[name]}
         for name, difference in self.versus.items():
             entries[name]["versus"] = difference
         for name, result in self.beside.items():
