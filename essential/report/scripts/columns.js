@@ -53,6 +53,16 @@ export const PROTEIN = {
 };
 export const SHORT_PROTEIN_COLUMNS = ["id", "name", "score", "call", "label"].flatMap((key) => PROTEIN[key] || []);
 
+// "0;1;2;5" becomes "0–2, 5".
+function asRanges(steps) {
+  const runs = [];
+  for (const step of steps.split(";").map(Number)) {
+    if (runs.at(-1)?.at(-1) === step - 1) runs.at(-1)[1] = step;
+    else runs.push([step]);
+  }
+  return runs.map((run) => run.join("–")).join(", ");
+}
+
 export const COMMUNITY_COLUMNS = [
   { title: "Community", value: ({ id }) => id, show: communityLink },
   countColumn("Size", ({ members }) => members.length),
@@ -60,7 +70,7 @@ export const COMMUNITY_COLUMNS = [
     textColumn(
       "Steps",
       ({ steps }) => steps,
-      ({ steps }) => whole(steps.replaceAll(";", ", ")),
+      ({ steps }) => whole(asRanges(steps)),
     ),
   PROTEIN.label && countColumn("Essential", ({ essential }) => essential),
   PROTEIN.label && shareColumn("Share of labelled", (row) => (row.labelled ? row.essential / row.labelled : null)),

@@ -8,6 +8,7 @@ import {
   labelOf,
   SHORT_PROTEIN_COLUMNS,
   textColumn,
+  whole,
 } from "columns";
 import { openProtein, panel, termLink, titled } from "controls";
 import { COLOURS, count, html, refill } from "dom";
@@ -21,7 +22,7 @@ const TERM_COLUMNS = [
   textColumn(
     "Term",
     (term) => term.id,
-    (term) => termLink(term, term.id),
+    (term) => whole(termLink(term, term.id)),
   ),
   data.terms.title.some(Boolean) && { title: "Title", value: (term) => term.title, isText: true },
   countColumn("Proteins", (term) => term.members.length),
@@ -70,14 +71,14 @@ const nearestHomologs = (protein) =>
 
 const makeParts = () =>
   [
+    Object.keys(data.evidence).length && figurePart("evidence", "Evidence", drawEvidence),
+    terms.length && tablePart("terms", "Terms, rarest first", TERM_COLUMNS, (one) => holding(terms, one)),
     data.windows && figurePart("protein-moves", "Rank by window", (figure, protein) => drawRanks(figure, [protein])),
     data.windows && tablePart("protein-ranks", "Ranks", RANK_COLUMNS, ranksOf),
     data.interactions.length && figurePart("protein-network", "Its interactions", drawNeighbours),
     data.interactions.length && tablePart("neighbours", "Neighbours", SHORT_PROTEIN_COLUMNS, (one) => one.neighbours),
-    Object.keys(data.evidence).length && figurePart("evidence", "Evidence", drawEvidence),
     data.homologs.length && tablePart("homologs", "Homologs", HOMOLOG_COLUMNS, nearestHomologs),
     data.paralogs.length && tablePart("paralogs", "Closest paralogs", SHORT_PROTEIN_COLUMNS, paralogsOf),
-    terms.length && tablePart("terms", "Terms, rarest first", TERM_COLUMNS, (one) => holding(terms, one)),
     communities.length &&
       tablePart("memberships", "Its communities", COMMUNITY_COLUMNS, (one) => holding(communities, one)),
   ].filter(Boolean);

@@ -26,12 +26,13 @@ const COLUMNS = [
     textColumn(
       "Main evidence",
       ({ evidence }) => evidence || null,
-      ({ evidence }) => evidence && small(evidence),
+      ({ evidence }) => (evidence ? evidence.split("; ").map((part) => small(part)) : null),
     ),
   data.interactions.length &&
     data.proteins.label.includes(1) && {
       ...countColumn("Known essential neighbours", (protein) => essentialNeighbours(protein).length),
       show: showNeighbours,
+      isText: true,
     },
   data.proteins.description.some(Boolean) &&
     textColumn(

@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import pytest
+from protein_page import downloaded
 
 import dyngraph as dg
 
@@ -61,8 +62,11 @@ def test_evaluate_with_a_holdout(command, synthetic_files, synthetic, tmp_path, 
     assert written["dc"]["versus"]["auc"] == pytest.approx(written["dc"]["auc"] - written["nc"]["auc"])
     assert "Less nc" in out
     page = browse(tmp_path / "report.html")
-    assert page.locator("#versus svg").count() == 2
-    assert f"Labelled proteins ({-(-len(synthetic[1]) // 5)})" in page.locator("#tabs").text_content()
+    assert page.locator("#lead-charts figure").count() == 3
+    n_fairly_scored = len(synthetic[0]) - len(synthetic[1]) + -(-len(synthetic[1]) // 5)
+    assert page.inner_text("#found b") == f"{n_fairly_scored} proteins"
+    page.fill("#search", "SYN")
+    assert sum(row["Call"] == "used in training" for row in downloaded(page, "#ranking")) == 600 - n_fairly_scored
 
 
 def test_rank_needs_no_labels(command, write):

@@ -58,7 +58,7 @@ def test_a_study_of_fission_yeast(predict, shared, browse):
     assert graph.nodes["SPBC11B10.09"]["score"] == pytest.approx(float(cdc2["score"]))
     page = browse(out / "report.html")
     page.fill("#search", "CDC2")
-    assert page.locator("#ranking b").first.text_content() == "SPBC11B10.09"
+    assert page.locator("#ranking a").first.text_content() == "SPBC11B10.09"
     assert f"{metrics['coverage_auc']['localization']:.3f}" in page.inner_text("#coverage-auc")
 
 

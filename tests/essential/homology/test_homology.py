@@ -8,6 +8,7 @@ import shutil
 import numpy as np
 import pytest
 import torch
+from protein_page import downloaded
 from sklearn.metrics import roc_auc_score
 
 import essential as es
@@ -69,6 +70,13 @@ def test_a_proteome_and_references_are_enough(command, synthetic_files, whole, t
     page = browse(tmp_path / "out/report.html")
     assert (expected["nearest"], f"{expected['auc']:.2f}" in page.inner_text("#expected")) == ("Synthetica_prima", True)
     assert best.split("; ")[1] in page.inner_text("#ranking")
+    for protein in list(table)[:5]:
+        page.fill("#search", protein)
+        hits = downloaded(page, "#homologs")
+        votes = [hit["Label"] for hit in hits if hit["Reciprocal"] == "yes" and hit["Label"] != "unlabelled"]
+        vote, nearest = table[protein]["evidence"].split("; ")[:2]
+        assert vote == f"essential in {votes.count('essential')} of {len(votes)} species"
+        assert any(nearest.endswith(f" {hit['Best hit']}, {float(hit['Identity, %']):.0f}%") for hit in hits)
 
     monkeypatch.setattr(aligner, "search", None)  # a second run aligns nothing
     assert command("essential", "predict", *options, "--out", tmp_path / "again")[0] == 0

@@ -132,7 +132,7 @@ def test_each_window_is_scored_from_its_past_alone(stream, synthetic_files, comm
     assert len({(row["protein"], row["fold"]) for row in whole}) == len({row["protein"] for row in whole})
     page = browse(tmp_path / "all" / "report.html")
     page.fill("#search", whole[-1]["protein"])
-    assert page.locator("#moves figcaption").first.text_content() == whole[-1]["protein"]
+    assert page.text_content("#protein-moves .legend") == whole[-1]["protein"]
     assert whole[-1]["evidence"].split(";")[0] in page.inner_text("#ranking")
 
 
