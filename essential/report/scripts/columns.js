@@ -1,6 +1,6 @@
 // The columns that several tables share, and the words for calls and labels.
 
-import { communityLink, proteinLink, termLink } from "controls";
+import { communityLink, proteinLink, termLink } from "detail-links";
 import { count, html, joined, percent } from "dom";
 import { data, windows } from "records";
 
@@ -25,6 +25,7 @@ export function firstFew(items, show) {
 
 // These take a title and `value(row)`. A value is rounded only for display, so sorting and downloads have all of it.
 export const textColumn = (title, value, show = (row) => whole(value(row))) => ({ title, value, show, isText: true });
+export const wrappedColumn = (title, value) => ({ title, value, isText: true });
 export const countColumn = (title, value) => ({ title, value, show: (row) => value(row)?.toLocaleString("en") });
 export const decimalColumn = (title, value, digits = 3) => ({
   title,

@@ -1,9 +1,11 @@
 // The table of communities, and the panel for one of them.
 
 import { COMMUNITY_COLUMNS, countColumn, fdrColumn, firstFew, SHORT_PROTEIN_COLUMNS, textColumn } from "columns";
-import { bindControls, followParts, openProtein, panel, proteinLink, termLink, titled } from "controls";
+import { bindControls, followParts } from "controls";
+import { openProtein, proteinLink, termLink } from "detail-links";
 import { byId, html } from "dom";
 import { Figure } from "figure";
+import { panel, titled } from "panel";
 import { drawProteins } from "protein-network";
 import { communities, terms } from "records";
 import { findTerms, proteinsNamed } from "search";

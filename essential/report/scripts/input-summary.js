@@ -1,6 +1,6 @@
 // What the inputs hold: how well each file fits the proteins, and the steps of the dynamic network.
 
-import { countColumn, decimalColumn, shareColumn } from "columns";
+import { countColumn, decimalColumn, shareColumn, wrappedColumn } from "columns";
 import { COLOURS } from "dom";
 import { line } from "figure";
 import { addFigure, addTable, axis } from "placing";
@@ -8,7 +8,7 @@ import { data } from "records";
 
 export function showCoverage() {
   const columns = [
-    { title: "File", value: (file) => file.name, isText: true },
+    wrappedColumn("File", (file) => file.name),
     countColumn("Proteins covered", (file) => file.n_covered),
     shareColumn("Share", (file) => file.n_covered / file.n_proteins),
     countColumn("Other ids", (file) => file.n_outside),
@@ -16,7 +16,7 @@ export function showCoverage() {
   ];
   addTable("coverage", "Input coverage", columns, data.coverage);
   const aucs = Object.entries(data.accuracy?.models[0].metrics.coverage_auc ?? {});
-  const input = { title: "Input", value: ([name]) => name, isText: true };
+  const input = wrappedColumn("Input", ([name]) => name);
   const auc = decimalColumn("AUC of coverage alone", ([, value]) => value);
   if (aucs.length) addTable("coverage-auc", "AUC of coverage", [input, auc], aucs);
 }

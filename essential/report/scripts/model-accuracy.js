@@ -1,6 +1,6 @@
 // How well each model did, and how sure the best one's lead is.
 
-import { countColumn, decimalColumn, textColumn, whole } from "columns";
+import { countColumn, decimalColumn, textColumn, whole, wrappedColumn } from "columns";
 import { COLOURS, GREY, html } from "dom";
 import { asText, line } from "figure";
 import { addFigure, addTable, axis } from "placing";
@@ -109,7 +109,7 @@ export function showAccuracy() {
 // With no labels to measure by, the references that were left out stand in.
 export function showExpectedAccuracy() {
   const columns = [
-    textColumn("Left out", (trial) => trial.name),
+    wrappedColumn("Left out", (trial) => trial.name),
     decimalColumn("Closeness to the rest", (trial) => trial.closeness, 2),
     decimalColumn("AUC", (trial) => trial.auc),
     decimalColumn("AP", (trial) => trial.ap),

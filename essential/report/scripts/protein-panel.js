@@ -9,10 +9,12 @@ import {
   SHORT_PROTEIN_COLUMNS,
   textColumn,
   whole,
+  wrappedColumn,
 } from "columns";
-import { openProtein, panel, termLink, titled } from "controls";
+import { openProtein, termLink } from "detail-links";
 import { COLOURS, count, html, refill } from "dom";
 import { asText, Figure } from "figure";
+import { panel, titled } from "panel";
 import { drawProteins } from "protein-network";
 import { drawRanks, RANK_COLUMNS, ranksOf } from "rank-moves";
 import { communities, data, homologsOf, paralogsOf, proteinById, terms } from "records";
@@ -24,12 +26,12 @@ const TERM_COLUMNS = [
     (term) => term.id,
     (term) => whole(termLink(term, term.id)),
   ),
-  data.terms.title.some(Boolean) && { title: "Title", value: (term) => term.title, isText: true },
+  data.terms.title.some(Boolean) && wrappedColumn("Title", (term) => term.title),
   countColumn("Proteins", (term) => term.members.length),
 ].filter(Boolean);
 
 const HOMOLOG_COLUMNS = [
-  textColumn("Species", (hit) => hit.species),
+  wrappedColumn("Species", (hit) => hit.species),
   textColumn("Best hit", (hit) => hit.name),
   decimalColumn("Identity, %", (hit) => hit.identity, 1),
   textColumn("Reciprocal", (hit) => (hit.isReciprocal ? "yes" : "no")),

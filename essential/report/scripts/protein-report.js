@@ -1,7 +1,7 @@
 // The protein report: each section that this run has data for.
 
 import { showCommunities } from "community-list";
-import { reveal } from "controls";
+import { reveal } from "detail-links";
 import { byId, html } from "dom";
 import { showCoverage, showSteps } from "input-summary";
 import { showAccuracy, showExpectedAccuracy } from "model-accuracy";

@@ -1,7 +1,7 @@
 // Ranks and accuracy along the windows of a stream.
 
 import { countColumn, decimalColumn, textColumn } from "columns";
-import { openProtein } from "controls";
+import { openProtein } from "detail-links";
 import { COLOURS } from "dom";
 import { line } from "figure";
 import { addFigure, addTable, axis } from "placing";

@@ -1,7 +1,8 @@
 // The table of all proteins, with its search and filters.
 
 import { callOf, countColumn, firstFew, labelOf, PROTEIN, small, textColumn } from "columns";
-import { bindControls, followParts, NO_FILTERS, proteinLink, termLink } from "controls";
+import { bindControls, followParts } from "controls";
+import { NO_FILTERS, proteinLink, termLink } from "detail-links";
 import { byId, count, html, joined, plural, refill } from "dom";
 import { data, proteins, termById } from "records";
 import { findProteins, findTerms, proteinsNamed } from "search";
@@ -58,16 +59,16 @@ const FILTERS = {
 function describe(view, nFound, nShown, unknown) {
   const term = termById.get(view.term);
   const asked = [
-    view.search && `search “${shortened(view.search)}”`,
-    view.term && `term ${[view.term, term?.title].filter(Boolean).join(" ")}`,
-    view.call && `call ${view.call}`,
-    view.label && `label ${view.label}`,
+    view.search && `search: “${shortened(view.search)}”`,
+    view.term && `term: ${[view.term, term?.title].filter(Boolean).join(" ")}`,
+    view.call && `call: ${view.call}`,
+    view.label && `label: ${view.label}`,
     view.score && `score from ${view.score}`,
   ].filter(Boolean);
   const terms = findTerms(view.search).slice(0, 5);
   return [
     html("b", {}, plural(nShown, "protein")),
-    asked.length ? ` for ${asked.join(", ")}.` : ".",
+    asked.length ? ` (${asked.join("; ")}).` : ".",
     view.search && nFound > nShown && ` The filters hide ${count(nFound - nShown)} more.`,
     unknown.length && ` Not found: ${unknown.join(", ")}.`,
     terms.length && " Keep only those with the term: ",

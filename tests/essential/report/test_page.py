@@ -95,7 +95,7 @@ def test_users_text_stays_text(page, hostile):
         assert page.inner_text("#protein h3").startswith(name)
         expect(page.locator("#protein-network .legendtext").first).to_have_text(name)
     page.fill("#search", "<i>term")
-    assert "term: <i>term</i> (" in page.inner_text("#found")
+    assert "with the term: <i>term</i> (" in page.inner_text("#found")
 
 
 def test_a_list_of_names(page):
