@@ -1,6 +1,7 @@
 // A table that can be sorted, paged, copied and downloaded. Copies have all its rows, and not only those in sight.
 
 import { count, download, html, refill } from "dom";
+import { changeView, followView } from "view";
 
 // A spreadsheet would run a cell that begins like this, so it gets an apostrophe in front, as in our own files.
 const FORMULA = /^[=@\t\r]|^[+-](?![\d.]+([eE][+-]?\d+)?$)/;
@@ -20,7 +21,8 @@ function compare(a, b, direction) {
 }
 
 // Each column has a `title` and `value(row)`, which is what is sorted and copied. It may have `show(row)` for what the
-// cell displays, `order(row)` for another order than its values', and `isText` to be aligned left.
+// cell displays, `order(row)` for another order than its values', and `isText` to be aligned left. With `sortPart`,
+// that part of the view holds the sorting: a column's title, after a minus sign if it descends.
 export class Table {
   #body = html("tbody");
   #head = html("tr");
@@ -29,8 +31,8 @@ export class Table {
   #page = 0;
   #sorting = null;
 
-  constructor(name, columns, { id, pageSize = 12, ifEmpty = "None." } = {}) {
-    Object.assign(this, { name, columns, pageSize, ifEmpty });
+  constructor(name, columns, { id, pageSize = 12, ifEmpty = "None.", sortPart } = {}) {
+    Object.assign(this, { name, columns, pageSize, ifEmpty, sortPart });
     const button = (text, onclick, label) => html("button", { class: "tool", onclick, "aria-label": label }, text);
     this.earlier = button("‹", () => this.#turn(-1), `Previous rows of ${name}`);
     this.later = button("›", () => this.#turn(1), `Next rows of ${name}`);
@@ -43,6 +45,7 @@ export class Table {
     const table = html("table", { "aria-label": name }, html("thead", {}, this.#head), this.#body);
     const tools = html("div", { class: "table-tools" }, this.#status, this.earlier, this.later, copy, save);
     this.element = html("div", { id, class: "table" }, table, tools);
+    if (sortPart) followView((view) => this.#sortAs(view[sortPart]));
   }
 
   // Show these rows. With `keepPage`, as when the same table is only brought up to date, it stays on its page.
@@ -80,8 +83,18 @@ export class Table {
 
   #sortBy(column) {
     const isSame = this.#sorting?.column.title === column.title;
-    this.#sorting = { column, direction: isSame ? -this.#sorting.direction : column.isText ? 1 : -1 };
-    this.set(this.given);
+    const descends = isSame ? this.#sorting.direction > 0 : !column.isText;
+    const sorting = `${descends ? "-" : ""}${column.title}`;
+    if (this.sortPart) changeView({ [this.sortPart]: sorting });
+    else this.#sortAs(sorting);
+  }
+
+  #sortAs(sorting = "") {
+    const column = this.columns.find(({ title }) => [title, `-${title}`].includes(sorting));
+    const wanted = column ? { column, direction: sorting === column.title ? 1 : -1 } : null;
+    if (wanted?.column === this.#sorting?.column && wanted?.direction === this.#sorting?.direction) return;
+    this.#sorting = wanted;
+    if (this.given) this.set(this.given);
   }
 
   #headCell(column) {

@@ -44,7 +44,11 @@ function matching(listed, text) {
 }
 
 function showList() {
-  const table = new Table("Communities", COLUMNS, { pageSize: 8, ifEmpty: "No community fits." });
+  const table = new Table("Communities", COLUMNS, {
+    pageSize: 8,
+    ifEmpty: "No community fits.",
+    sortPart: "community-sort",
+  });
   const surest = communities.toSorted(
     (a, b) => (bestFdr(a) ?? 1) - (bestFdr(b) ?? 1) || b.members.length - a.members.length,
   );

@@ -84,10 +84,10 @@ function openSought(control) {
 }
 
 export function showRanking() {
-  const table = new Table("Proteins", COLUMNS, { pageSize: 10, ifEmpty: "No protein fits." });
+  const table = new Table("Proteins", COLUMNS, { pageSize: 10, ifEmpty: "No protein fits.", sortPart: "sort" });
   const ranked = proteins.filter((protein) => protein.rank);
   byId("ranking").append(table.element);
-  byId("clear").onclick = () => changeView({ ...NO_FILTERS, protein: null });
+  byId("clear").onclick = () => changeView({ ...NO_FILTERS, protein: null, sort: null });
   bindControls(byId("filters"), openSought);
   followParts(Object.keys(NO_FILTERS), (view) => {
     const unsought = { found: view.term ? proteins : ranked, unknown: [] };

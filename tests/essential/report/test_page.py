@@ -82,6 +82,7 @@ def test_filters_and_sorting(page, hostile):
     page.get_by_label("Label", exact=True).select_option("non-essential")
     page.get_by_label("Score from").press_sequentially("0.25")
     page.locator("#ranking").get_by_role("button", name="Rank").click()
+    page.reload()
     expected = [row["protein"] for row in table if row["label"] == "0" and float(row["score"]) >= 0.25]
     assert column(downloaded(page, "#ranking"), "Protein") == expected[::-1] != []
 
