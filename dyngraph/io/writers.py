@@ -58,12 +58,21 @@ class TableWriter:
         if self._suffix == ".parquet":
             from pyarrow import parquet
 
-            return self._files.enter_context(parquet.ParquetWriter(self._path, schema))
+            return self._files.enter_context(parquet.ParquetWriter(self._path, schema, **parquet_encodings(schema)))
         if self._suffix == ".arrow":
             return self._files.enter_context(pa.ipc.new_file(self._path, schema))
         sink = self._files.enter_context(pa.output_stream(self._path))
         write_text(header_row(schema), sink, _SEPARATORS[self._suffix])
         return sink
+
+
+def parquet_encodings(schema: pa.Schema) -> dict[str, Any]:
+    """Rows are sorted by their integers, whose differences are small, and quicker to write than a dictionary."""
+    integers = [field.name for field in schema if field.type == pa.int64()]
+    return {
+        "use_dictionary": [name for name in schema.names if name not in integers],
+        "column_encoding": dict.fromkeys(integers, "DELTA_BINARY_PACKED"),
+    }
 
 
 def header_row(schema: pa.Schema) -> pa.Table:

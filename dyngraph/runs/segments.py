@@ -14,13 +14,13 @@ from pyarrow import parquet
 
 from dyngraph.errors import InputError
 from dyngraph.io.output import sync
+from dyngraph.io.writers import parquet_encodings
 
 RESULTS = "results"
 OPEN_WINDOW = "open"  # the segment with the last, partial window of a finite source
 WRITTEN = "written.json"  # how far the results have got, which still holds when they have been moved away
 STORED = ("edges", "memberships", "communities", "changes", "late", "windows")  # in the order of writing
 ID_COLUMNS = {"edges": ["u", "v"], "memberships": ["node"]}
-_SORTED_BY = ("u", "v", "community", "node")
 _MAGIC = b"PAR1"
 
 
@@ -76,10 +76,7 @@ def read_stored(segment: Path, name: str, rows: bool = True) -> pa.Table:
 
 def write_stored(segment: Path, name: str, table: pa.Table) -> None:
     """Write a table in a folder that readers do not see yet."""
-    # Rows are sorted by their ids, whose differences are small. Those are quicker to write than a dictionary, too.
-    ids = [field.name for field in table.schema if field.name in _SORTED_BY and field.type == pa.int64()]
-    encodings: dict[str, object] = {"use_dictionary": [column for column in table.column_names if column not in ids]}
-    encodings |= {"column_encoding": dict.fromkeys(ids, "DELTA_BINARY_PACKED")}
+    encodings = parquet_encodings(table.schema)
     parquet.write_table(table, table_path(segment, name), compression="zstd", write_page_checksum=True, **encodings)
     sync(table_path(segment, name))
 
