@@ -86,7 +86,7 @@ def _free_slot(cores: Cores, slot: int) -> None:
 
 
 @hot
-def found(cores: Cores) -> int:
+def add_core(cores: Cores) -> int:
     """The slot for a new core, which nodes must then join."""
     slot = _take_slot(cores)
     if slot == cores.n_slots:
@@ -131,8 +131,8 @@ def join(cores: Cores, node: int, block: int, word: int) -> int:
 
 
 @hot
-def found_of(cores: Cores, members: Int32s) -> int:
-    slot = found(cores)
+def add_core_of(cores: Cores, members: Int32s) -> int:
+    slot = add_core(cores)
     for node in members:
         join(cores, node, slot >> 6, bit_of(slot))
     return slot
@@ -168,7 +168,7 @@ def dissolve(cores: Cores, slot: int) -> None:
 @hot
 def move(cores: Cores, slot: int) -> int:
     """Put a core in the first free slot, and return that."""
-    new = found(cores)
+    new = add_core(cores)
     cores.n_founded -= 1
     cores.slots[new].parent, cores.slots[new].serial = cores.slots[slot].parent, cores.slots[slot].serial
     cores.slots[new].most_shared = cores.slots[slot].most_shared

@@ -19,7 +19,8 @@ from dyngraph.jit._lists_kernels import contents, items
 
 KINDS = ("birth", "split", "growth", "contraction", "merge", "death", "resurgence")
 BIRTH, SPLIT, GROWTH, CONTRACTION, MERGE, DEATH, RESURGENCE = range(len(KINDS))
-_CROWDED = 4  # pairs, or comparisons of node lists, for each core
+# Cores are sorted by their nodes once there are more than this many pairs, or comparisons of node lists, per core.
+_WORK_BEFORE_SORTING = 4
 
 PAIR = record(old=np.int32, new=np.int32, shared=np.int32)
 RELATIVE = record(community=np.int64, shared=np.int64)
@@ -112,13 +113,13 @@ def _pair_greedily(cores: Cores, ids: Ids, touched: Int32s, pairs: NDArray[Any])
         core.parent, core.rank, olds[count] = NONE, core.published_id, slot
         count += int(core.published_id > 0 and not core.is_claimed)
     olds = part(olds, 0, count)
-    if len(pairs) > _CROWDED * len(olds):
+    if len(pairs) > _WORK_BEFORE_SORTING * len(olds):
         sort_cores(cores, ids, olds)
     for slot in touched:
         cores.slots[slot].rank = 0
     cores.n_compared, is_ranked = 0, False
     for slot in olds:
-        if cores.n_compared > _CROWDED * len(touched) and not is_ranked:
+        if cores.n_compared > _WORK_BEFORE_SORTING * len(touched) and not is_ranked:
             _rank_by_nodes(cores, ids, touched)
             is_ranked = True
         old = int(slot)

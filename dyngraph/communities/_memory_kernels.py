@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dyngraph.communities._cores_kernels import NONE, Cores, bit_of, holds, new_cores, published, reserve_nodes
-from dyngraph.communities._editing_kernels import dissolve, found, join, leave, tidy
+from dyngraph.communities._editing_kernels import add_core, dissolve, join, leave, tidy
 from dyngraph.communities._order_kernels import sort_cores
 from dyngraph.communities._overlap_kernels import count_overlaps, equal_core
 from dyngraph.graph._deadline_kernels import as_bits, as_float
@@ -22,9 +22,12 @@ from dyngraph.jit import Bytes, Floats, Int32s, Struct, array_of, grown, hot, ke
 from dyngraph.jit._index_kernels import Index, delete, insert, new_index, next_match, scramble
 from dyngraph.jit._lists_kernels import Stack, WideLists, append, contents, items, new_stack, new_wide_lists, push
 
-USUAL_SHARE = 1 / 3  # of the greatest presence in a community, which makes a node one of its usual members
-LEAST_JACCARD = 1 / 3  # between a core and the usual members of the id that it takes
-_KEPT_SHARE = 1 / 16  # of the greatest presence, under which a former member is forgotten
+# A node is a usual member of a community if its presence there is this share of the greatest of any node.
+USUAL_SHARE = 1 / 3
+# A core takes an old id only if its Jaccard index with that id's usual members is at least this.
+LEAST_JACCARD = 1 / 3
+# A former member is forgotten once its presence is under this share of the greatest.
+_KEPT_SHARE = 1 / 16
 
 ENTRY = record(
     community=np.int64,  # 0 in a free entry
@@ -71,7 +74,7 @@ def _entry_of(memory: Memory, community: int) -> int:
 
 @kernel
 def _new_entry(memory: Memory, community: int, now: float) -> int:
-    entry = found(memory.usual)
+    entry = add_core(memory.usual)
     if entry >= len(memory.entries):
         memory.entries = grown(memory.entries, entry + 1)
         memory.presence.heads = grown(memory.presence.heads, len(memory.entries))

@@ -6,14 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dyngraph.communities._cores_kernels import NONE, Cores, holds, published
-from dyngraph.communities._editing_kernels import dissolve, found_of, tidy
+from dyngraph.communities._editing_kernels import add_core_of, dissolve, tidy
 from dyngraph.communities._journal_kernels import Journal, log_cores
 from dyngraph.communities._lifecycle_kernels import current_id
 from dyngraph.graph._live_kernels import PROBE_COST, Graph, degree, find_edge, is_adjacent, link, sight, sight_until
 from dyngraph.jit import Int32s, Int64s, hot, threaded
 from dyngraph.jit._lists_kernels import contents, items, new_stack, push
 
-CLOSED, PRESENT = 1, 2  # when a core is so: at the last close, now, or (their sum) both
+# Flags for when a saved core had its members: at the last close, now, or (their sum) both.
+CLOSED, PRESENT = 1, 2
 
 
 @threaded
@@ -99,7 +100,7 @@ def restore_cores(journal: Journal, rows: NDArray[Any], members: Int32s, last_id
     cores.last_id, cores.n_founded, n_closed = last_id, n_founded, 0
     for i in range(len(rows)):
         if rows[i, 1] & CLOSED:  # fresh slots count from 0, so they follow the rows
-            slot = found_of(cores, members[rows[i, 2] : rows[i, 3]])
+            slot = add_core_of(cores, members[rows[i, 2] : rows[i, 3]])
             cores.slots[slot].shown_id = rows[i, 0]
             n_closed += 1
     log_cores(journal, True)
@@ -107,7 +108,7 @@ def restore_cores(journal: Journal, rows: NDArray[Any], members: Int32s, last_id
         if rows[i, 1] == CLOSED:
             dissolve(cores, i)
     for i in range(n_closed, len(rows)):
-        slot = found_of(cores, members[rows[i, 2] : rows[i, 3]])
+        slot = add_core_of(cores, members[rows[i, 2] : rows[i, 3]])
         cores.slots[slot].parent = rows[i, 4]
         if rows[i, 4] == NONE:
             cores.slots[slot].serial = -rows[i, 0]

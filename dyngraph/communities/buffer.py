@@ -19,7 +19,8 @@ from dyngraph.graph.waiting import MOST_WAITING, PACKERS, UNPACKABLE, Packer, as
 from dyngraph.jit import entry
 
 SHUT = -math.inf
-ONE = 1  # the default weight, which is told from any other by its identity, since that is quickest
+# The default weight. ``weight is ONE`` is the quickest test that the caller gave none.
+ONE = 1
 _OPS: dict[Any, int] = {ADD: ADD, REMOVE: REMOVE, **OP_SPELLINGS}
 _HAS_GIL = getattr(sys, "_is_gil_enabled", lambda: True)()
 

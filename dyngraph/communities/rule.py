@@ -14,7 +14,8 @@ from dyngraph.graph._turn_kernels import Events
 from dyngraph.graph.ids import NodeIds
 from dyngraph.io import Archive
 
-FEW_CHANGES = 1024  # so many events and expiries are quick to apply, in any graph
+# Up to this many events and expiries are quick to apply, in any graph.
+FEW_CHANGES = 1024
 
 
 class Rule(ABC):

@@ -9,9 +9,11 @@ import numpy as np
 from dyngraph.jit import Int32s, Int64s, Struct, grown, hot, kernel, tiny
 from dyngraph.jit._lists_kernels import Stack, new_stack, pop, push
 
-_LEAST_WORDS, _EDGES_PER_WORD = 1 << 16, 4  # the cache's size
+# The cache has room for _LEAST_WORDS words, and one more for every _EDGES_PER_WORD edges.
+_LEAST_WORDS, _EDGES_PER_WORD = 1 << 16, 4
 _WORDS_PER_NEIGHBOUR = 8  # a row sparser than this is not worth clearing
-_PATIENCE = 8  # starting afresh costs about this many times less than the misses that lead to it
+# A full cache is reset once its misses have cost this many times what a reset does.
+_MISS_COST_PER_RESET = 8
 
 
 class Rows(Struct):
@@ -30,7 +32,7 @@ def new_rows() -> Rows:
 
 
 @kernel
-def _start_afresh(rows: Rows, n_edges: int) -> None:
+def _reset(rows: Rows, n_edges: int) -> None:
     while rows.owners.size:
         rows.starts[pop(rows.owners)] = 0
     rows.width, rows.missed = len(rows.starts) // 64 + 1, 0
@@ -42,7 +44,7 @@ def _start_afresh(rows: Rows, n_edges: int) -> None:
 @kernel
 def reserve_rows(rows: Rows, n_nodes: int, n_edges: int) -> None:
     rows.starts = grown(rows.starts, n_nodes)
-    _start_afresh(rows, n_edges)
+    _reset(rows, n_edges)
 
 
 @tiny
@@ -64,8 +66,8 @@ def request_row(rows: Rows, node: int, neighbours: Int32s, cost: int, n_edges: i
     start = 1 + rows.owners.size * rows.width
     if start + rows.width > len(rows.words):
         rows.missed += cost
-        if rows.missed > _PATIENCE * (len(rows.words) + n_edges):
-            _start_afresh(rows, n_edges)
+        if rows.missed > _MISS_COST_PER_RESET * (len(rows.words) + n_edges):
+            _reset(rows, n_edges)
         return 0
     push(rows.owners, node)
     rows.starts[node] = start

@@ -18,10 +18,14 @@ from dyngraph.graph._live_kernels import (
 )
 from dyngraph.jit import Floats, Int8s, Int32s, Int64s, Struct, kernel, tiny
 
-EXPIRIES_PER_CALL = 1 << 14  # then a kernel returns, so that Ctrl-C is heard; it is called again for the rest
-DONE, BIRTH, SIGHTING, DEATH, EXTINCTION = range(5)  # the last is a death that those of all other edges will follow
-NO_END = np.iinfo(np.int64).min + 1  # as a float it is too near 0 to be a time
-_CACHED_EDGES, _LEAD = 1 << 12, 4  # a larger graph is fetched from memory so many events ahead
+# A kernel returns after this many expiries, so that Python can handle Ctrl-C. It is called again for the rest.
+EXPIRIES_PER_CALL = 1 << 14
+# What ``next_turn`` finds. An EXTINCTION is the death of an edge when all the others are about to die too.
+DONE, BIRTH, SIGHTING, DEATH, EXTINCTION = range(5)
+# Marks an event with no end of its own. Read as a float, these bits are too near 0 to be a real time.
+NO_END = np.iinfo(np.int64).min + 1
+# A graph of more edges than fit the processor's cache has each event's edge prefetched, this many events ahead.
+_CACHED_EDGES, _PREFETCH_DISTANCE = 1 << 12, 4
 
 
 class Events(Struct):
@@ -90,8 +94,8 @@ def next_turn(graph: Graph, events: Events, i: int, stop: int, until: int) -> tu
         if i == stop:
             return DONE, 0, i
         u, v, is_removal = us[i], vs[i], events.ops[i] < 0
-        if graph.n_slots > _CACHED_EDGES and i + _LEAD < stop:
-            expect_edge(graph, us[i + _LEAD], vs[i + _LEAD])
+        if graph.n_slots > _CACHED_EDGES and i + _PREFETCH_DISTANCE < stop:
+            expect_edge(graph, us[i + _PREFETCH_DISTANCE], vs[i + _PREFETCH_DISTANCE])
             expect_neighbours(graph, us[i + 1])
             expect_neighbours(graph, vs[i + 1])
         i += 1

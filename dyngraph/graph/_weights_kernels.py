@@ -135,7 +135,7 @@ def _at_landmark(weights: Weights, pair: int) -> float:
 
 
 @hot
-def _tell(weights: Weights, pair: int, counts: bool) -> None:
+def _report_weight(weights: Weights, pair: int, counts: bool) -> None:
     told, news, at = weights.told[pair], weights.news, weights.n_news
     if not (counts or told.units):
         return
@@ -165,12 +165,12 @@ def keep_units_in_range(weights: Weights, now: int) -> None:
         total += int(_at_landmark(weights, pair) / heaviest * _USUAL_UNITS)
     weights.per_unit = 2.0 ** math.floor(math.log2(_USUAL_UNITS / total * _USUAL_UNITS / heaviest))
     for pair in contents(weights.counted):
-        _tell(weights, pair, True)
+        _report_weight(weights, pair, True)
 
 
 @hot
 def _forget(weights: Weights, pair: int) -> None:
-    _tell(weights, pair, False)
+    _report_weight(weights, pair, False)
     if weights.heap_places[pair].older:
         drop_deadline(weights.heap, weights.heap_places, pair, weights.pairs.float_time)
     weights.heap_places[pair].older = 0
@@ -197,7 +197,7 @@ def review(weights: Weights, pair: int, now: int) -> None:
     if not is_before(now, due, float_time):
         _forget(weights, pair)
         return
-    _tell(weights, pair, counts)
+    _report_weight(weights, pair, counts)
     if weights.heap_places[pair].older:
         move_deadline(weights.heap, weights.heap_places, pair, due, float_time)
     else:

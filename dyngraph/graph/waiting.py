@@ -11,7 +11,8 @@ from typing import Any, TypeAlias
 from dyngraph.graph._waiting_kernels import REMOVAL, WITH_WEIGHT
 
 Packer: TypeAlias = Callable[[Any, Any, Any], bytes]
-UNPACKABLE = struct.error, UnicodeError  # a batch takes such an event, or says what is wrong with it
+# Raised for an event that cannot be packed. It then goes as a batch, which takes it or says what is wrong with it.
+UNPACKABLE = struct.error, UnicodeError
 MOST_WAITING = 4096  # few enough to stay in the processor's cache
 _KIND_AT = 24
 _pack_weight = struct.Struct("d").pack

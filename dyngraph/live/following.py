@@ -33,9 +33,9 @@ def follow(live: Receiver, source: Source, batch_size: int, batch_delay: float) 
         source.pause(live.partitions_ahead() if live.stats["held"] > HELD_BEFORE_PAUSING else ())
         delivery = source.read(batch_size, batch_delay)
         if delivery is not None:
-            _insist(live, partial(live.deliver, delivery))
+            _retry_until_stored(live, partial(live.deliver, delivery))
         if started >= next_look:
-            _insist(live, live.keep_time)
+            _retry_until_stored(live, live.keep_time)
             next_look = time.monotonic() + _LOOK_SECONDS
         if source.trouble != reported:
             logging.getLogger("dyngraph").warning(f"{source.name}: {source.trouble or 'reached again'}")
@@ -45,12 +45,12 @@ def follow(live: Receiver, source: Source, batch_size: int, batch_delay: float) 
                 _RETRY_SECONDS if delivery is None and reported else started + batch_delay - time.monotonic()
             )
     if (delivery := source.leftover()) is not None:
-        _insist(live, partial(live.deliver, delivery))
+        _retry_until_stored(live, partial(live.deliver, delivery))
     if source.has_ended:
-        _insist(live, partial(live.keep_time, is_at_end=True))
+        _retry_until_stored(live, partial(live.keep_time, is_at_end=True))
 
 
-def _insist(live: Receiver, step: Callable[[], None]) -> None:
+def _retry_until_stored(live: Receiver, step: Callable[[], None]) -> None:
     """Nothing more is read until the disk takes this."""
     has_failed = False
     while True:

@@ -1,11 +1,13 @@
-"""Notice when a real share of events is being set aside."""
+"""Notice when more than a few events are being set aside."""
 
 import logging
 import time
 from collections import deque
 
-SHARE, FEWEST = 0.05, 3  # a real share is at least this, and at least so many messages
-RECENT_MESSAGES, RECENT_SECONDS = 1000, 300  # recent ones are within both
+# Dead letters are reported once they are at least this share of the messages, and at least this many.
+MIN_SHARE, MIN_COUNT = 0.05, 3
+# A message is recent if it is among the last 1,000, and came in the last 300 seconds.
+RECENT_MESSAGES, RECENT_SECONDS = 1000, 300
 
 
 class DeadLetterShare:
@@ -30,16 +32,16 @@ class DeadLetterShare:
         ):
             _, n_messages, n_letters = self._recent.popleft()
             self._n_recent, self._n_recent_letters = self._n_recent - n_messages, self._n_recent_letters - n_letters
-        before, self.trouble = self.trouble, self._judged("Setting aside", self._n_recent_letters, self._n_recent)
+        before, self.trouble = self.trouble, self._warning("Setting aside", self._n_recent_letters, self._n_recent)
         if bool(before) != bool(self.trouble):
             logging.getLogger("dyngraph").warning(self.trouble or "Few events are set aside now")
 
     @property
     def in_all(self) -> str | None:
         """As ``trouble``, but of all messages since the start."""
-        return self._judged("Set aside", self._n_letters, self._n_messages)
+        return self._warning("Set aside", self._n_letters, self._n_messages)
 
-    def _judged(self, verb: str, n_letters: int, n_messages: int) -> str | None:
-        if n_letters < max(FEWEST, SHARE * n_messages):
+    def _warning(self, verb: str, n_letters: int, n_messages: int) -> str | None:
+        if n_letters < max(MIN_COUNT, MIN_SHARE * n_messages):
             return None
         return f"{verb} {n_letters:,} of the last {n_messages:,} messages; of the latest, {self._reason}"

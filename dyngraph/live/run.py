@@ -386,7 +386,7 @@ class LiveRun:
         """``ask``, without waiting."""
 
         def answer() -> Result:
-            # A step that broke off leaves the tracker in doubt. The folder is not, so a restart mends it.
+            # A step that failed may have left the tracker half changed. The folder is intact, so a restart mends it.
             if self._failure is not None:
                 raise RuntimeError(f"the run failed ({self._failure!r}), and must be started again") from self._failure
             return question(self._engine.tracker)

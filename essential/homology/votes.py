@@ -26,9 +26,9 @@ def plain_vote(orthologs: Orthologs, references: Sequence[Reference]) -> NDArray
 def weighted_vote(labels: NDArray[np.int8], strength: Matrix, weights: NDArray[np.float64]) -> NDArray[np.float64]:
     """The share of essential genes among a gene's labelled hits."""
     weights = weights / max(weights.max(initial=0), 1e-12)
-    doubt = 0.5 + 0.03 * weights.sum()  # the weight of that prior share
+    prior_weight = 0.5 + 0.03 * weights.sum()  # how much _SHARE_WITH_NO_HIT counts in the vote
     in_favour, cast = (((labels == 1) * strength) @ weights), (((labels >= 0) * strength) @ weights)
-    return (in_favour + doubt * _SHARE_WITH_NO_HIT) / (cast + doubt)
+    return (in_favour + prior_weight * _SHARE_WITH_NO_HIT) / (cast + prior_weight)
 
 
 def strength_of(orthologs: Orthologs) -> Matrix:

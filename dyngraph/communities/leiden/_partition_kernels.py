@@ -15,20 +15,22 @@ from dyngraph.jit._lists_kernels import Stack, contents, items, new_stack, pop, 
 
 NODE = record(
     strength=np.int64,  # its degree, or the sum of its edges' weights
-    wear=np.int64,  # changes at it since its community was last reworked
-    doubt=np.int64,  # changes that speak against its place, since that was last checked
+    changed_volume=np.int64,  # the weight of changes at it since its whole community was last optimised
+    unchecked_weight=np.int64,  # lost inside its community or gained outside, since it was last checked for a move
     next=np.int32,  # in the list of its community's members
     previous=np.int32,
     parent=np.int32,  # in the tree; itself at the root, and 0 if the link is broken
     is_dirty=np.bool_,
-    is_orphan=np.bool_,  # listed as one
+    is_orphan=np.bool_,  # whether it is in ``Partition.orphans``: its link to its parent broke
     visit=np.int64,  # the last search that met it; negated if that found it joined to the root
 )
-COMMUNITY = record(volume=np.int64, wear=np.int64, first=np.int32, root=np.int32)
+COMMUNITY = record(volume=np.int64, changed_volume=np.int64, first=np.int32, root=np.int32)
 
-# An edge between two communities may be the start of a merge, which only a reworking can make.
-CROSSING_WEAR = 4
-_MOST_COUNTED = 1 << 38  # of the changes at a node; it is above any volume, and keeps their sums from overflowing
+# Weight gained between two communities counts this many times in their changed volume. It may be the start of a
+# merge, which only the optimising of a whole community can make.
+CROSSING_FACTOR = 4
+# A node's counts of changes stop here. That is above any volume, and keeps their sums from overflowing.
+_MOST_COUNTED = 1 << 38
 
 
 class Partition(Struct):
@@ -99,18 +101,22 @@ def _orphan(partition: Partition, node: int) -> None:
 def note_change(partition: Partition, u: int, v: int, weight: int) -> None:
     """An edge gained some weight, or lost it. One that dies loses all that it had."""
     is_inside = partition.labels[u] == partition.labels[v]
-    wear = abs(weight) if is_inside else CROSSING_WEAR * max(weight, 0)
+    changed_volume = abs(weight) if is_inside else CROSSING_FACTOR * max(weight, 0)
     partition.volume += 2 * weight
     for end, other in ((u, v), (v, u)):
         node, label = partition.nodes[end], partition.labels[end]
         node.strength += weight
         make_dirty(partition, end)
         if label:
-            amount = min(wear if partition.labels[other] else abs(weight), _MOST_COUNTED - node.wear)
-            node.wear += amount
-            partition.communities[label].wear += amount
+            amount = min(
+                changed_volume if partition.labels[other] else abs(weight), _MOST_COUNTED - node.changed_volume
+            )
+            node.changed_volume += amount
+            partition.communities[label].changed_volume += amount
             partition.communities[label].volume += weight
-            node.doubt = min(node.doubt + abs(weight) * int(is_inside == (weight < 0)), _MOST_COUNTED)
+            node.unchecked_weight = min(
+                node.unchecked_weight + abs(weight) * int(is_inside == (weight < 0)), _MOST_COUNTED
+            )
             if weight < 0 and node.parent == other:
                 _orphan(partition, end)
 
@@ -130,7 +136,7 @@ def relabel(partition: Partition, node: int, label: int) -> None:
     if old:
         community = partition.communities[old]
         community.volume -= moved.strength
-        community.wear -= moved.wear
+        community.changed_volume -= moved.changed_volume
         community.root = 0 if community.root == node else community.root
         nodes[moved.next].previous, nodes[moved.previous].next = moved.previous, moved.next
         if community.first == node:
@@ -139,7 +145,7 @@ def relabel(partition: Partition, node: int, label: int) -> None:
     if label:
         community = partition.communities[label]
         community.volume += moved.strength
-        community.wear += moved.wear
+        community.changed_volume += moved.changed_volume
         moved.previous, moved.next, nodes[community.first].previous = 0, community.first, node
         community.first = node
 

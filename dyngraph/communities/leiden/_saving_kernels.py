@@ -29,14 +29,17 @@ def saved_draft(state: LeidenState) -> tuple[bool, NDArray[Any], tuple[int, int,
 
 
 @kernel
-def restore_draft(state: LeidenState, wear: Int64s, doubt: Int64s, numbers: tuple[int, int, float, float]) -> None:
-    """Come after ``restore``. The arrays are by node, from 1."""
+def restore_draft(
+    state: LeidenState, changed_volume: Int64s, unchecked_weight: Int64s, numbers: tuple[int, int, float, float]
+) -> None:
+    """Call this after ``restore``. The arrays have an item for each node, beginning with node 1."""
     draft = state.draft
     draft.reworked_volume, draft.n_updates, draft.resolution, draft.implied_resolution = numbers
-    for node in range(1, len(wear) + 1):
+    for node in range(1, len(changed_volume) + 1):
         if draft.labels[node]:
-            draft.nodes[node].wear, draft.nodes[node].doubt = wear[node - 1], doubt[node - 1]
-            draft.communities[draft.labels[node]].wear += wear[node - 1]
+            draft.nodes[node].changed_volume = changed_volume[node - 1]
+            draft.nodes[node].unchecked_weight = unchecked_weight[node - 1]
+            draft.communities[draft.labels[node]].changed_volume += changed_volume[node - 1]
 
 
 @threaded
@@ -77,7 +80,7 @@ def restore(
         kept.n_labels = max(kept.n_labels, closed[node] + 1, present[node] + 1)
     draft = copy_of(kept)
     for node in range(1, len(closed)):
-        kept.nodes[node].wear, kept.nodes[node].doubt = history[node - 1, 0], history[node - 1, 1]
+        kept.nodes[node].changed_volume, kept.nodes[node].unchecked_weight = history[node - 1, 0], history[node - 1, 1]
         state.shown[node], is_dirty, is_alive = present[node], history[node - 1, 2], kept.nodes[node].strength > 0
         if is_alive != (present[node] > 0) or not (is_dirty or is_alive == (closed[node] > 0)):
             return False

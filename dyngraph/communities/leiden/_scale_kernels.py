@@ -18,7 +18,8 @@ from dyngraph.communities.leiden._steady_kernels import set_inertia
 from dyngraph.jit import Int32s, kernel
 
 _STEP = math.sqrt(2)  # the least factor between two resolutions that are tried
-_MOST_FAILURES = 2  # in a row, since one step may change too few communities to show where it leads
+# The search stops after this many steps in a row with no gain. One step may change too few communities to tell.
+_MOST_FAILURES = 2
 _DRIFT = 1.1  # search again once the implied resolution has changed by this factor
 
 

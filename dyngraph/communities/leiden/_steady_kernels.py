@@ -9,13 +9,15 @@ import numpy as np
 from dyngraph.communities.leiden._optimise_kernels import Level, improve, quality
 from dyngraph.jit import Int32s, kernel
 
-INERTIA = 0.03  # what moving every node would have to gain, as a share of the modularity
+# A move must gain this share of the modularity per node, or the node stays where it was.
+INERTIA = 0.03
 TOLERANCE = 0.005  # the share of a fresh run's modularity that may be given up, where there is time to make one
 _TRIED_INERTIAS = (0.8, 0.3, 0.12, 0.05, 0.02)
 # As a share of the edges that chance would give a node in its community. So two halves part, however little that adds
 # to a large graph's modularity, once they share under 40% of the edges that chance would give them.
 _MOST_INERTIA = 0.3
-_GRAIN = 1 << 16  # inertias are multiples of its inverse, so that sums stay exact
+# Inertias are rounded to multiples of 1 / _GRAIN, so that their sums are exact in floating point.
+_GRAIN = 1 << 16
 
 
 @kernel

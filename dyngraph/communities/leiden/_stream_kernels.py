@@ -8,7 +8,7 @@ import numpy as np
 
 from dyngraph.communities._cores_kernels import Cores, bit_of
 from dyngraph.communities._cores_kernels import reserve_nodes as reserve_core_nodes
-from dyngraph.communities._editing_kernels import found, join, leave
+from dyngraph.communities._editing_kernels import add_core, join, leave
 from dyngraph.communities._feature_kernels import Replay, end_step, has_step, next_step, outcome
 from dyngraph.communities._reason_kernels import CLOSE, NO_UPDATE, PREVIEW
 from dyngraph.communities.leiden._partition_kernels import Partition, copy_of, new_partition, note_change, reserve_nodes
@@ -105,7 +105,7 @@ def _show(state: LeidenState, labels: Int32s, nodes: Stack) -> None:
             leave(cores, node, slot >> 6, bit_of(slot))
             slots[old] *= cores.slots[slot].length > 0
         if new and old != new:
-            slots[new] = slots[new] or found(cores) + 1
+            slots[new] = slots[new] or add_core(cores) + 1
             join(cores, node, slots[new] - 1 >> 6, bit_of(slots[new] - 1))
         state.shown[node] = new
 
@@ -124,7 +124,7 @@ def is_update_due(state: LeidenState, reason: int) -> bool:
 
 @kernel
 def partition_for(state: LeidenState, reason: int) -> Partition:
-    """The one that an update for this reason works on."""
+    """The partition to update: ``kept`` when a window closes, and otherwise the draft."""
     state.is_draft_new = reason == PREVIEW or (reason != CLOSE and not state.has_draft)
     if state.is_draft_new:
         state.draft = copy_of(state.kept)

@@ -1,8 +1,8 @@
 """Bring a partition up to date, from the nodes that changed.
 
 The Leiden method runs on a *region*, with the rest of each community as an anchor. The region holds the new nodes,
-those whose place is in doubt, and whole communities that have seen enough change to be worth reworking: that is where
-splits and merges come from. Neighbours of nodes that moved make the next region.
+the changed nodes that might gain by moving, and whole communities that have changed enough to be optimised again: that
+is where splits and merges come from. Neighbours of nodes that moved make the next region.
 
 A region is ordered by a hash of its nodes' ids, so the result depends on neither slots nor the order of neighbours.
 """
@@ -19,14 +19,19 @@ from dyngraph.jit import Int32s, Int64s, Struct, hot, kernel, tiny
 from dyngraph.jit._index_kernels import scramble
 from dyngraph.jit._lists_kernels import Stack, contents, items, new_stack, push
 
-# A community is reworked once its wear is some share of its volume. Where that is cheap, the share is lower:
-MOST_WEAR = 0.75
-EDGES_FOR_MOST_WEAR = 300_000  # in proportion, in a smaller graph
-DIRTY_FOR_MOST_WEAR = 0.075  # and in a window that touched a smaller share of the nodes
-LEAST_WEAR = 0.02  # but for that reason no lower than this
-DOUBT_TO_CHECK = 0.02  # of a node's strength, so that a hub is not checked at each change
+# A whole community is re-optimised once its changed volume exceeds a share of its volume. This is the highest share.
+MAX_CHANGED_SHARE = 0.75
+# A thorough update lowers that share where the work is cheap: in proportion, if the graph has fewer edges than the
+# first number, or if a smaller share of its nodes than the second has changed since the last update.
+EDGES_FOR_MAX_SHARE, DIRTY_FOR_MAX_SHARE = 300_000, 0.075
+# Having few changed nodes never lowers the share below this. Only a small graph does.
+MIN_CHANGED_SHARE = 0.02
+# A node's community is checked once its unchecked weight is this share of its strength, so that a hub is not checked
+# at each change.
+UNCHECKED_SHARE = 0.02
 MAX_ROUNDS = 8
-EDGES_FOR_FRESH_RUNS = (100_000, 2000, 1000, 500)  # a whole graph gets a fresh run for each that it is under
+# When the whole graph is re-optimised, it gets one run from scratch for each of these edge counts that it is under.
+EDGES_FOR_FRESH_RUNS = (100_000, 2000, 1000, 500)
 
 
 class UpdateBuffers(Struct):
@@ -61,7 +66,7 @@ def weight_between(buffers: UpdateBuffers, u: int, v: int) -> int:
 
 @tiny
 def _include(buffers: UpdateBuffers, partition: Partition, node: int) -> None:
-    partition.nodes[node].doubt = 0
+    partition.nodes[node].unchecked_weight = 0
     if not buffers.places[node]:
         buffers.places[node] = 1
         push(buffers.region, node)
@@ -69,9 +74,9 @@ def _include(buffers: UpdateBuffers, partition: Partition, node: int) -> None:
 
 @hot
 def _include_community(buffers: UpdateBuffers, partition: Partition, label: int) -> None:
-    node, partition.communities[label].wear = partition.communities[label].first, 0
+    node, partition.communities[label].changed_volume = partition.communities[label].first, 0
     while node:
-        partition.nodes[node].wear = 0
+        partition.nodes[node].changed_volume = 0
         _include(buffers, partition, node)
         node = partition.nodes[node].next
 
@@ -86,7 +91,7 @@ def _may_gain(buffers: UpdateBuffers, partition: Partition, node: int, scale: fl
 
 
 @hot
-def _choose_region(buffers: UpdateBuffers, partition: Partition, scale: float, most_wear: float) -> None:
+def _choose_region(buffers: UpdateBuffers, partition: Partition, scale: float, changed_share: float) -> None:
     for node in contents(partition.dirty):
         state, label = partition.nodes[node], partition.labels[node]
         state.is_dirty, community = False, partition.communities[label]
@@ -94,10 +99,10 @@ def _choose_region(buffers: UpdateBuffers, partition: Partition, scale: float, m
             continue
         if not label:
             _include(buffers, partition, node)
-        elif community.wear > most_wear * community.volume:
+        elif community.changed_volume > changed_share * community.volume:
             _include_community(buffers, partition, label)
-        elif state.doubt >= DOUBT_TO_CHECK * state.strength and not buffers.places[node]:
-            state.doubt = 0
+        elif state.unchecked_weight >= UNCHECKED_SHARE * state.strength and not buffers.places[node]:
+            state.unchecked_weight = 0
             if _may_gain(buffers, partition, node, scale):
                 _include(buffers, partition, node)
     partition.dirty.size = 0
@@ -105,7 +110,7 @@ def _choose_region(buffers: UpdateBuffers, partition: Partition, scale: float, m
 
 @kernel
 def _sort_by_hash(values: Int32s, hashes: Int64s) -> None:
-    """Hashes are even, so buckets by their top bits hold about one each."""
+    """A bucket sort. Hashes are spread evenly, so a bucket for each value of their top bits holds about one."""
     shift = 63
     while 1 << 63 - shift < len(values):
         shift -= 1
@@ -179,7 +184,10 @@ def _hash_region(buffers: UpdateBuffers, labels: Int32s, salt: int, hashes: Int6
 
 @hot
 def _fill_level(buffers: UpdateBuffers, partition: Partition, level: Level, start: Int32s, scale: float) -> float:
-    """Each node that has a community gets one more edge, for its inertia. Returns the modularity, in edges a node."""
+    """Copy the region into a level. Returns the region's modularity, unscaled, as edge weight per node.
+
+    Each node that has a community gets one more edge, to that community's anchor, to carry its inertia.
+    """
     labels, places, anchors, n_anchors = partition.labels, buffers.places, buffers.anchors, level.n_anchors
     ends, weights, at, modularity = level.ends, level.weights, 0, 0.0
     for i in range(n_anchors):
@@ -203,7 +211,7 @@ def _fill_level(buffers: UpdateBuffers, partition: Partition, level: Level, star
 
 
 @hot
-def _adopt(buffers: UpdateBuffers, partition: Partition, found: Int32s, names: Int32s) -> None:
+def _apply_moves(buffers: UpdateBuffers, partition: Partition, found: Int32s, names: Int32s) -> None:
     n_anchors, first_move = buffers.homes.size, buffers.moved.size
     for i in range(n_anchors):
         names[i] = buffers.homes.values[i]
@@ -217,7 +225,7 @@ def _adopt(buffers: UpdateBuffers, partition: Partition, found: Int32s, names: I
     for node in buffers.moved.values[first_move : buffers.moved.size]:
         for neighbour in items(buffers.graph.neighbours, node):
             if not buffers.places[neighbour] and partition.labels[neighbour] != partition.labels[node]:
-                partition.nodes[neighbour].doubt += weight_between(buffers, node, neighbour)
+                partition.nodes[neighbour].unchecked_weight += weight_between(buffers, node, neighbour)
                 make_dirty(partition, neighbour)
     for label in buffers.homes.values[:n_anchors]:
         buffers.anchors[label] = 0
@@ -230,14 +238,14 @@ def _adopt(buffers: UpdateBuffers, partition: Partition, found: Int32s, names: I
 
 @hot
 def _drop_lone_nodes(buffers: UpdateBuffers, partition: Partition) -> int:
-    """Returns how many dirty nodes remain."""
+    """Take the dirty nodes with no edge out of their communities. Returns how many dirty nodes have an edge."""
     count = 0
     for node in contents(partition.dirty):
         state, label = partition.nodes[node], partition.labels[node]
         count += int(state.strength > 0)
         if label and not state.strength:
             relabel(partition, node, 0)
-            state.wear = state.doubt = state.parent = 0
+            state.changed_volume = state.unchecked_weight = state.parent = 0
             push(buffers.moved, node)
             if not partition.communities[label].first:
                 push(partition.unused, label)
@@ -249,17 +257,17 @@ def update(buffers: UpdateBuffers, partition: Partition, is_thorough: bool) -> N
     """Lists in ``buffers.moved`` the nodes whose label changed."""
     dirty_share = _drop_lone_nodes(buffers, partition) / max(buffers.graph.n_nodes, 1)
     partition.n_updates += 1
-    n_edges, most_wear = buffers.graph.index.size, MOST_WEAR
+    n_edges, changed_share = buffers.graph.index.size, MAX_CHANGED_SHARE
     if is_thorough:
-        by_change = max(MOST_WEAR * dirty_share / DIRTY_FOR_MOST_WEAR, LEAST_WEAR)
-        most_wear = min(MOST_WEAR, MOST_WEAR * n_edges / EDGES_FOR_MOST_WEAR, by_change)
+        by_change = max(MAX_CHANGED_SHARE * dirty_share / DIRTY_FOR_MAX_SHARE, MIN_CHANGED_SHARE)
+        changed_share = min(MAX_CHANGED_SHARE, MAX_CHANGED_SHARE * n_edges / EDGES_FOR_MAX_SHARE, by_change)
     # The total weight sets how large communities should be, even those that nothing touched.
     drift = abs(partition.volume - partition.reworked_volume)
     for turn in range(MAX_ROUNDS):
         scale = partition.resolution / max(partition.volume, 1)
-        _choose_region(buffers, partition, scale, most_wear if turn == 0 else np.inf)
+        _choose_region(buffers, partition, scale, changed_share if turn == 0 else np.inf)
         if turn == 0 and (
-            drift > max(most_wear / 2, 0.05) * partition.volume or 2 * buffers.region.size > buffers.graph.n_nodes
+            drift > max(changed_share / 2, 0.05) * partition.volume or 2 * buffers.region.size > buffers.graph.n_nodes
         ):
             partition.reworked_volume = partition.volume
             for label in range(1, partition.n_labels):
@@ -275,7 +283,7 @@ def update(buffers: UpdateBuffers, partition: Partition, is_thorough: bool) -> N
         found = steady_labels(level, start, scale, per_node, n_fresh)
         if is_all and buffers.finds_scale:
             found = at_best_scale(partition, level, start, found, n_edges)
-        _adopt(buffers, partition, found, np.zeros(n_nodes, np.int32))
+        _apply_moves(buffers, partition, found, np.zeros(n_nodes, np.int32))
     for node in contents(partition.dirty):
         partition.nodes[node].is_dirty = False
     partition.dirty.size = 0

@@ -21,8 +21,10 @@ from dyngraph.graph.ids import NodeIds
 from dyngraph.io import Archive
 from dyngraph.jit import entry
 
-_HISTORY = ("wear", "doubt", "is_dirty")
-_DRAFT_HISTORY, _DRAFT_NUMBERS = _HISTORY[:2], ("reworked_volume", "n_updates", "resolution", "implied_resolution")
+# The fields of a node's record that are saved, by the names that their lists have in a file.
+_DRAFT_HISTORY = {"wear": "changed_volume", "doubt": "unchecked_weight"}
+_HISTORY = _DRAFT_HISTORY | {"is_dirty": "is_dirty"}
+_DRAFT_NUMBERS = ("reworked_volume", "n_updates", "resolution", "implied_resolution")
 _NO_PARTITION = "its communities are not a partition of its nodes"
 
 
@@ -52,12 +54,14 @@ class LeidenRule(Rule):
 
     def saved(self, slots: NDArray[np.int64]) -> Archive:
         nodes, _, _, (reworked_volume, n_updates, *_) = saving.saved(self._state)
-        arrays = {f"leiden.{name}": nodes[name][slots].astype(np.int64) for name in _HISTORY}
+        arrays = {f"leiden.{name}": nodes[field][slots].astype(np.int64) for name, field in _HISTORY.items()}
         archive = Archive({"leiden": {"reworked_volume": reworked_volume, "n_updates": n_updates}}, arrays)
         has_draft, nodes, numbers = saving.saved_draft(self._state)
         if has_draft:
             archive.header["draft"] = dict(zip(_DRAFT_NUMBERS, numbers, strict=True))
-            archive.arrays |= {f"draft.{name}": nodes[name][slots].astype(np.int64) for name in _DRAFT_HISTORY}
+            archive.arrays |= {
+                f"draft.{name}": nodes[field][slots].astype(np.int64) for name, field in _DRAFT_HISTORY.items()
+            }
         return archive
 
     def restore(self, archive: Archive) -> None:
@@ -80,13 +84,13 @@ class LeidenRule(Rule):
     def _restore_draft(self, archive: Archive) -> None:
         """Windows do not depend on it, but the answers to later queries in the open window do, and so features."""
         n_nodes = self._ids.n_slots - 1
-        wear, doubt = (
+        changed_volume, unchecked_weight = (
             np.array(integers(archive, f"draft.{name}", 0, 2**53, n_nodes), np.int64) for name in _DRAFT_HISTORY
         )
         volume, n_updates, resolution, implied = (archive.header["draft"][name] for name in _DRAFT_NUMBERS)
         require(0 < resolution < math.inf > implied >= 0, "its resolution is out of range")
         numbers = count(volume), count(n_updates), float(resolution), float(implied)
-        saving.restore_draft(self._state, wear, doubt, numbers)
+        saving.restore_draft(self._state, changed_volume, unchecked_weight, numbers)
 
     def check(self) -> None:
         require(are_connected(self._graph, self._cores), "a core is not connected")

@@ -15,7 +15,8 @@ LAST_ROUND = 4
 N_ROUNDS = LAST_ROUND + 1
 LEVELS_PER_DOUBLING = 4
 
-HELD = record(first=np.int32, second=np.int32)  # 0 for none; the second is negated if there are more
+# A node's first two labels, with 0 for none. The second is negated if the node has more.
+HELD = record(first=np.int32, second=np.int32)
 LABEL = record(
     n_holders=np.int32,  # the nodes that hold it in any round
     n_members=np.int32,  # those that hold it in the last

@@ -13,13 +13,14 @@ from dyngraph.communities.overlap._cover_kernels import Cover, place_of
 from dyngraph.jit import Floats, Int32s, Int64s, Struct, grown, hot, kernel, tiny
 from dyngraph.jit._lists_kernels import Stack, items, new_stack
 
-LEAST_TIES = 3  # to a community that is not the node's home
+# A node needs at least this many edges to a community other than its home to be a member of it.
+LEAST_TIES = 3
 # A node stays in its home if this share of its weight goes there, or if chance is this unlikely to give it those ties.
 HOME_STRENGTH, HOME_SIGNIFICANCE = 0.25, 0.01
 _MOST_LISTED = 64
 
 
-class Judge(Struct):
+class LabelChooser(Struct):
     buffers: UpdateBuffers
     cover: Cover
     significance: float
@@ -33,21 +34,21 @@ class Judge(Struct):
 
 
 @kernel
-def new_judge(buffers: UpdateBuffers, cover: Cover, significance: float) -> Judge:
-    judge = Judge()
-    judge.buffers, judge.cover, judge.significance = buffers, cover, significance
-    judge.ties, judge.weights, judge.chosen = np.zeros(0, np.int32), np.zeros(0, np.int64), new_stack()
-    judge.most_means = np.full(2 * _MOST_LISTED, -1.0)
-    return judge
+def new_chooser(buffers: UpdateBuffers, cover: Cover, significance: float) -> LabelChooser:
+    chooser = LabelChooser()
+    chooser.buffers, chooser.cover, chooser.significance = buffers, cover, significance
+    chooser.ties, chooser.weights, chooser.chosen = np.zeros(0, np.int32), np.zeros(0, np.int64), new_stack()
+    chooser.most_means = np.full(2 * _MOST_LISTED, -1.0)
+    return chooser
 
 
 @kernel
-def reserve_judge(judge: Judge, n_labels: int) -> None:
-    if n_labels > len(judge.ties):
-        judge.ties = grown(judge.ties, n_labels)
-        judge.weights, judge.chosen.values = (
-            np.zeros(len(judge.ties), np.int64),
-            np.zeros(len(judge.ties) + 1, np.int32),
+def reserve_chooser(chooser: LabelChooser, n_labels: int) -> None:
+    if n_labels > len(chooser.ties):
+        chooser.ties = grown(chooser.ties, n_labels)
+        chooser.weights, chooser.chosen.values = (
+            np.zeros(len(chooser.ties), np.int64),
+            np.zeros(len(chooser.ties) + 1, np.int32),
         )
 
 
@@ -77,64 +78,67 @@ def _most_mean(count: int, significance: float) -> float:
 
 
 @tiny
-def _is_significant(judge: Judge, ties: int, mean: float, is_home: bool) -> bool:
-    significance = max(HOME_SIGNIFICANCE, judge.significance) if is_home else judge.significance
+def _is_significant(chooser: LabelChooser, ties: int, mean: float, is_home: bool) -> bool:
+    significance = max(HOME_SIGNIFICANCE, chooser.significance) if is_home else chooser.significance
     if ties >= _MOST_LISTED:
         return _is_unlikely(ties, mean, significance)
     at = 2 * ties + int(is_home)
-    if judge.most_means[at] < 0:
-        judge.most_means[at] = _most_mean(ties, significance)
-    return bool(mean < judge.most_means[at])
+    if chooser.most_means[at] < 0:
+        chooser.most_means[at] = _most_mean(ties, significance)
+    return bool(mean < chooser.most_means[at])
 
 
 @tiny
-def _add_tie(judge: Judge, label: int, count: int, weight: int) -> int:
+def _add_tie(chooser: LabelChooser, label: int, count: int, weight: int) -> int:
     """Label 0 gathers the ties to nobody, which spares a branch that would be unpredictable."""
-    judge.chosen.values[count] = label
-    count += int(judge.ties[label] == 0)
-    judge.ties[label] += 1
+    chooser.chosen.values[count] = label
+    count += int(chooser.ties[label] == 0)
+    chooser.ties[label] += 1
     if weight:
-        judge.weights[label] += weight
+        chooser.weights[label] += weight
     return count
 
 
 @tiny
-def _count_ties(judge: Judge, node: int, round: int, is_weighted: bool) -> tuple[int, int]:
+def _count_ties(chooser: LabelChooser, node: int, round: int, is_weighted: bool) -> tuple[int, int]:
     """List the labels of the neighbours in ``chosen``. Returns how many there are, and the node's total weight."""
-    cover, count, strength = judge.cover, 0, 0
-    for neighbour in items(judge.buffers.graph.neighbours, node):
-        place, weight = place_of(neighbour, round), weight_between(judge.buffers, node, neighbour) if is_weighted else 0
+    cover, count, strength = chooser.cover, 0, 0
+    for neighbour in items(chooser.buffers.graph.neighbours, node):
+        place, weight = (
+            place_of(neighbour, round),
+            weight_between(chooser.buffers, node, neighbour) if is_weighted else 0,
+        )
         first, second = cover.held[place].first, cover.held[place].second
         strength += weight if is_weighted else 1
-        count = _add_tie(judge, first, count, weight)
+        count = _add_tie(chooser, first, count, weight)
         if round:
-            count = _add_tie(judge, abs(second), count, weight)
+            count = _add_tie(chooser, abs(second), count, weight)
         if second < 0:
             for label in items(cover.more, place):
-                count = _add_tie(judge, label, count, weight)
+                count = _add_tie(chooser, label, count, weight)
     return count, strength
 
 
 @hot
-def choose_labels(judge: Judge, node: int, round: int) -> None:
-    """List them in ``judge.chosen``."""
-    cover, chosen, is_weighted = judge.cover, judge.chosen, judge.buffers.is_weighted
+def choose_labels(chooser: LabelChooser, node: int, round: int) -> None:
+    """List them in ``chooser.chosen``."""
+    cover, chosen, is_weighted = chooser.cover, chooser.chosen, chooser.buffers.is_weighted
     # With a constant, each of the two calls is compiled to a loop of its own.
     n_tied, strength = (
-        _count_ties(judge, node, round - 1, True) if is_weighted else _count_ties(judge, node, round - 1, False)
+        _count_ties(chooser, node, round - 1, True) if is_weighted else _count_ties(chooser, node, round - 1, False)
     )
     home, degree, n_chosen = cover.held[place_of(node, 0)].first, cover.degrees[node], 0
     for i in range(n_tied):
         label = chosen.values[i]
-        weight = ties = int(judge.ties[label])
-        judge.ties[label] = 0
+        weight = ties = int(chooser.ties[label])
+        chooser.ties[label] = 0
         if is_weighted:  # light ties count for less than their number
-            weight, judge.weights[label] = judge.weights[label], 0
+            weight, chooser.weights[label] = chooser.weights[label], 0
             ties = min(ties, int(degree * (weight / strength) + 0.5))
         if (ties >= LEAST_TIES or label == home) and label:
-            mean = degree * cover.rounded[place_of(label, round - 1)] / judge.rounded_total
+            mean = degree * cover.rounded[place_of(label, round - 1)] / chooser.rounded_total
             if (label == home and weight >= HOME_STRENGTH * strength) or _is_significant(
-                judge, ties, mean, label == home
+                chooser, ties, mean, label == home
             ):
                 chosen.values[n_chosen] = label
                 n_chosen += 1

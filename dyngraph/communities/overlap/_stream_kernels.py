@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from dyngraph.communities._cores_kernels import NONE, bit_of, new_cores, reserve_nodes
-from dyngraph.communities._editing_kernels import dissolve, found, join, leave, tidy
+from dyngraph.communities._editing_kernels import add_core, dissolve, join, leave, tidy
 from dyngraph.communities._feature_kernels import Replay, end_step, has_step, next_step, outcome
 from dyngraph.communities._overlap_kernels import equal_core
 from dyngraph.communities._reason_kernels import CLOSE
@@ -37,7 +37,13 @@ from dyngraph.communities.overlap._cover_kernels import (
     suspect,
     tidy_holders,
 )
-from dyngraph.communities.overlap._membership_kernels import LEAST_TIES, Judge, choose_labels, new_judge, reserve_judge
+from dyngraph.communities.overlap._membership_kernels import (
+    LEAST_TIES,
+    LabelChooser,
+    choose_labels,
+    new_chooser,
+    reserve_chooser,
+)
 from dyngraph.graph._live_kernels import degree, expect_neighbours
 from dyngraph.graph._turn_kernels import Events, status
 from dyngraph.jit import Bytes, Int32s, Struct, grown, hot, kernel, prefetch, threaded, tiny
@@ -49,10 +55,10 @@ _STEPS = tuple(2 ** (step / LEVELS_PER_DOUBLING) for step in range(LEVELS_PER_DO
 class OverlapState(Struct):
     leiden: LeidenState  # its ``slots`` has the core of each label that is shown
     cover: Cover
-    judge: Judge
-    closed_level: int  # the judge's total level at the last close
+    chooser: LabelChooser
+    closed_level: int  # the chooser's total level at the last close
 
-    queue: Stack  # the nodes to judge in this round; those whose edges or home changed come first, and stay for all
+    queue: Stack  # the nodes to test in this round; those whose edges or home changed come first, and stay for all
     is_queued: Bytes
     changed: Stack  # the nodes whose labels changed in the round before
 
@@ -61,7 +67,7 @@ class OverlapState(Struct):
 def new_state(leiden: LeidenState, significance: float) -> OverlapState:
     state = OverlapState()
     state.leiden, state.cover, leiden.cores.has_overlapping_pairs = leiden, new_cover(), True
-    state.judge = new_judge(leiden.buffers, state.cover, significance)
+    state.chooser = new_chooser(leiden.buffers, state.cover, significance)
     state.queue, state.is_queued, state.changed = new_stack(), np.zeros(0, np.uint8), new_stack()
     return state
 
@@ -70,7 +76,7 @@ def new_state(leiden: LeidenState, significance: float) -> OverlapState:
 def _reserve(state: OverlapState, n_labels: int) -> None:
     n_nodes = len(state.leiden.shown)
     reserve_cover(state.cover, n_nodes, n_labels)
-    reserve_judge(state.judge, n_labels)
+    reserve_chooser(state.chooser, n_labels)
     if n_nodes > len(state.is_queued):
         state.is_queued = grown(state.is_queued, n_nodes)
 
@@ -138,9 +144,9 @@ def _show_change(state: OverlapState, node: int, label: int, is_joining: bool) -
 
 @hot
 def _set_labels(state: OverlapState, node: int, round: int) -> bool:
-    """To those that the judge has chosen. Returns whether that changed any."""
-    cover, place, is_chosen = state.cover, place_of(node, round), state.judge.ties
-    chosen, has_changed = contents(state.judge.chosen), False
+    """Give a node the labels that ``choose_labels`` chose. Returns whether that changed any."""
+    cover, place, is_chosen = state.cover, place_of(node, round), state.chooser.ties
+    chosen, has_changed = contents(state.chooser.chosen), False
     for label in chosen:
         is_chosen[label] = 1
     for k in range(n_labels_at(cover, place) - 1, -1, -1):
@@ -190,7 +196,7 @@ def _redo_round(state: OverlapState, round: int, is_all_queued: bool) -> None:
             expect_neighbours(graph, near)
             for neighbour in items(graph.neighbours, following):
                 prefetch(state.cover.held, place_of(neighbour, round - 1))
-        choose_labels(state.judge, node, round)
+        choose_labels(state.chooser, node, round)
         if _set_labels(state, node, round):
             push(state.changed, node)
 
@@ -198,7 +204,7 @@ def _redo_round(state: OverlapState, round: int, is_all_queued: bool) -> None:
 @hot
 def _lies_inside_another(state: OverlapState, label: int) -> bool:
     """Of labels with the same members, all but the lowest do."""
-    cover, others, count, size = state.cover, state.judge.chosen.values, -1, state.cover.labels[label].n_members
+    cover, others, count, size = state.cover, state.chooser.chosen.values, -1, state.cover.labels[label].n_members
     for node in items(cover.holders, label):
         place = place_of(node, LAST_ROUND)
         if not holds_label(cover, place, label):
@@ -219,7 +225,7 @@ def _show_or_hide(state: OverlapState, label: int) -> None:
     is_shown = cover.labels[label].n_members > 1 and not _lies_inside_another(state, label)
     if is_shown == (slots[label] > 0):
         return
-    slot = found(cores) if is_shown else slots[label] - 1
+    slot = add_core(cores) if is_shown else slots[label] - 1
     slots[label] = (slot + 1) * is_shown
     if not is_shown:
         dissolve(cores, slot)
@@ -237,17 +243,17 @@ def _show_or_hide(state: OverlapState, label: int) -> None:
 def _update_cover(state: OverlapState) -> None:
     """From the nodes in the queue."""
     cover, graph = state.cover, state.leiden.buffers.graph
-    # The total level moves only once it is a whole step off, since all nodes must then be judged again.
+    # The total level moves only once it is a whole step off, since all nodes must then be tested again.
     steps = LEVELS_PER_DOUBLING * math.log2(max(2 * graph.index.size, 1)) - state.closed_level
     level = state.closed_level + int(steps)
-    is_all_queued = level != state.judge.total_level or 2 * state.queue.size > graph.n_nodes
+    is_all_queued = level != state.chooser.total_level or 2 * state.queue.size > graph.n_nodes
     if is_all_queued:
         state.queue.size = 0  # in the order of their slots, the nodes are quicker to read
         for node in range(len(state.leiden.shown)):
             if state.leiden.shown[node] or state.is_queued[node]:
                 state.is_queued[node] = 1
                 push(state.queue, node)
-    state.judge.total_level, state.judge.rounded_total, n_always = level, _volume_at(level), state.queue.size
+    state.chooser.total_level, state.chooser.rounded_total, n_always = level, _volume_at(level), state.queue.size
     for node in contents(state.queue):
         set_degree(cover, node, degree(graph, node))
     for round in range(1, LAST_ROUND + 1):
@@ -282,7 +288,7 @@ def apply(
         _set_homes(state, partition.labels, moved)
         _update_cover(state)
         if reason == CLOSE:
-            state.closed_level = state.judge.total_level
+            state.closed_level = state.chooser.total_level
     return status(leiden.buffers.graph, start, reached)
 
 

@@ -10,7 +10,7 @@ from dyngraph.communities._cores_kernels import (
     take_lowest,
     word_of,
 )
-from dyngraph.communities._editing_kernels import found
+from dyngraph.communities._editing_kernels import add_core
 from dyngraph.communities.tiles._state_kernels import TilesState, admit
 from dyngraph.graph._live_kernels import find_common
 from dyngraph.jit import Int32s, hot, tiny
@@ -69,5 +69,5 @@ def before_birth(state: TilesState, u: int, v: int) -> None:
     for block in range(cores.n_first):
         reached |= _extend_reached(state, u, v, common, block)
     if not reached:
-        slot = found(cores)
+        slot = add_core(cores)
         _admit_all(state, u, v, common, slot >> 6, bit_of(slot))

@@ -6,16 +6,18 @@ from dyngraph.graph._live_kernels import degree
 from dyngraph.jit import part, tiny
 from dyngraph.jit._lists_kernels import items
 
-_LOOKED_AT = 32  # neighbours, for the highest
+# Only this many of a node's neighbours are searched for the one of highest degree.
+_MAX_SCANNED = 32
 _LONGEST_CLIMB = 6
-_ITSELF = 0xFFFFFFFF  # above every node, so that it wins a tie
+# Stands for the node itself among its neighbours. It is above every slot, so the node wins a tie of degrees.
+_ITSELF = 0xFFFFFFFF
 
 
 @tiny
 def _highest_neighbour(state: TilesState, node: int, block: int, word: int) -> int:
     neighbours = items(state.graph.neighbours, node)
     best = int(degree(state.graph, node)) << 32 | _ITSELF
-    for neighbour in part(neighbours, 0, min(len(neighbours), _LOOKED_AT)):
+    for neighbour in part(neighbours, 0, min(len(neighbours), _MAX_SCANNED)):
         is_inside = word & ~word_of(state.cores, neighbour, block) == 0
         best = max(best, (int(degree(state.graph, neighbour)) << 32 | int(neighbour)) * int(is_inside))
     return node if best & _ITSELF == _ITSELF else best & _ITSELF

@@ -6,14 +6,15 @@ Seeds first climb towards hubs, which mostly makes the search needless.
 """
 
 from dyngraph.communities._cores_kernels import NONE, bit_of, take_lowest, word_of
-from dyngraph.communities._editing_kernels import found, join, leave
+from dyngraph.communities._editing_kernels import add_core, join, leave
 from dyngraph.communities.tiles._climb_kernels import climb
 from dyngraph.communities.tiles._state_kernels import TilesState, suspect
 from dyngraph.graph._live_kernels import PROBE_COST, degree, is_adjacent
 from dyngraph.jit import hot, part, tiny
 from dyngraph.jit._lists_kernels import items, pop, push
 
-TURN = 8  # neighbours scanned in a side's turn, so that a hub on one side cannot hold up the others
+# A side scans only this many neighbours in its turn, so that a hub on one side cannot hold up the others.
+_NEIGHBOURS_PER_TURN = 8
 
 
 @tiny
@@ -51,12 +52,12 @@ def _visit(state: TilesState, node: int, side: int, path: int) -> None:
 
 
 @hot
-def _seed(state: TilesState, node: int, slot: int, doubtful: int, seed_in: int) -> int:
+def _seed(state: TilesState, node: int, slot: int, unchecked: int, seed_in: int) -> int:
     """Seed the node if the core holds it. Else return the cores of ``seed_in`` that do, which need their own search."""
     word = word_of(state.cores, node, slot >> 6)
     if not word & bit_of(slot):
         return word & seed_in
-    node = climb(state, node, slot >> 6, word & doubtful)
+    node = climb(state, node, slot >> 6, word & unchecked)
     if not state.nodes[node].visit:
         _visit(state, node, state.n_visits + 1, word_of(state.cores, node, slot >> 6))
         push(state.sides, state.n_visits)
@@ -64,10 +65,10 @@ def _seed(state: TilesState, node: int, slot: int, doubtful: int, seed_in: int) 
 
 
 @hot
-def _sow(state: TilesState, u: int, v: int, slot: int, doubtful: int) -> int:
+def _add_seeds(state: TilesState, u: int, v: int, slot: int, unchecked: int) -> int:
     """Seed a core's search. Returns the other cores of its block that may have further seeds."""
     state.sides.size = 0
-    unlike = _seed(state, u, slot, doubtful, -1) | _seed(state, v, slot, doubtful, -1)
+    unlike = _seed(state, u, slot, unchecked, -1) | _seed(state, v, slot, unchecked, -1)
     for i in range(state.leavers.size):
         leaver, lost = state.leavers.values[i], state.lost[i]
         if not lost & bit_of(slot):
@@ -76,10 +77,10 @@ def _sow(state: TilesState, u: int, v: int, slot: int, doubtful: int) -> int:
             unlike |= lost
             for node in items(state.cores.members, slot):
                 if is_adjacent(state.graph, node, leaver):
-                    _seed(state, node, slot, doubtful, 0)
+                    _seed(state, node, slot, unchecked, 0)
         else:
             for node in items(state.graph.neighbours, leaver):
-                unlike |= _seed(state, node, slot, doubtful, lost)
+                unlike |= _seed(state, node, slot, unchecked, lost)
     return unlike
 
 
@@ -101,7 +102,7 @@ def _search(state: TilesState, slot: int) -> int:
     visits, sides = state.visits, state.sides
     state.n_open, turn, connected = sides.size, 0, -1
     for i in range(sides.size):  # seeds are often adjacent, and then no search is needed
-        for k in range(min(i, TURN)):
+        for k in range(min(i, _NEIGHBOURS_PER_TURN)):
             if is_adjacent(state.graph, visits[k + 1].node, visits[i + 1].node):
                 connected &= _meet(state, k + 1, i + 1)
     while state.n_open > 1:
@@ -113,7 +114,7 @@ def _search(state: TilesState, slot: int) -> int:
             continue
         visit = visits[queue.first]
         neighbours = items(state.graph.neighbours, visit.node)
-        stop = min(visit.scanned + TURN, len(neighbours))
+        stop = min(visit.scanned + _NEIGHBOURS_PER_TURN, len(neighbours))
         for node in part(neighbours, visit.scanned, stop - visit.scanned):
             word = word_of(state.cores, node, slot >> 6)
             if not word & bit_of(slot):
@@ -127,7 +128,7 @@ def _search(state: TilesState, slot: int) -> int:
         if stop == len(neighbours):
             queue.first = visit.next
             if not queue.first and state.n_open > 1:
-                queue.part = found(state.cores)
+                queue.part = add_core(state.cores)
                 state.n_open -= 1
                 connected = 0
     return connected
@@ -152,18 +153,18 @@ def _carve(state: TilesState, slot: int) -> None:
 
 
 @hot
-def split_where_cut(state: TilesState, u: int, v: int, block: int, doubtful: int) -> None:
-    """Split those ``doubtful`` cores that the death of (u, v) and the going of ``state.leavers`` disconnected."""
-    rest = doubtful
+def split_where_cut(state: TilesState, u: int, v: int, block: int, unchecked: int) -> None:
+    """Split those ``unchecked`` cores that the death of (u, v) and the going of ``state.leavers`` disconnected."""
+    rest = unchecked
     while rest:  # drop the emptied cores first, since a split may reuse their slots
         slot, rest = take_lowest(block, rest)
         if state.cores.slots[slot].length == 0:
-            doubtful ^= bit_of(slot)
-    while doubtful:
-        slot, doubtful = take_lowest(block, doubtful)
-        unlike = _sow(state, u, v, slot, doubtful | bit_of(slot))
+            unchecked ^= bit_of(slot)
+    while unchecked:
+        slot, unchecked = take_lowest(block, unchecked)
+        unlike = _add_seeds(state, u, v, slot, unchecked | bit_of(slot))
         connected = _search(state, slot)
-        doubtful &= ~connected | unlike  # near-equal cores mostly share both seeds and paths
+        unchecked &= ~connected | unlike  # near-equal cores mostly share both seeds and paths
         if not connected:
             _carve(state, slot)
         for visit in part(state.visits, 1, state.n_visits):

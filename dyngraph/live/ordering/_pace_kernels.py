@@ -1,4 +1,8 @@
-"""How far a partition has really come, if a time far ahead counts only once the next event bears it out."""
+"""A partition's latest time, guarded against single events that are dated far ahead.
+
+A time that jumps ahead is a *suspect*, and becomes the latest only if the next event jumps too. If the next does not,
+the suspect is a *stray*, and counts only once the stream has come near it.
+"""
 
 from typing import Any
 
@@ -7,9 +11,11 @@ from numpy.typing import NDArray
 
 from dyngraph.jit import threaded
 
-LATEST, SUSPECT, FIRST = range(3)  # in a state; the suspect is the latest itself when there is none
+# Places in a state array. With no suspect, SUSPECT holds the same time as LATEST.
+LATEST, SUSPECT, FIRST = range(3)
 _MOST_STRAYS = 32
-BUSY_EVENTS, BUSY_GAPS = 100, 1000.0  # after so many events, a gap of so many times their mean one is also a jump
+# Once a partition has had BUSY_EVENTS events, a gap of BUSY_GAPS times their mean gap is also a jump.
+BUSY_EVENTS, BUSY_GAPS = 100, 1000.0
 
 
 @threaded

@@ -10,7 +10,8 @@ from dyngraph.live.ordering.screening import Screen
 from dyngraph.live.ordering.watermarks import Entry, Progress, stop_waiting
 from dyngraph.live.sources import Source
 
-_PRESENT_SECONDS = 600  # after a gap, the wall clock bears out an event this recent, if no other event comes to
+# A quiet partition's jump in time needs no second event to confirm it, if it lands this near the wall clock.
+_PRESENT_SECONDS = 600
 
 
 class IdleTimeout:

@@ -15,7 +15,8 @@ from dyngraph.events.batch import with_text_ids
 from dyngraph.graph.ids import NodeId
 from dyngraph.live.ordering.buffer import joined, without_node
 
-MAX_REMOVALS = 1_000_000  # beyond twice as many, the older are forgotten
+# The oldest removals are forgotten once there are more than twice this many.
+MAX_REMOVALS = 1_000_000
 
 
 class Removals:

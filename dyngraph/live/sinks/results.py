@@ -44,7 +44,8 @@ from dyngraph.runs.segments import (
 from dyngraph.runs.writing import window_tables
 
 FILES = (RESULTS, WRITTEN, DEAD_LETTERS, *TEXT_TABLES)
-_STAGED = ".staged-"  # and the number of windows that are written once its files are in place
+# The prefix of a staging folder. Its name ends with how many windows will be written once its files are in place.
+_STAGED = ".staged-"
 
 
 class Results:

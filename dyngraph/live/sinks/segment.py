@@ -13,8 +13,10 @@ MAX_WINDOWS = 10_000
 MAX_ROWS = 1 << 20
 # A segment repeats the rows that were alive when it began. So for a large graph it grows to this many times those.
 _MAX_GROWTH = 3
-_ROWS_PER_BATCH = 1 << 17  # so few are merged within the processor's cache
-_WINDOWS_PER_BATCH = 4  # in fewer, too few rows are equal for that to pay
+# This many rows can be merged within the processor's cache.
+_ROWS_PER_BATCH = 1 << 17
+# In fewer windows than this, too few rows are equal for merging to pay.
+_WINDOWS_PER_BATCH = 4
 
 
 def _joined(pieces: list[pa.Table]) -> pa.Table:

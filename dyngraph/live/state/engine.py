@@ -37,7 +37,8 @@ from dyngraph.live.sinks.results import FILES, Results
 from dyngraph.live.state.journal import Journal
 
 MAX_HELD = 10_000_000
-JOURNAL_BYTES = 128 << 20  # before a checkpoint is due, unless the state itself is larger
+# A checkpoint is due once the journal is this large, unless the state itself is larger.
+JOURNAL_BYTES = 128 << 20
 _HELD, _REMOVED = "held.", "removed."  # begin the names of a checkpoint's lists
 _INSTANT = pa.timestamp("ns", "UTC")
 
