@@ -27,7 +27,40 @@ def spread(
     jobs: int = 1,
     progress: Callable[[int], object] | None = None,
 ) -> list[Result]:
-    """``[work(shared, *task) for task in tasks]``. A task whose worker dies is run again, so it must bear that."""
+    """Compute ``[work(shared, *task) for task in tasks]`` in several processes, or on a Dask cluster.
+
+    Parameters
+    ----------
+    work
+        The function. A task whose Dask worker dies is run again, so it must be safe to repeat.
+    shared
+        The first argument of every call. It is sent to a cluster only once.
+    tasks
+        The further arguments of each call.
+    scheduler
+        The address of a Dask scheduler. By default the tasks run on this machine.
+    jobs
+        The number of processes on this machine, or -1 for one on each core. It is ignored with a scheduler.
+    progress
+        Called with 1 as each task ends.
+
+    Returns
+    -------
+    list
+        The results, in the order of ``tasks``.
+
+    Raises
+    ------
+    InputError
+        If no scheduler answers at the address.
+    OSError
+        If the cluster gives up on a task.
+
+    Examples
+    --------
+    >>> spread(pow, 2, [(3,), (10,)])
+    [8, 1024]
+    """
     results: dict[int, Result] = {}
     finished = _here(work, shared, tasks, jobs) if scheduler is None else _on_cluster(work, shared, tasks, scheduler)
     with contextlib.closing(finished):  # type: ignore[type-var]

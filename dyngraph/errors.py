@@ -8,7 +8,21 @@ from collections.abc import Iterator
 class InputError(ValueError):
     """Input that breaks a rule. The message names the value, the rule and a way out.
 
-    ``advice`` is the part of it that names options, and ``problem`` the rest.
+    Parameters
+    ----------
+    problem
+        What is wrong. It is kept as an attribute.
+    advice
+        The part of the message that names options to try, if any. It is also kept.
+
+    Examples
+    --------
+    >>> import dyngraph
+    >>> try:
+    ...     dyngraph.Leiden(resolution=0)
+    ... except InputError as error:
+    ...     print(error)
+    resolution=0 must be a number above 0
     """
 
     def __init__(self, problem: str, advice: str = "") -> None:
@@ -22,6 +36,11 @@ class NotFound(InputError):
 
 class TooManyMemberships(InputError):
     """TILES has passed its ``max_memberships``. The tracker is whole, and ``counts.events`` says how far it has got.
+
+    Parameters
+    ----------
+    problem, advice
+        As for ``InputError``.
 
     Examples
     --------

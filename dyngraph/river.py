@@ -68,6 +68,27 @@ class CommunityFeatures(base.Transformer):
             ) from None
 
     def learn_one(self, x: dict[Any, Any], y: Any = True) -> None:
+        """Add a sample's interaction to the graph.
+
+        Parameters
+        ----------
+        x
+            Two nodes and perhaps a time, an ``"op"`` and a ``"weight"``.
+        y
+            Its label, which matters only with ``positives_only``.
+
+        Raises
+        ------
+        InputError
+            If a node's key is missing, or the time is earlier than that of the last sample learned.
+
+        Examples
+        --------
+        >>> features = CommunityFeatures()
+        >>> features.learn_one({"u": "ann", "v": "bo"})
+        >>> features.tracker_.n_edges
+        1
+        """
         if y or not self.positives_only:
             event = *self._ends(x), x.get(self.t), x.get("op", 1), x.get("weight", 1) if self._is_weighted else 1
             self.tracker_._take_event(*event)
@@ -108,6 +129,16 @@ class CommunityFeatures(base.Transformer):
             Two nodes and perhaps a time. Edges that expire by that time do not count. With no time, or one before the
             last that was learned, the features are as of the last sample learned.
 
+        Returns
+        -------
+        dict
+            Each feature's value, by its name.
+
+        Raises
+        ------
+        InputError
+            If a node's key is missing.
+
         Examples
         --------
         >>> features = CommunityFeatures(Tiles(ttl=10))
@@ -126,6 +157,13 @@ class ChurnDrift(base.Base):
     ----------
     detector
         By default Page-Hinkley, scaled to a share: it alerts once departures of over 0.02 from the mean add up to 1.
+
+    Examples
+    --------
+    >>> alarm = ChurnDrift()
+    >>> churns = [1.0] + [0.1] * 20 + [0.9] * 3
+    >>> [at for at, churn in enumerate(churns) if alarm.update({"churn": churn})]
+    [22]
     """
 
     def __init__(self, detector: base.DriftDetector | None = None) -> None:
@@ -133,7 +171,23 @@ class ChurnDrift(base.Base):
         self._has_begun = False
 
     def update(self, window: Snapshot | Mapping[str, Any]) -> bool:
-        """Take a snapshot, or a window from a service's feed or a run's table. Returns whether it brought an alert."""
+        """Take the next window.
+
+        Parameters
+        ----------
+        window
+            A snapshot, or a window from a service's feed or a run's table: anything with the key ``"churn"``.
+
+        Returns
+        -------
+        bool
+            Whether it brought an alert.
+
+        Examples
+        --------
+        >>> ChurnDrift().update(Tiles(graph=[(1, 2), (2, 3), (3, 1)]).observe())
+        False
+        """
         churn = window.churn if isinstance(window, Snapshot) else window["churn"]
         if self._has_begun:
             self.detector.update(churn)
@@ -142,4 +196,5 @@ class ChurnDrift(base.Base):
 
     @property
     def drift_detected(self) -> bool:
+        """Whether the last window brought an alert."""
         return self.detector.drift_detected

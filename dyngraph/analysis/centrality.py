@@ -95,6 +95,16 @@ def centrality(graph: Any, name: str) -> dict[Any, float]:
         ``LID``, its edges over its nodes that have any; ``MNC``, its largest component. ``NC`` (SoECC) is the sum of
         ``edge_clustering`` over a node's edges.
 
+    Returns
+    -------
+    dict
+        ``{node: score}``.
+
+    Raises
+    ------
+    InputError
+        If there is no centrality of that name.
+
     Examples
     --------
     >>> centrality([("a", "b"), ("b", "c")], "betweenness")
@@ -108,7 +118,23 @@ def centrality(graph: Any, name: str) -> dict[Any, float]:
 
 
 def edge_clustering(graph: Any) -> pa.Table:
-    """Columns ``u``, ``v`` (sorted, u < v) and ``ecc``: common neighbours over ``min(deg u, deg v) - 1``, or 0."""
+    """Each edge's clustering coefficient: its ends' common neighbours over ``min(deg u, deg v) - 1``.
+
+    Parameters
+    ----------
+    graph
+        A snapshot, a networkx graph, an edge table, pairs or an edge file.
+
+    Returns
+    -------
+    pyarrow.Table
+        Columns ``u``, ``v`` and ``ecc``, sorted, with u < v. An edge with an end of degree 1 has 0.
+
+    Examples
+    --------
+    >>> edge_clustering([(1, 2), (2, 3), (3, 1), (3, 4)]).to_pydict()
+    {'u': [1, 1, 2, 3], 'v': [2, 3, 3, 4], 'ecc': [1.0, 1.0, 1.0, 0.0]}
+    """
     frozen = frozen_graph(graph)
     once = frozen.rows < frozen.neighbours
     ends = {"u": frozen.nodes.take(frozen.rows[once]), "v": frozen.nodes.take(frozen.neighbours[once])}

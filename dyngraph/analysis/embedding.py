@@ -57,7 +57,12 @@ class Embedding:
         return self.vectors[self._places[node]]
 
     def to_arrow(self) -> pa.Table:
-        """A table with the columns ``node``, ``x0``, ``x1``, ...
+        """The nodes and their vectors as a table.
+
+        Returns
+        -------
+        pyarrow.Table
+            Columns ``node``, ``x0``, ``x1``, ...
 
         Examples
         --------

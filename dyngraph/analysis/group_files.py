@@ -17,10 +17,35 @@ GROUP_NAMES = ("group", "community", "label", "class", "cluster", "complex", "de
 
 
 def read_groups(path: PathLike, layout: Literal["pairs", "lists"] | None = None) -> dict[str, set[str]]:
-    """``{group: nodes}``, with ids as text, spelled as ``read_events`` gives them.
+    """Read known groups of nodes from a file, to score communities against.
 
-    In "pairs", the node and the group are in the columns so named, or the first two; a node may have several rows.
-    In "lists", each line holds a group's nodes, and names it by its number. By default, rows tell which it is.
+    Parameters
+    ----------
+    path
+        A file of text, or a table.
+    layout
+        In ``"pairs"``, the node and the group are in the columns so named, or the first two; a node may have several
+        rows. In ``"lists"``, each line holds a group's nodes, and groups are numbered from 1. By default the rows tell
+        which it is.
+
+    Returns
+    -------
+    dict
+        ``{group: nodes}``. Ids are text, spelled as ``read_events`` gives them.
+
+    Raises
+    ------
+    InputError
+        If the rows could be either layout, if a node is missing, or if two groups' names differ only in spelling, such
+        as letter case.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = pathlib.Path(folder, "classes.csv").write_text("node,group\\nann,5A\\nbo,5B\\n")
+    ...     read_groups(f"{folder}/classes.csv")
+    {'5A': {'ann'}, '5B': {'bo'}}
     """
     table = open_table(source := Source(path))
     table.take_header(lambda row: set(map(plain_name, row)) & set(GROUP_NAMES) and len(row) > 1)

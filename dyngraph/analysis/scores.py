@@ -18,7 +18,29 @@ Groups = list[frozenset[Any]]
 
 
 def as_groups(groups: Any) -> Groups:
-    """From a snapshot or its communities, collections of nodes, ``{name: nodes}`` or ``{node: label}``."""
+    """Turn groups of nodes, in any of the usual forms, into a list of sets.
+
+    Parameters
+    ----------
+    groups
+        A snapshot or its communities, whose cores count; collections of nodes; ``{name: nodes}``; or ``{node: label}``,
+        where a label of None or NaN is no group.
+
+    Returns
+    -------
+    list of frozenset
+        The groups that are not empty.
+
+    Raises
+    ------
+    InputError
+        If ``groups`` has none of these forms.
+
+    Examples
+    --------
+    >>> as_groups({1: "a", 2: "a", 3: "b", 4: None})
+    [frozenset({1, 2}), frozenset({3})]
+    """
     groups = getattr(groups, "communities", groups)
     if isinstance(groups, Mapping):
         if all(map(_is_group, groups.values())):
@@ -123,8 +145,18 @@ def _entropy(share: NDArray[np.float64]) -> NDArray[np.float64]:
 def best_match_f1(found: Any, truth: Any, nodes: Collection[Any] | None = None) -> float:
     """Each group's F1 with its best match on the other side, averaged over each side and then over the two.
 
-    Both are lists of nodes, ``{name: nodes}`` or ``{node: label}``; or a snapshot, whose cores count. Only nodes that
-    have a known group count, and only those among ``nodes`` or the snapshot's. With no such node, the score is NaN.
+    Parameters
+    ----------
+    found, truth
+        The communities and the known groups, in any form that ``as_groups`` takes.
+    nodes
+        Count only these nodes. By default those of ``found``, if it is a snapshot. Nodes with no known group never
+        count.
+
+    Returns
+    -------
+    float
+        From 0 to 1, which is a perfect match. NaN if no node counts.
 
     Examples
     --------
@@ -135,16 +167,53 @@ def best_match_f1(found: Any, truth: Any, nodes: Collection[Any] | None = None) 
 
 
 def nf1(found: Any, truth: Any, nodes: Collection[Any] | None = None) -> float:
-    """The normalized F1 of Rossetti, Pappalardo and Rinzivillo (2016). It takes what ``best_match_f1`` does.
+    """The normalized F1 of Rossetti, Pappalardo and Rinzivillo (2016).
 
     Each community is matched to the group that it shares most with. Their mean F1 is multiplied by the share of groups
     that were matched, and divided by the number of communities for each of those.
+
+    Parameters
+    ----------
+    found, truth
+        The communities and the known groups, in any form that ``as_groups`` takes.
+    nodes
+        Count only these nodes. By default those of ``found``, if it is a snapshot. Nodes with no known group never
+        count.
+
+    Returns
+    -------
+    float
+        From 0 to 1, which is a perfect match. NaN if no node counts.
+
+    Examples
+    --------
+    >>> nf1([{1, 2}], [{1, 2}, {3, 4}])
+    0.5
     """
     return _Comparison.of(found, truth, nodes).score("nf1")
 
 
 def overlapping_nmi(found: Any, truth: Any, nodes: Collection[Any] | None = None) -> float:
-    """That of McDaid, Greene and Hurley (2011), over the larger entropy. It takes what ``best_match_f1`` does."""
+    """The normalized mutual information of McDaid, Greene and Hurley (2011), over the larger entropy.
+
+    Parameters
+    ----------
+    found, truth
+        The communities and the known groups, in any form that ``as_groups`` takes.
+    nodes
+        Count only these nodes. By default those of ``found``, if it is a snapshot. Nodes with no known group never
+        count.
+
+    Returns
+    -------
+    float
+        From 0 to 1, which is a perfect match. NaN if no node counts.
+
+    Examples
+    --------
+    >>> round(overlapping_nmi([{1, 2, 3}, {3, 4, 5, 6}], [{1, 2, 3}, {4, 5, 6}]), 3)
+    0.73
+    """
     return _Comparison.of(found, truth, nodes).score("overlapping_nmi")
 
 
@@ -157,7 +226,31 @@ def _on_graph(found: Any, graph: Any, weight: str | None) -> tuple[sparse.csr_ar
 
 
 def modularity(found: Any, graph: Any = None, *, resolution: float = 1.0, weight: str | None = None) -> float:
-    """Newman's, for a partition. A node in k groups counts 1/k in each (Shen and others, 2009), and one in none, 0.
+    """Newman's modularity, extended to groups that overlap.
+
+    A node in k groups counts 1/k in each (Shen and others, 2009), and a node in none counts 0.
+
+    Parameters
+    ----------
+    found
+        The communities, in any form that ``as_groups`` takes.
+    graph
+        A snapshot, a networkx graph, an edge table, pairs or an edge file. By default that of ``found``, if it is a
+        snapshot.
+    resolution
+        The factor on the edges that chance would give. Above 1 favours smaller groups.
+    weight
+        The column or edge attribute with the weights. By default there are none.
+
+    Returns
+    -------
+    float
+        At most 1. NaN for a graph with no edge.
+
+    Raises
+    ------
+    InputError
+        If there is no graph, and ``found`` is not a snapshot.
 
     Examples
     --------
@@ -174,13 +267,37 @@ def modularity(found: Any, graph: Any = None, *, resolution: float = 1.0, weight
 
 
 def coverage(found: Any, graph: Any = None) -> float:
-    """The share of the graph's nodes that are in some group."""
+    """The share of the graph's nodes that are in some group.
+
+    Parameters
+    ----------
+    found
+        The communities, in any form that ``as_groups`` takes.
+    graph
+        A snapshot, a networkx graph, an edge table, pairs or an edge file. By default that of ``found``, if it is a
+        snapshot.
+
+    Returns
+    -------
+    float
+        From 0 to 1. NaN for a graph with no node.
+
+    Raises
+    ------
+    InputError
+        If there is no graph, and ``found`` is not a snapshot.
+
+    Examples
+    --------
+    >>> print(coverage([{1, 2, 3}], [(1, 2), (2, 3), (3, 4)]))
+    0.75
+    """
     members, frozen = _on_graph(found, graph, None)
     return np.count_nonzero(members.sum(axis=0)) / len(frozen) if len(frozen) else np.nan
 
 
 def score(found: Any, truth: Any = None, graph: Any = None) -> dict[str, float]:
-    """Every score that the arguments allow: ``f1``, ``nf1`` and ``onmi`` with a truth, the others with a graph.
+    """Every score that the arguments allow.
 
     Parameters
     ----------
@@ -188,6 +305,11 @@ def score(found: Any, truth: Any = None, graph: Any = None) -> dict[str, float]:
         Groups, as ``as_groups`` takes them. Ids that are text, as from ``read_groups``, match the integers they spell.
     graph
         By default that of ``found``, if it is a snapshot.
+
+    Returns
+    -------
+    dict
+        With a truth, ``f1``, ``nf1`` and ``onmi``. With a graph, ``modularity`` and ``coverage``.
 
     Examples
     --------

@@ -123,7 +123,12 @@ class Walks:
                 yield first + at, origins[at : at + size]
 
     def blocks(self) -> Iterator[NDArray[np.int32]]:
-        """Matrices with a walk in each row, as places in ``nodes``. An isolated node's row is filled with -1.
+        """The walks as matrices of numbers, without the cost of lists of ids.
+
+        Yields
+        ------
+        numpy.ndarray
+            A walk in each row, as places in ``nodes``. An isolated node's row is filled with -1.
 
         Examples
         --------

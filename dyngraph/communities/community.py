@@ -26,7 +26,22 @@ class Groups(NamedTuple):
 class Change(NamedTuple):
     """What happened to a community since the window before.
 
-    ``other`` is the community that it merged into or split from, and None for the other kinds.
+    Attributes
+    ----------
+    kind
+        ``"birth"``, ``"split"``, ``"growth"``, ``"contraction"``, ``"merge"`` or ``"death"``; with ``remember``, also
+        ``"resurgence"``.
+    community
+        Its id.
+    other
+        The community that it merged into or split from, and None for the other kinds.
+
+    Examples
+    --------
+    >>> from dyngraph import Tiles
+    >>> tiles = Tiles(graph=[(1, 2), (2, 3), (3, 1), (3, 4)])
+    >>> tiles.observe().changes
+    [Change(kind='birth', community=1, other=None)]
     """
 
     kind: Literal["birth", "split", "growth", "contraction", "merge", "death"]
@@ -35,7 +50,32 @@ class Change(NamedTuple):
 
 
 class Relation(NamedTuple):
-    """How two nodes stand to each other. The last five count communities."""
+    """What two nodes, u and v, have in common. ``Tracker.relation`` returns it.
+
+    Attributes
+    ----------
+    weight
+        That of the edge between them, or 0 if there is none.
+    degree_u, degree_v
+        The number of neighbours of each.
+    common_neighbours
+        The number of neighbours that they share.
+    cores_u, cores_v
+        The number of cores that each is in.
+    both_core
+        The number of communities with both in the core.
+    one_core
+        The number with one in the core and the other in the periphery.
+    both_periphery
+        The number with both in the periphery.
+
+    Examples
+    --------
+    >>> from dyngraph import Tiles
+    >>> tiles = Tiles(graph=[(1, 2), (2, 3), (3, 1), (3, 4)])
+    >>> tiles.relation(1, 2).both_core, tiles.relation(1, 4).one_core
+    (1, 1)
+    """
 
     weight: float  # of the edge between them; 0 for none
     degree_u: int
@@ -82,6 +122,13 @@ class Community:
         The nodes that make up the community.
     periphery
         Their neighbours outside the core.
+
+    Examples
+    --------
+    >>> from dyngraph import Tiles
+    >>> tiles = Tiles(graph=[(1, 2), (2, 3), (3, 1), (3, 4)])
+    >>> tiles.observe().communities
+    [Community(id=1, core={1, 2, 3}, periphery={4})]
     """
 
     def __init__(self, listing: Listing, row: int) -> None:
@@ -89,18 +136,39 @@ class Community:
 
     @property
     def id(self) -> int:
+        """The same from window to window. It is negative until the community has seen a window close."""
         return int(self._listing.ids[self._row])
 
     @cached_property
     def core(self) -> frozenset[Any]:
+        """The nodes that make up the community."""
         return frozenset(self._listing.names.list(self._slots("core")))
 
     @cached_property
     def periphery(self) -> frozenset[Any]:
+        """The core's neighbours outside the core."""
         return frozenset(self._listing.names.list(self._slots("periphery")))
 
     def to_arrow(self, role: Role = "core") -> pa.Array:
-        """The nodes in one role, sorted. For many, this is far quicker than a set."""
+        """The nodes in one role. For many nodes, this is far quicker than a set.
+
+        Parameters
+        ----------
+        role
+            ``"core"`` or ``"periphery"``.
+
+        Returns
+        -------
+        pyarrow.Array
+            Their ids, sorted.
+
+        Examples
+        --------
+        >>> from dyngraph import Tiles
+        >>> tiles = Tiles(graph=[(1, 2), (2, 3), (3, 1), (3, 4)])
+        >>> tiles.communities()[0].to_arrow().to_pylist()
+        [1, 2, 3]
+        """
         return self._listing.names.take(self._slots(role)).sort()
 
     def _slots(self, role: Role) -> NDArray[np.int32]:

@@ -16,7 +16,21 @@ _SMALLEST = 6
 
 
 class PlantedStream(EventStream):
-    """What ``planted_stream`` returns. For each step, ``truth`` has ``{id: nodes}`` and ``changes`` what happened."""
+    """Made-up events, and the communities that they were drawn from. ``planted_stream`` returns it.
+
+    Attributes
+    ----------
+    truth
+        For each step, ``{id: nodes}``.
+    changes
+        For each step, a ``Change`` for each thing that happened.
+
+    Examples
+    --------
+    >>> stream = planted_stream(n_communities=3, n_steps=2)
+    >>> len(stream.truth[0]), stream.changes[0][0].kind
+    (3, 'birth')
+    """
 
     def __init__(
         self, batches: list[Batch], truth: list[dict[int, frozenset[int]]], changes: list[list[Change]]
@@ -43,6 +57,8 @@ def planted_stream(
     ----------
     n_communities, size
         How many there are at first, and their mean size.
+    n_steps
+        The number of steps.
     degree
         A node's mean number of interactions in a step.
     mixing
@@ -54,6 +70,16 @@ def planted_stream(
         interactions evenly over them.
     seed
         The same seed gives the same stream.
+
+    Returns
+    -------
+    PlantedStream
+        The events, with each step's true communities.
+
+    Raises
+    ------
+    InputError
+        If a number is out of its range; ``size`` must be at least 6.
 
     Examples
     --------

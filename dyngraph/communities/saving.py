@@ -21,6 +21,11 @@ def load(path: PathLike) -> Tracker:
     path
         Its file; or a service's state folder, for the tracker of the last checkpoint.
 
+    Returns
+    -------
+    Tracker
+        Of the class that was saved, ready for further events.
+
     Raises
     ------
     InputError
@@ -28,10 +33,10 @@ def load(path: PathLike) -> Tracker:
 
     Examples
     --------
-    >>> import dyngraph as dg
-    >>> path = getfixture("tmp_path") / "calls.dyngraph"
-    >>> dg.Tiles(ttl=20, graph=[(1, 2)]).save(path)
-    >>> load(path)
+    >>> import tempfile, dyngraph
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     dyngraph.Tiles(ttl=20, graph=[(1, 2)]).save(f"{folder}/calls.dyngraph")
+    ...     load(f"{folder}/calls.dyngraph")
     <Tiles(ttl=20): 2 nodes, 1 edges>
     """
     file = Path(path, CHECKPOINT) if Path(path, CHECKPOINT).is_file() else path

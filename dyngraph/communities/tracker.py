@@ -54,7 +54,25 @@ Queued = tuple[Any, int, int]  # a batch or a single row, and the range of its e
 
 
 class Counts(NamedTuple):
-    """What a tracker has been through. Self-loops and removals of absent edges change nothing but the clock."""
+    """What a tracker has been through. ``Tracker.counts`` gives it.
+
+    Attributes
+    ----------
+    events
+        The events that it has taken.
+    births, deaths
+        How often an edge came into the graph, and left it.
+    self_loops, absent_removals
+        Events from a node to itself, and removals of edges that were not there. They change nothing but the clock.
+
+    Examples
+    --------
+    >>> from dyngraph import Tiles
+    >>> tiles = Tiles()
+    >>> _ = tiles.update([(1, 2), (2, 1), (3, 3)])
+    >>> tiles.counts
+    Counts(events=3, births=1, deaths=0, self_loops=1, absent_removals=0)
+    """
 
     events: int
     births: int
@@ -79,10 +97,12 @@ class SharedOptions(TypedDict, total=False):
 
 
 class Tracker:
-    """What all community trackers share. Each gives it the rule that keeps the cores up to date, and these:
+    """The base of ``Tiles``, ``Leiden`` and ``Overlap``, with the options and methods that they share.
 
     Parameters
     ----------
+    rule
+        What keeps the cores up to date. Each of those classes supplies its own.
     ttl
         An edge last seen at ``s`` is alive on ``[s, s + ttl)``. By default edges live until removed.
     window
@@ -168,7 +188,7 @@ class Tracker:
     # Taking events
 
     def add_edge(self, u: NodeId, v: NodeId, t: TimeLike | None = None, weight: float = ONE) -> list[Snapshot]:
-        """Give birth to an edge, or refresh it. Returns the snapshots of the windows that ended before ``t``.
+        """Add an edge, or refresh one that is alive.
 
         Parameters
         ----------
@@ -178,6 +198,17 @@ class Tracker:
             Its time, not earlier than the clock. It may be left out if no setting is a duration.
         weight
             For a weighted tracker: a number from 0.
+
+        Returns
+        -------
+        list of Snapshot
+            The windows that ended before ``t``, oldest first.
+
+        Raises
+        ------
+        InputError
+            If an id is not of the same kind as those before, or the time is earlier than the clock or is needed and
+            missing. Also for a weight, unless the tracker is weighted.
 
         Examples
         --------
@@ -208,12 +239,39 @@ class Tracker:
         return [] if (offer := buffer.offer(u, v, t)) is None else self._take_offer((u, v, t), offer)
 
     def remove_edge(self, u: NodeId, v: NodeId, t: TimeLike | None = None) -> list[Snapshot]:
-        """Kill an edge, whatever its weight. It takes and returns what ``add_edge`` does."""
+        """Remove an edge, whatever its weight. If it is not there, only time passes.
+
+        Parameters
+        ----------
+        u, v
+            Its ends, in either order.
+        t
+            The time, as for ``add_edge``.
+
+        Returns
+        -------
+        list of Snapshot
+            The windows that ended before ``t``, oldest first.
+
+        Raises
+        ------
+        InputError
+            If an id is not of the same kind as those before, or the time is earlier than the clock or is needed and
+            missing.
+
+        Examples
+        --------
+        >>> from dyngraph import Tiles
+        >>> tiles = Tiles(graph=[(1, 2), (2, 3), (3, 1), (3, 4)])
+        >>> _ = tiles.remove_edge(2, 1)
+        >>> tiles.n_edges, tiles.n_communities
+        (3, 0)
+        """
         offer = self._buffer.offer(u, v, t, REMOVE)
         return [] if offer is None else self._take_offer((u, v, t, REMOVE), offer)
 
     def remove_node(self, node: NodeId, t: TimeLike | None = None) -> list[Snapshot]:
-        """Kill all of a node's edges, each as one event. Returns the snapshots of the windows that ended before ``t``.
+        """Remove all of a node's edges, each as one event.
 
         Parameters
         ----------
@@ -221,6 +279,17 @@ class Tracker:
             Its id. Nothing happens for one that has no live edge. A later event can bring it back.
         t
             When; by default at the clock's time.
+
+        Returns
+        -------
+        list of Snapshot
+            The windows that ended before ``t``, oldest first.
+
+        Raises
+        ------
+        InputError
+            If an id is not of the same kind as those before, or the time is earlier than the clock or is needed and
+            missing.
 
         Examples
         --------
@@ -248,7 +317,7 @@ class Tracker:
             return self._deliver()
 
     def update(self, events: Any, columns: ColumnSpec | None = None) -> list[Snapshot]:
-        """Apply events in time order, all or none. Returns the snapshots of the windows that they closed.
+        """Apply events in time order, all or none.
 
         Parameters
         ----------
@@ -258,6 +327,16 @@ class Tracker:
             iterable of batches is all or none batch by batch.
         columns
             Which columns of a table are which, as for ``read_events``.
+
+        Returns
+        -------
+        list of Snapshot
+            The windows that closed, oldest first.
+
+        Raises
+        ------
+        InputError
+            For a bad event, or one that is earlier than the event before it or than the clock.
 
         Examples
         --------
@@ -311,12 +390,22 @@ class Tracker:
         return features_of(self, events, pairs, columns)
 
     def advance(self, t: TimeLike) -> list[Snapshot]:
-        """Let time pass with no event. Returns the snapshots of the windows that ended.
+        """Let time pass with no event, so that edges expire and windows close.
 
         Parameters
         ----------
         t
             The clock's new time.
+
+        Returns
+        -------
+        list of Snapshot
+            The windows that closed, oldest first.
+
+        Raises
+        ------
+        InputError
+            If ``t`` is earlier than the clock.
 
         Examples
         --------
@@ -357,6 +446,11 @@ class Tracker:
         events, columns
             As for ``update``. An iterator is never read ahead.
 
+        Yields
+        ------
+        Snapshot
+            Each window in which an event came or an edge expired.
+
         Raises
         ------
         RuntimeError
@@ -379,7 +473,29 @@ class Tracker:
         yield last
 
     def feed(self, events: Any, columns: ColumnSpec | None = None) -> Iterator[Snapshot]:
-        """As ``run``, but only the windows that close."""
+        """As ``run``, but yield only the windows that close, and not the one left open.
+
+        Parameters
+        ----------
+        events, columns
+            As for ``update``. An iterator is never read ahead.
+
+        Yields
+        ------
+        Snapshot
+            Each window as it closes.
+
+        Raises
+        ------
+        RuntimeError
+            As ``run`` does.
+
+        Examples
+        --------
+        >>> from dyngraph import Tiles
+        >>> list(Tiles(window=10).feed([(1, 2, 5), (2, 3, 15)]))
+        [<Snapshot 0 to 10: 2 nodes, 1 edges, 0 communities>]
+        """
         yield from self._one_by_one(self._left_over())
         # The rest of a batch is queued unless the caller can give it again, by its place among the events.
         offer, queues_rest = self._buffer.offer, not tables.is_whole(events)
@@ -390,7 +506,20 @@ class Tracker:
                 yield from self._one_by_one(self._event_steps(piece, refused, True))
 
     def observe(self) -> Snapshot:
-        """Close a window by hand, now. If windows have a length, the rest of this one is the next."""
+        """Close a window by hand, now. If windows have a length, the rest of this one is the next.
+
+        Returns
+        -------
+        Snapshot
+            The window just closed. Its new communities have their lasting ids.
+
+        Examples
+        --------
+        >>> from dyngraph import Tiles
+        >>> tiles = Tiles(graph=[(1, 2), (2, 3), (3, 1), (3, 4)])
+        >>> tiles.observe().communities
+        [Community(id=1, core={1, 2, 3}, periphery={4})]
+        """
         with self._lock:
             snapshot = self._take_now(CLOSE)
             self._clock.start = self._clock.now
@@ -399,12 +528,43 @@ class Tracker:
     # Questions about the present. Each costs about as much as its answer, and closes nothing.
 
     def snapshot(self) -> Snapshot:
-        """The present, frozen, with provisional ids. It closes nothing."""
+        """The present graph and communities, without closing a window.
+
+        Returns
+        -------
+        Snapshot
+            It does not change with later events. A community that has not yet seen a window close has a negative id.
+
+        Examples
+        --------
+        >>> from dyngraph import Tiles
+        >>> tiles = Tiles(graph=[(1, 2), (2, 3), (3, 1), (3, 4)])
+        >>> tiles.snapshot().communities
+        [Community(id=-1, core={1, 2, 3}, periphery={4})]
+        """
         with self._lock:
             return self._take_now(QUERY)
 
     def communities(self, ids: Iterable[int] | None = None) -> list[Community]:
-        """The present communities by id: all, or those among ``ids``. Until a window closes, a new id is negative."""
+        """The present communities.
+
+        Parameters
+        ----------
+        ids
+            Give only those with these ids; unknown ones are skipped. By default all.
+
+        Returns
+        -------
+        list of Community
+            Sorted by id. Until a window closes, a new community's id is negative.
+
+        Examples
+        --------
+        >>> from dyngraph import Tiles
+        >>> tiles = Tiles(graph=[(1, 2), (2, 3), (3, 1), (3, 4)])
+        >>> tiles.communities()
+        [Community(id=-1, core={1, 2, 3}, periphery={4})]
+        """
         wanted = None if ids is None else [community for community in ids if abs(community) < 2**63]
         with self._lock:
             rows = self._live_cores()
@@ -413,7 +573,25 @@ class Tracker:
             return Listing(self._ids.names(), rows, *members).communities()
 
     def core_sizes(self, limit: int | None = None) -> dict[int, int]:
-        """The size of each present core by community id, the largest first; or of only so many."""
+        """The sizes of the present cores.
+
+        Parameters
+        ----------
+        limit
+            Give only this many of the largest. By default all.
+
+        Returns
+        -------
+        dict
+            ``{community id: size}``, the largest first.
+
+        Examples
+        --------
+        >>> from dyngraph import Tiles
+        >>> tiles = Tiles(graph=[(1, 2), (2, 3), (3, 1), (3, 4)])
+        >>> tiles.core_sizes()
+        {-1: 3}
+        """
         rows = self._live_cores()
         if limit is not None and 0 < limit < len(rows):
             rows = rows[rows["length"] >= np.partition(rows["length"], -limit)[-limit]]
@@ -421,7 +599,25 @@ class Tracker:
         return dict(zip(rows["id"].tolist(), rows["length"].tolist(), strict=True))
 
     def memberships(self, node: NodeId) -> dict[int, Role]:
-        """A node's role in each community that it now belongs to. Empty for a node with no live edge."""
+        """The communities that a node now belongs to.
+
+        Parameters
+        ----------
+        node
+            Its id.
+
+        Returns
+        -------
+        dict
+            ``{community id: "core" or "periphery"}``. It is empty for a node with no live edge.
+
+        Examples
+        --------
+        >>> from dyngraph import Tiles
+        >>> tiles = Tiles(graph=[(1, 2), (2, 3), (3, 1), (3, 4)])
+        >>> tiles.memberships(1), tiles.memberships(4)
+        ({-1: 'core'}, {-1: 'periphery'})
+        """
         with self._lock:
             self._flush(QUERY)
             codes = entry(queries.memberships)(self._graph, self._cores, self._find(node)).tolist()
@@ -429,7 +625,25 @@ class Tracker:
         return {code >> 1: ROLES[code & 1] for code in codes}
 
     def relation(self, u: NodeId, v: NodeId) -> Relation:
-        """What two nodes now have in common."""
+        """What two nodes now have in common.
+
+        Parameters
+        ----------
+        u, v
+            Their ids. An unknown node counts as one with no edge.
+
+        Returns
+        -------
+        Relation
+            Their edge's weight, their degrees, and the neighbours and communities that they share.
+
+        Examples
+        --------
+        >>> from dyngraph import Tiles
+        >>> tiles = Tiles(graph=[(1, 2), (2, 3), (3, 1), (3, 4)])
+        >>> tiles.relation(1, 4).common_neighbours
+        1
+        """
         with self._lock:
             self._flush(QUERY)
             relation = Relation._make(entry(queries.relation)(self._graph, self._cores, self._find(u), self._find(v)))
@@ -449,6 +663,11 @@ class Tracker:
         node
             Its id. One with no live edge has no community.
 
+        Returns
+        -------
+        dict
+            ``{community id: share}``.
+
         Examples
         --------
         >>> from dyngraph import Tiles
@@ -464,12 +683,17 @@ class Tracker:
         return {community: math.fsum(own) / math.fsum(weights) for community, own in parts.items()}
 
     def edges_at(self, nodes: Iterable[NodeId]) -> pa.Table:
-        """A row for each neighbour ``v`` of each of these nodes ``u``, with the ``weight`` of their edge.
+        """The live edges of some nodes.
 
         Parameters
         ----------
         nodes
             Ids. One with no live edge has no rows.
+
+        Returns
+        -------
+        pyarrow.Table
+            A row for each neighbour ``v`` of each given node ``u``, with the ``weight`` of their edge.
 
         Examples
         --------
@@ -488,25 +712,27 @@ class Tracker:
 
     @property
     def has_text_ids(self) -> bool | None:
-        """None before the first edge."""
+        """Whether node ids are strings rather than integers. None before the first edge."""
         return self._ids.textual
 
     @property
     def n_nodes(self) -> int:
-        """How many have a live edge."""
+        """The number of nodes that have a live edge."""
         return self._counters()[0]
 
     @property
     def n_edges(self) -> int:
+        """The number of live edges."""
         return self._counters()[1]
 
     @property
     def n_communities(self) -> int:
+        """The number of communities now."""
         return len(self._live_cores())
 
     @property
     def counts(self) -> Counts:
-        """Its ``events`` are all that were taken, including those that a ``run`` has queued at a snapshot."""
+        """Totals since the start. ``events`` includes those that a ``run`` has taken and queued at a snapshot."""
         with self._lock:
             _, start, stop = self._queued or (None, 0, 0)
             return self._counts(stop - start)
@@ -572,7 +798,26 @@ class Tracker:
     # Saving
 
     def save(self, path: PathLike) -> None:
-        """Write the whole state, for ``dyngraph.load``. The file is replaced in one step, once it is on disk."""
+        """Write the whole state, for ``dyngraph.load``.
+
+        Parameters
+        ----------
+        path
+            The file. It is replaced in one step, once the new one is on disk.
+
+        Raises
+        ------
+        InputError
+            If snapshots from ``features`` or a rejected batch are still to be taken; ``update([])`` takes them.
+
+        Examples
+        --------
+        >>> import tempfile, dyngraph
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     dyngraph.Tiles(graph=[(1, 2), (2, 3)]).save(f"{folder}/calls.dyngraph")
+        ...     dyngraph.load(f"{folder}/calls.dyngraph").n_edges
+        2
+        """
         with self._lock:
             if self._undelivered:
                 raise InputError(

@@ -70,7 +70,18 @@ class Batch:
 
 
 class EventStream:
-    """Events in time order that can be gone through many times, a batch at a time. Trackers take it as it is."""
+    """Events in time order that can be gone through many times, a batch at a time. Trackers take it as it is.
+
+    ``read_events``, ``graph_events``, ``expression_events`` and ``planted_stream`` each return one. Its ``len`` is the
+    number of events.
+
+    Examples
+    --------
+    >>> import dyngraph
+    >>> events = dyngraph.read_events({"u": [1, 2], "v": [2, 3], "t": [5, 15]})
+    >>> len(events), dyngraph.Tiles(window=10).update(events)
+    (2, [<Snapshot 0 to 10: 2 nodes, 1 edges, 0 communities>])
+    """
 
     def __init__(self, batches: Iterable[Batch], n_events: int) -> None:
         self._batches, self._n_events = batches, n_events
@@ -85,7 +96,20 @@ class EventStream:
         return f"<{type(self).__name__}: {len(self):,} events>"
 
     def to_arrow(self) -> pa.Table:
-        """All events in one table, with columns ``u``, ``v``, ``t``, ``op`` and, if they have one, ``weight``."""
+        """All events in one table.
+
+        Returns
+        -------
+        pyarrow.Table
+            Columns ``u``, ``v``, ``t`` if there are times, ``op`` (1 to add, -1 to remove), and ``weight`` if there are
+            weights.
+
+        Examples
+        --------
+        >>> import dyngraph
+        >>> dyngraph.graph_events([[(1, 2)], [(2, 3)]]).to_arrow().to_pydict()
+        {'u': [1, 1, 2], 'v': [2, 2, 3], 't': [0, 1, 1], 'op': [1, -1, 1]}
+        """
         return pa.concat_tables([batch.to_arrow() for batch in self] or [_NO_EVENTS])
 
     def __arrow_c_stream__(self, requested_schema: Any = None) -> Any:

@@ -21,7 +21,18 @@ TYPICAL_SD = 0.3  # leaves a fifth to a half of the genes active at each step, o
 
 
 class ExpressionEvents(StepEvents):
-    """What ``expression_events`` returns. ``unmeasured`` lists the nodes with no expression, which are never active."""
+    """The dynamic network that ``expression_events`` returns.
+
+    Attributes
+    ----------
+    unmeasured
+        The nodes with no expression, which are never active.
+
+    Examples
+    --------
+    >>> expression_events([("a", "b"), ("b", "c")], {"a": [9, 1, 1, 1], "b": [9, 1, 9, 1]}).unmeasured
+    ['c']
+    """
 
     unmeasured: list[Any]
 
@@ -52,8 +63,21 @@ def expression_events(
     scale
         The rule depends on the unit. ``"auto"`` removes that: it takes logs unless some value is negative, and scales
         the matrix to a typical sd. ``None`` uses the values as given.
+    k
+        The factor in the threshold above. A lower one makes more genes active.
     static_first
         Begin with a step in which the whole network is alive.
+
+    Returns
+    -------
+    ExpressionEvents
+        A step for each time point of a cycle.
+
+    Raises
+    ------
+    InputError
+        If no node has expression, if the columns do not make ``cycles`` cycles of two or more time points, or if no
+        edge is ever alive.
 
     Examples
     --------
@@ -113,7 +137,28 @@ def _ids_and_values(expression: Any) -> tuple[Any, Matrix]:
 
 
 def mean_by_id(ids: Any, values: Matrix) -> tuple[pa.Array, Matrix]:
-    """The distinct ids, sorted, and the mean of each one's rows, skipping NaN."""
+    """Average the rows that have the same id, skipping NaN, as ``expression_events`` does.
+
+    Parameters
+    ----------
+    ids
+        An id for each row: all integers or all strings.
+    values
+        A matrix of floats.
+
+    Returns
+    -------
+    ids
+        pyarrow.Array: The distinct ids, sorted.
+    means
+        numpy.ndarray: A row for each of them.
+
+    Examples
+    --------
+    >>> ids, means = mean_by_id(["b", "a", "b"], np.array([[1.0, 2.0], [5.0, 6.0], [3.0, np.nan]]))
+    >>> ids.to_pylist(), means.tolist()
+    (['a', 'b'], [[5.0, 6.0], [2.0, 2.0]])
+    """
     ids = batch_of(ids, ids).u
     genes = pc.unique(ids).sort()
     gene_of_row = pc.index_in(ids, genes).to_numpy()
@@ -146,7 +191,27 @@ def _varies(levels: Matrix) -> NDArray[np.bool_]:
 
 
 def unit_free(levels: Matrix) -> Matrix:
-    """A matrix of genes by time as ``scale="auto"`` takes it: the same whatever constant it was multiplied by."""
+    """Rescale expression as ``expression_events`` does with ``scale="auto"``, so that its unit does not matter.
+
+    Unless some value is negative, each becomes ``log2(1 + value / median of the positive values)``. The matrix is then
+    scaled so that the median sd of the genes that vary is 0.3.
+
+    Parameters
+    ----------
+    levels
+        A matrix of genes by time points, with NaN where a value is missing.
+
+    Returns
+    -------
+    numpy.ndarray
+        Of the same shape. It is ``levels`` itself if no gene varies.
+
+    Examples
+    --------
+    >>> levels = np.array([[1.0, 2.0, 8.0], [3.0, 1.0, 1.0]])
+    >>> np.allclose(unit_free(levels), unit_free(1000 * levels))
+    True
+    """
     if not _varies(levels).any():
         return levels
     if not (levels < 0).any():

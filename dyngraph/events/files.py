@@ -26,7 +26,16 @@ from dyngraph.io import Block, Source
 
 
 class FileEvents(EventStream):
-    """What ``read_events`` returns. ``notes`` say what was skipped, assumed or sorted in the files at ``paths``.
+    """The events that ``read_events`` returns, and how they were read.
+
+    Attributes
+    ----------
+    paths
+        The files; empty for a table.
+    notes
+        Sentences on what was skipped, assumed or sorted.
+    is_steps
+        Whether the input was a series of graphs, and the events are the changes between them.
 
     Examples
     --------
@@ -91,6 +100,11 @@ def read_events(
         Refuse a file in which no column is a time.
     progress
         Called with the number of rows in each block read.
+
+    Returns
+    -------
+    FileEvents
+        The events, which a tracker takes as they are, with ``notes`` on how they were read.
 
     Raises
     ------

@@ -30,7 +30,7 @@ def read_edges(
     notes: list[str] | None = None,
     **options: Any,
 ) -> pa.Table:
-    """The edges in a file, as a table with ``u`` and ``v``. Where it has removals, they are those left at its end.
+    """The edges in a file. Where it has removals, they are those left at its end.
 
     Parameters
     ----------
@@ -40,6 +40,16 @@ def read_edges(
         The name of a column, or its number from 1. It keeps that name in the table.
     notes
         A list to which to add what was skipped or assumed. By default that is logged.
+
+    Returns
+    -------
+    pyarrow.Table
+        Columns ``u`` and ``v``, and that of the weights if one was named.
+
+    Raises
+    ------
+    InputError
+        As ``read_events`` does, or if the file has no rows of data.
 
     Examples
     --------

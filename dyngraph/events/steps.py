@@ -20,6 +20,11 @@ class StepEvents(EventStream):
     ----------
     steps
         A row for each step: its time ``t``, its live ``nodes`` and ``edges``, and its ``births`` and ``deaths``.
+
+    Examples
+    --------
+    >>> graph_events([[(1, 2), (2, 3)], [(2, 3)]]).steps.to_pydict()
+    {'t': [0, 1], 'nodes': [3, 2], 'edges': [2, 1], 'births': [2, 0], 'deaths': [0, 1]}
     """
 
     def __init__(
@@ -59,6 +64,16 @@ def graph_events(graphs: Iterable[Any], times: Sequence[Any] | None = None, weig
         One for each graph. By default they are the steps 0, 1, 2, ...
     weight
         The column or attribute with the edges' weights. An edge whose weight changes dies, and is born with the new.
+
+    Returns
+    -------
+    StepEvents
+        The deaths and births that lead from each graph to the next.
+
+    Raises
+    ------
+    InputError
+        Unless there is one time for each graph, each later than the one before.
 
     Examples
     --------

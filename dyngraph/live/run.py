@@ -48,7 +48,24 @@ _BACKLOG = 2  # entries that are on disk, but not yet applied
 
 
 class Receipt(NamedTuple):
-    """``set_aside`` has the ``index`` (of the line or row, from 0), ``cause`` and ``reason`` of each refused event."""
+    """What became of the events of one ``LiveRun.post``.
+
+    Attributes
+    ----------
+    accepted
+        How many were taken.
+    set_aside
+        For each refused event, its ``index`` (of the line or row, from 0), ``cause`` and ``reason``.
+    repeated
+        Whether the key had come before. This is then the first receipt again, and nothing was taken anew.
+
+    Examples
+    --------
+    >>> import tempfile, dyngraph
+    >>> with tempfile.TemporaryDirectory() as folder, LiveRun(folder, dyngraph.Tiles()) as live:
+    ...     live.post("ann,bo,1\\nbo,cy,2")
+    Receipt(accepted=2, set_aside=[], repeated=False)
+    """
 
     accepted: int
     set_aside: list[dict[str, Any]]
@@ -77,6 +94,9 @@ class LiveRun:
         With "wall", time passes while the stream is quiet, and an event with no time takes that of its arrival.
     patience
         How long a partition must be silent, and read to its end, to count as quiet.
+    checkpoint_every
+        The time between checkpoints, or ten times what the last one took if that is longer. A restart replays the
+        events since the last.
     columns, time_format, weight, bipartite, split, text_ids, comments
         As for ``read_events``. The unit and the zone of times are the tracker's.
     periphery, edges
@@ -171,9 +191,33 @@ class LiveRun:
         return BackfillOverlap.read(self.folder) if n_delivered == total else None
 
     def post(self, events: bytes | str | pa.Table, key: str | None = None) -> Receipt:
-        """Take JSON Lines, rows of text or Arrow. Returns once they are on disk, or raises and takes none.
+        """Take some events. It returns once they are on disk, or raises and takes none.
 
-        Within a day, the same ``key`` gets the same receipt again, and its events count once.
+        Parameters
+        ----------
+        events
+            JSON Lines, rows of text, or Arrow as a table or bytes.
+        key
+            An idempotency key. Within a day, the same key gets the same receipt again, and its events count once.
+
+        Returns
+        -------
+        Receipt
+            How many were accepted, and why any were set aside.
+
+        Raises
+        ------
+        InputError
+            If the run follows a source, or the key came before with other events.
+        OSError
+            If the disk does not take them.
+
+        Examples
+        --------
+        >>> import tempfile, dyngraph
+        >>> with tempfile.TemporaryDirectory() as folder, LiveRun(folder, dyngraph.Tiles()) as live:
+        ...     [live.post('{"u": "ann", "v": "bo", "t": 1}', key="first").repeated for _ in range(2)]
+        [False, True]
         """
         if not isinstance(self.source, Posts):
             raise InputError(f"this run takes its events from {self.source.name}")
@@ -199,7 +243,32 @@ class LiveRun:
     def follow(
         self, source: Source | None = None, *, batch_size: int = 20_000, batch_delay: DurationLike = "20ms"
     ) -> None:
-        """Take a source's events until it ends or ``stopping`` is set. With none, keep the time for ``post``."""
+        """Take a source's events until it ends or another thread calls ``stopping.set()``.
+
+        Parameters
+        ----------
+        source
+            From ``open_source``, or your own. It is opened where this folder left off, and closed at the end. With
+            none, the call only runs ``keep_time`` for events that other threads ``post``.
+        batch_size
+            The most messages to read at a time, roughly.
+        batch_delay
+            How long a read may wait for messages.
+
+        Raises
+        ------
+        InputError
+            If ``batch_size`` is under 1.
+
+        Examples
+        --------
+        >>> import tempfile, dyngraph
+        >>> with tempfile.TemporaryDirectory() as folder, LiveRun(folder, dyngraph.Tiles()) as live:
+        ...     _ = Path(folder, "calls.csv").write_text("u,v,t\\nann,bo,1\\nbo,cy,2\\n")
+        ...     live.follow(dyngraph.open_source(f"{folder}/calls.csv"))
+        ...     live.ask(lambda tiles: tiles.n_edges)
+        2
+        """
         if batch_size < 1:
             raise InputError(f"the batch size is {batch_size}, but must be at least 1")
         delay = float(Duration.parse(batch_delay, "batch-delay").length)
@@ -221,6 +290,20 @@ class LiveRun:
             A file or a pattern, or several.
         columns
             As for ``read_events``. The other options of reading are the run's.
+
+        Raises
+        ------
+        InputError
+            If the run already has other events, or the files have no events or no times.
+
+        Examples
+        --------
+        >>> import tempfile, dyngraph
+        >>> with tempfile.TemporaryDirectory() as folder, LiveRun(folder, dyngraph.Tiles()) as live:
+        ...     _ = Path(folder, "history.csv").write_text("u,v,t\\nann,bo,1\\nbo,cy,2\\n")
+        ...     live.backfill(f"{folder}/history.csv")
+        ...     live.ask(lambda tiles: tiles.n_edges)
+        2
         """
         if self._watermarks.overlap is not None:
             return
@@ -255,7 +338,7 @@ class LiveRun:
             self.source = live_source
 
     def remove_node(self, node: NodeId) -> int:
-        """Kill a node's edges and drop its held events. Returns the number of edges, once that is on disk.
+        """Remove a node's edges and drop its held events. It returns once that is on disk.
 
         Results that are written keep the node, and a later event can bring it back.
 
@@ -263,6 +346,19 @@ class LiveRun:
         ----------
         node
             Its id, which may be given as text.
+
+        Returns
+        -------
+        int
+            The number of edges removed.
+
+        Examples
+        --------
+        >>> import tempfile, dyngraph
+        >>> with tempfile.TemporaryDirectory() as folder, LiveRun(folder, dyngraph.Tiles()) as live:
+        ...     _ = live.post("ann,bo,1\\nbo,cy,2")
+        ...     live.remove_node("bo")
+        2
         """
         with self._lock:
             if (node := self._as_id(node)) is None:  # type: ignore[assignment]
@@ -284,6 +380,19 @@ class LiveRun:
         ----------
         node
             Its id, which may be given as text.
+
+        Returns
+        -------
+        int
+            The number of edges removed.
+
+        Examples
+        --------
+        >>> import tempfile, dyngraph
+        >>> with tempfile.TemporaryDirectory() as folder, LiveRun(folder, dyngraph.Tiles()) as live:
+        ...     _ = live.post("ann,bo,1\\nbo,cy,2")
+        ...     live.erase_node("ann")
+        1
         """
         n_edges = self.remove_node(node)
         with self._lock:
@@ -295,7 +404,26 @@ class LiveRun:
         return n_edges
 
     def deliver(self, delivery: Delivery) -> None:
-        """Take what a source read, and its new position with it."""
+        """Take what a source read, and store its new position with it. ``follow`` calls this for each read.
+
+        Parameters
+        ----------
+        delivery
+            From the ``read`` of the run's ``source``.
+
+        Raises
+        ------
+        OSError
+            If the disk does not take it. The same delivery can then be given again.
+
+        Examples
+        --------
+        >>> import tempfile, dyngraph
+        >>> with tempfile.TemporaryDirectory() as folder, LiveRun(folder, dyngraph.Tiles()) as live:
+        ...     live.deliver(dyngraph.Delivery([b"ann,bo,1"], place=str, position=1, layout=EventFormat()))
+        ...     live.ask(lambda tiles: tiles.n_edges)
+        1
+        """
         cells = self._cells_in(delivery)
         with self._lock:
             progress, now = self._progress_in(self.source), time.time()
@@ -337,7 +465,23 @@ class LiveRun:
         )
 
     def keep_time(self, is_at_end: bool = False) -> None:
-        """Stop waiting for quiet partitions, or at a source's end for all; and write whatever is due."""
+        """Stop waiting for quiet partitions, and write whatever is due. ``follow`` calls this regularly.
+
+        Parameters
+        ----------
+        is_at_end
+            The source has ended, so wait for no partition, and apply the events that are held.
+
+        Examples
+        --------
+        >>> import tempfile, dyngraph
+        >>> with tempfile.TemporaryDirectory() as folder, LiveRun(folder, dyngraph.Tiles(), lateness=60) as live:
+        ...     _ = live.post("ann,bo,1")
+        ...     before = live.ask(lambda tiles: tiles.n_edges)
+        ...     live.keep_time(is_at_end=True)
+        ...     before, live.ask(lambda tiles: tiles.n_edges)
+        (0, 1)
+        """
         with self._lock:
             self._share.add()
             progress = self._progress_in(self.source)
@@ -348,7 +492,20 @@ class LiveRun:
             self._housework = self._submit(self._engine.keep_house)
 
     def partitions_ahead(self) -> Collection[int]:
-        """Those whose events could only wait for the others'."""
+        """The source's partitions whose time is ahead of the slowest one's. Their events could only be held.
+
+        Returns
+        -------
+        collection of int
+            Their numbers, for ``Source.pause``.
+
+        Examples
+        --------
+        >>> import tempfile, dyngraph
+        >>> with tempfile.TemporaryDirectory() as folder, LiveRun(folder, dyngraph.Tiles()) as live:
+        ...     live.partitions_ahead()
+        set()
+        """
         marks = {at: self._progress.watermark(at) for at in self.source.partitions}
         return {at for at, mark in marks.items() if mark > min(marks.values())}
 
@@ -383,7 +540,25 @@ class LiveRun:
         return self.asking(guarded)
 
     def asking(self, question: Callable[[Tracker], Result]) -> Future[Result]:
-        """``ask``, without waiting."""
+        """As ``ask``, but without waiting for the answer.
+
+        Parameters
+        ----------
+        question
+            A function of the tracker, which must only read it.
+
+        Returns
+        -------
+        concurrent.futures.Future
+            Of the function's result.
+
+        Examples
+        --------
+        >>> import tempfile, dyngraph
+        >>> with tempfile.TemporaryDirectory() as folder, LiveRun(folder, dyngraph.Tiles()) as live:
+        ...     live.asking(lambda tiles: tiles.n_edges).result()
+        0
+        """
 
         def answer() -> Result:
             # A step that failed may have left the tracker half changed. The folder is intact, so a restart mends it.
@@ -394,7 +569,31 @@ class LiveRun:
         return self._worker.submit(answer)
 
     def ask(self, question: Callable[[Tracker], Result]) -> Result:
-        """Call a function on the tracker, after all events accepted so far. It must only read, and ingestion waits."""
+        """Call a function on the tracker, after all events accepted so far. Events that are held do not count yet.
+
+        Parameters
+        ----------
+        question
+            A function of the tracker, which must only read it. No event is applied while it runs.
+
+        Returns
+        -------
+        object
+            The function's result.
+
+        Raises
+        ------
+        RuntimeError
+            If the run has failed, and must be started again.
+
+        Examples
+        --------
+        >>> import tempfile, dyngraph
+        >>> with tempfile.TemporaryDirectory() as folder, LiveRun(folder, dyngraph.Tiles()) as live:
+        ...     _ = live.post("ann,bo,1\\nbo,cy,2\\ncy,ann,3")
+        ...     live.ask(lambda tiles: tiles.core_sizes())
+        {-1: 3}
+        """
         return self.asking(question).result()
 
     @property
@@ -423,12 +622,12 @@ class LiveRun:
 
     @property
     def has_failed(self) -> bool:
-        """Whether only a restart can mend it."""
+        """Whether a step has failed, so that the run must be closed and opened again."""
         return self._failure is not None
 
     @property
     def set_aside(self) -> str | None:
-        """If a real share of all messages since this run was opened became dead letters, a sentence that says so."""
+        """A sentence of warning if at least 5% of the messages since opening, and at least 3, became dead letters."""
         return self._share.in_all
 
     def close(self, *, with_open_window: bool = False) -> None:
@@ -438,6 +637,16 @@ class LiveRun:
         ----------
         with_open_window
             Until the folder is opened again, let its results end with that window, as those of ``dyngraph run`` do.
+
+        Examples
+        --------
+        >>> import tempfile, dyngraph
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     live = LiveRun(folder, dyngraph.Tiles())
+        ...     _ = live.post("ann,bo,1")
+        ...     live.close()
+        ...     dyngraph.load(folder).n_edges
+        1
         """
         self.stopping.set()
         with self._lock:

@@ -30,7 +30,7 @@ POSITIVE_UNLABELLED = (
 
 @dataclass(frozen=True)
 class Labels:
-    """The labelled ``proteins``, in the dataset's order, and ``y``: 1 for essential and 0 for not.
+    """Which proteins are essential. ``read_labels`` returns it.
 
     Attributes
     ----------
@@ -40,6 +40,20 @@ class Labels:
         Whether a 0 means only that a protein is not a known hit.
     names
         What the label files call each protein, and how they describe it.
+    proteins
+        The ids of the labelled proteins, in the dataset's order.
+    y
+        For each of them, 1 for essential and 0 for not.
+    coverage, notes
+        How each file fits the dataset, and what was left out.
+
+    Examples
+    --------
+    >>> import essential as es
+    >>> data = es.Dataset.read([("a", "b"), ("a", "c"), ("a", "d")])
+    >>> labels = read_labels({"a": 1, "c": 0}, data)
+    >>> labels.proteins.tolist(), labels.y.tolist()
+    (['a', 'c'], [1, 0])
     """
 
     proteins: NDArray[np.str_]
@@ -54,7 +68,25 @@ class Labels:
         return len(self.y)
 
     def by_place(self, data: ProteinData) -> NDArray[np.int64]:
-        """A label for each protein of a dataset, or -1."""
+        """The labels in the order of a dataset's proteins, including those in ``outside``.
+
+        Parameters
+        ----------
+        data
+            A dataset that has every labelled protein.
+
+        Returns
+        -------
+        numpy.ndarray
+            For each of ``data.proteins``: 1, 0, or -1 if it has no label.
+
+        Examples
+        --------
+        >>> import essential as es
+        >>> data = es.Dataset.read([("a", "b"), ("a", "c"), ("a", "d")])
+        >>> read_labels({"a": 1, "c": 0}, data).by_place(data).tolist()
+        [1, -1, 0, -1]
+        """
         y = np.full(len(data), UNKNOWN)
         y[data.places([*self.proteins, *self.outside])] = [*self.y, *self.outside.values()]
         return y
@@ -102,6 +134,11 @@ def read_labels(
         The cut-off for a column of scores.
     non_essential_above, non_essential_below
         A second cut-off. Scores between the two give no label.
+
+    Returns
+    -------
+    Labels
+        The labelled ``proteins`` and their ``y``, as ``Model.fit`` takes them.
 
     Raises
     ------

@@ -101,9 +101,28 @@ _YEAST_LABELS = "Saccharomyces cerevisiae(BioGRID)-Proteins.tsv"
 
 @dataclass(frozen=True)
 class Files:
-    """A data set on disk: ``Dataset.read(**files.inputs)``, then ``read_labels(files.labels, data)``.
+    """A data set on disk. ``fetch`` and ``write_synthetic`` return it.
 
-    ``homology`` has the further inputs that need DIAMOND, if there are any.
+    Attributes
+    ----------
+    inputs
+        Arguments for ``Dataset.read``.
+    labels
+        The file for ``read_labels``.
+    credits
+        Whom each file is from.
+    homology
+        Further arguments for ``Dataset.read``, if there are any, whose features need DIAMOND.
+
+    Examples
+    --------
+    >>> import tempfile, essential as es
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     files = es.write_synthetic(folder, n_proteins=100)
+    ...     data = es.Dataset.read(**files.inputs)
+    ...     labels = es.read_labels(files.labels, data)
+    >>> len(data)
+    100
     """
 
     inputs: dict[str, Any]
@@ -137,9 +156,29 @@ def _download(file: Download) -> Path:
 
 
 def fetch(name: str) -> Files:
-    """Download ``"yeast-krogan"``, ``"yeast-dip"`` or ``"yeast-biogrid"`` (about 10 MB), unless it is cached.
+    """Download a public data set (about 10 MB), unless it is cached.
 
     ``DYNGRAPH_CACHE`` moves the cache. ``DYNGRAPH_MIRROR`` is an address under which the same files stand by name.
+
+    Parameters
+    ----------
+    name
+        ``"yeast-krogan"``, ``"yeast-dip"`` or ``"yeast-biogrid"``.
+
+    Returns
+    -------
+    Files
+        That network, with expression, localization and labels.
+
+    Raises
+    ------
+    InputError
+        If the name is unknown, or a file cannot be downloaded or has the wrong checksum.
+
+    Examples
+    --------
+    >>> import essential as es
+    >>> data = es.Dataset.read(**fetch("yeast-krogan").inputs)  # doctest: +SKIP
     """
     if name not in NETWORKS:
         raise InputError(f"there is no data set {name!r}; choose from {', '.join(NETWORKS)}")

@@ -85,6 +85,7 @@ class ProteinData:
 
     @cached_property
     def degrees(self) -> NDArray[np.int64]:
+        """Each protein's number of interactions."""
         return _frozen(np.bincount(self.edges.ravel(), minlength=len(self)))
 
     @cached_property
@@ -100,17 +101,39 @@ class ProteinData:
 
     @property
     def has_expression(self) -> Mask:
+        """For each protein, whether it has any value of expression."""
         return np.zeros(len(self), bool) if self.expression is None else np.isfinite(self.expression).sum(axis=1) > 0
 
     @property
     def has_localization(self) -> Mask:
+        """For each protein, whether it has any localization term."""
         return np.zeros(len(self), bool) if self.localization is None else np.diff(self.localization.scores.indptr) > 0
 
     @property
     def has_sequence(self) -> Mask:
+        """For each protein, whether it has a sequence."""
         return np.zeros(len(self), bool) if self.sequences is None else self.sequences.rows >= 0
 
     def require_sequences(self) -> Sequences:
+        """The dataset's ``sequences``, for a model that cannot do without them.
+
+        Returns
+        -------
+        Sequences
+            The ``proteome``, and in ``rows`` each protein's place in it, or -1.
+
+        Raises
+        ------
+        InputError
+            If the dataset has none.
+
+        Examples
+        --------
+        >>> import essential as es
+        >>> data = es.Dataset.read([("a", "b")], sequences={"a": "MKVLAAGIVEQWHRT"})
+        >>> data.require_sequences().rows.tolist()
+        [0, -1]
+        """
         if self.sequences is None:
             raise dg.InputError(f"this model needs protein sequences; read the data with {option('sequences')}")
         return self.sequences
@@ -122,30 +145,124 @@ class ProteinData:
 
     @property
     def descriptions(self) -> list[str]:
+        """Each protein's description, or an empty one."""
         return self.matcher.descriptions()
 
     def require_expression(self) -> NDArray[np.float64]:
+        """The dataset's ``expression``, for a model that cannot do without it.
+
+        Returns
+        -------
+        numpy.ndarray
+            A row for each protein and a column for each time point, with NaN where a value is missing.
+
+        Raises
+        ------
+        InputError
+            If the dataset has none.
+
+        Examples
+        --------
+        >>> import essential as es
+        >>> data = es.Dataset.read([("a", "b")], expression={"a": [9, 1, 1, 1], "b": [9, 1, 9, 1]})
+        >>> data.require_expression().shape
+        (2, 4)
+        """
         if self.expression is None:
             raise dg.InputError(f"this model needs expression itself; read the data with {option('expression')}")
         return self.expression
 
     def edge_table(self) -> pa.Table:
-        """The network, as columns ``u`` and ``v`` of protein ids."""
+        """The network as a table.
+
+        Returns
+        -------
+        pyarrow.Table
+            Columns ``u`` and ``v`` of protein ids. It has no rows if there is no network.
+
+        Examples
+        --------
+        >>> import essential as es
+        >>> data = es.Dataset.read([("a", "b"), ("a", "c"), ("a", "d")])
+        >>> data.edge_table().to_pydict()
+        {'u': ['a', 'a', 'a'], 'v': ['b', 'c', 'd']}
+        """
         ids = pa.array(self.proteins.tolist(), pa.large_string())
         return pa.table({"u": ids.take(self.edges[:, 0]), "v": ids.take(self.edges[:, 1])})
 
     def network(self) -> pa.Table:
-        """``edge_table``, for what cannot do without one."""
+        """As ``edge_table``, for a model that cannot do without a network.
+
+        Returns
+        -------
+        pyarrow.Table
+            Columns ``u`` and ``v`` of protein ids.
+
+        Raises
+        ------
+        InputError
+            If the dataset has no interaction.
+
+        Examples
+        --------
+        >>> import essential as es
+        >>> data = es.Dataset.read([("a", "b"), ("a", "c"), ("a", "d")])
+        >>> data.network().num_rows
+        3
+        """
         if not len(self.edges):
             raise dg.InputError(f"this model needs a network; read the data with {option('ppi')}")
         return self.edge_table()
 
     def places(self, proteins: ArrayLike) -> NDArray[np.int64]:
-        """The rows of some proteins, given by id or alias."""
+        """The rows that some proteins have in the dataset's arrays.
+
+        Parameters
+        ----------
+        proteins
+            Ids or aliases.
+
+        Returns
+        -------
+        numpy.ndarray
+            An index into ``proteins`` for each.
+
+        Raises
+        ------
+        InputError
+            If one is unknown, or is an alias of several proteins.
+
+        Examples
+        --------
+        >>> import essential as es
+        >>> data = es.Dataset.read([("a", "b"), ("a", "c"), ("a", "d")])
+        >>> data.places(["d", "a"]).tolist()
+        [3, 0]
+        """
         return self.matcher.places(proteins)
 
     def computed(self, function: Callable[..., Value], *arguments: Hashable) -> Value:
-        """``function(self, *arguments)``, worked out once and then shared by every model on this dataset."""
+        """Work out a feature once, and share it with every model on this dataset.
+
+        Parameters
+        ----------
+        function
+            Called as ``function(dataset, *arguments)``, the first time only.
+        *arguments
+            They must be hashable.
+
+        Returns
+        -------
+        object
+            The function's result. It is the same object each time, so do not change it.
+
+        Examples
+        --------
+        >>> import essential as es
+        >>> data = es.Dataset.read([("a", "b"), ("a", "c"), ("a", "d")])
+        >>> data.computed(es.centrality, "dc") is data.computed(es.centrality, "dc")
+        True
+        """
         if (function, arguments) not in self._computed:
             self._computed[function, arguments] = function(self, *arguments)
         return self._computed[function, arguments]

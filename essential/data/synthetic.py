@@ -16,7 +16,33 @@ N_STEPS, N_CYCLES, N_COMPARTMENTS = 12, 3, 24
 
 
 def write_synthetic(folder: PathLike, *, n_proteins: int = 1200, seed: int = 0) -> Files:
-    """Write a network of complexes whose members peak together, share a compartment, and tend to share their fate."""
+    """Write the files of a made-up organism, for trying things offline.
+
+    Its network has complexes whose members peak together, share a compartment, and tend to be all essential or all not.
+    Results on it say nothing about real organisms.
+
+    Parameters
+    ----------
+    folder
+        Where to write. It is made if need be.
+    n_proteins
+        The number of proteins.
+    seed
+        The same seed gives the same files.
+
+    Returns
+    -------
+    Files
+        The network, expression, localization and labels; and in ``homology``, sequences and three reference species.
+
+    Examples
+    --------
+    >>> import tempfile, essential as es
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     data = es.Dataset.read(**write_synthetic(folder, n_proteins=100).inputs)
+    >>> len(data), data.is_synthetic
+    (100, True)
+    """
     rng, folder = np.random.default_rng(seed), Path(folder)
     proteins = np.array([f"SYN{number:04}" for number in range(n_proteins)])
     n_complexes = n_proteins // 16

@@ -38,7 +38,31 @@ def step_graphs(data: ProteinData) -> list[pa.Table]:
 
 
 def snapshots(data: ProteinData, without_step: int | None = None) -> list[dg.Snapshot]:
-    """One for each window of the dynamic network. With no expression, the whole network is the only one."""
+    """The TILES communities of a dataset's dynamic network, window by window.
+
+    Parameters
+    ----------
+    data
+        The dataset. If it has no dynamic network, its whole network is the only window.
+    without_step
+        A step to leave out, counted from 0.
+
+    Returns
+    -------
+    list of dyngraph.Snapshot
+        One for each window in which an edge was born or died.
+
+    Raises
+    ------
+    InputError
+        If the dataset has no network, or no such step.
+
+    Examples
+    --------
+    >>> import essential as es
+    >>> snapshots(es.Dataset.read([("a", "b"), ("b", "c"), ("c", "a")]))[0].communities
+    [Community(id=1, core={'a', 'b', 'c'}, periphery={})]
+    """
     events: dg.StepEvents | None = data.events
     if without_step is not None:
         graphs = step_graphs(data)

@@ -35,9 +35,33 @@ def edge_clustering(data: ProteinData) -> NDArray[np.float64]:
 
 
 def centrality(data: ProteinData, name: str) -> NDArray[np.float64]:
-    """Any of ``dg.centrality``; or PeC, the sum over edges of ECC x correlation; or WDC, that of their mean.
+    """Each protein's centrality in the network.
 
-    ``"consensus"`` is the mean percentile by effective size and by LID; see docs/prediction.md.
+    Parameters
+    ----------
+    data
+        The dataset.
+    name
+        Any that ``dyngraph.centrality`` has, or one of these. ``"pec"`` sums, over a protein's edges, the edge
+        clustering times the correlation of expression; ``"wdc"`` sums the mean of the two. ``"effective size"`` is the
+        degree less LAC. ``"consensus"`` is the mean percentile by effective size and by LID.
+
+    Returns
+    -------
+    numpy.ndarray
+        A score for each of ``data.proteins``. One with no interaction has 0.
+
+    Raises
+    ------
+    InputError
+        If the name is unknown, or the dataset lacks the network or the expression that it needs.
+
+    Examples
+    --------
+    >>> import essential as es
+    >>> data = es.Dataset.read([("a", "b"), ("a", "c"), ("a", "d")])
+    >>> centrality(data, "betweenness").tolist()
+    [1.0, 0.0, 0.0, 0.0]
     """
     if name.lower() == CONSENSUS:
         return np.mean([data.computed(percentile, part) for part in ("effective size", "lid")], axis=0)

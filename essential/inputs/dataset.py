@@ -56,6 +56,20 @@ class Dataset(ProteinData):
         If several networks were given, which of the edges each has.
     coverage, notes
         How each input fits the network, and what was left out.
+    name, organism
+        What reports call the dataset, and the organism given to ``read``.
+    localization
+        Terms by protein, or None.
+    dynamics
+        The options by which expression became the dynamic network.
+    matcher
+        What finds proteins by their ids and aliases, for ``places``.
+
+    Examples
+    --------
+    >>> data = Dataset.read([("b", "a"), ("b", "c")])
+    >>> data.proteins.tolist(), data.degrees.tolist()
+    (['a', 'b', 'c'], [1, 2, 1])
     """
 
     @classmethod
@@ -129,6 +143,17 @@ class Dataset(ProteinData):
         name
             What reports call the dataset.
 
+        Returns
+        -------
+        Dataset
+            Its ``notes`` and ``coverage`` say how the inputs were matched.
+
+        Raises
+        ------
+        InputError
+            If there is neither a network nor a proteome, if an option lacks the input that it applies to, or if a file
+            cannot be understood.
+
         Examples
         --------
         >>> Dataset.read([("a", "b"), ("b", "c")], features={"a": 0.5, "c": 2, "d": 1})
@@ -188,7 +213,29 @@ class Dataset(ProteinData):
         return all(re.fullmatch(SYNTHETIC_ID, protein) for protein in self.proteins)
 
     def on(self, snapshot: Any) -> "Dataset":
-        """A snapshot's graph, with what this dataset knows of its proteins, all of which must be here."""
+        """A dataset of one snapshot's graph, with what this dataset knows of its proteins.
+
+        Parameters
+        ----------
+        snapshot
+            A ``dyngraph`` snapshot.
+
+        Returns
+        -------
+        Dataset
+            Of the snapshot's proteins and edges only. It has no dynamic network.
+
+        Raises
+        ------
+        InputError
+            If the snapshot has a protein that this dataset lacks.
+
+        Examples
+        --------
+        >>> data = Dataset.read([("a", "b"), ("b", "c")])
+        >>> data.on(dg.Tiles(graph=[("a", "b")]).observe()).proteins.tolist()
+        ['a', 'b']
+        """
         pairs = np.sort([self.places(end) for end in as_pairs(snapshot)], axis=0).T
         kept, edges = np.unique(np.unique(pairs[pairs[:, 0] != pairs[:, 1]], axis=0), return_inverse=True)
         return replace(

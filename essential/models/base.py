@@ -19,7 +19,7 @@ Places = NDArray[np.int64]
 
 
 class Model(ClassifierMixin, BaseEstimator, ABC):
-    """A scikit-learn classifier of the proteins of one dataset.
+    """The base of all models: a scikit-learn classifier whose samples are the protein ids of one dataset.
 
     Attributes
     ----------
@@ -27,6 +27,16 @@ class Model(ClassifierMixin, BaseEstimator, ABC):
         The score from which ``predict`` says essential. It comes from the training data only.
     gives_probabilities
         If not, scores are only fit for ranking.
+    scores_
+        After ``fit``, the score of each of the dataset's proteins.
+
+    Examples
+    --------
+    >>> import essential as es
+    >>> data = es.Dataset.read([("a", "b"), ("a", "c"), ("a", "d")])
+    >>> model = es.Ranker(data, by="dc").fit(["a", "b"], [1, 0])
+    >>> isinstance(model, Model), model.predict(["a", "d"]).tolist()
+    (True, [1, 0])
     """
 
     data: Dataset
@@ -37,7 +47,22 @@ class Model(ClassifierMixin, BaseEstimator, ABC):
 
     @abstractmethod
     def features(self) -> list[Any]:
-        """The inputs that need no labels. The dataset keeps them, so each is computed once."""
+        """Work out the inputs that need no labels. The dataset keeps them, so each is computed once.
+
+        ``fit`` does this itself. Call it first to share the work among models that are then fitted in other processes.
+
+        Returns
+        -------
+        list
+            The inputs, in a form that is the model's own.
+
+        Examples
+        --------
+        >>> import essential as es
+        >>> data = es.Dataset.read([("a", "b"), ("a", "c"), ("a", "d")])
+        >>> es.Ranker(data, by="dc").features()[0].tolist()
+        [0.875, 0.375, 0.375, 0.375]
+        """
 
     @abstractmethod
     def _fit(self, places: Places, y: NDArray[np.int64]) -> None:
@@ -49,7 +74,34 @@ class Model(ClassifierMixin, BaseEstimator, ABC):
         return self.random_state or 0
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Learn from protein ids and their labels, 1 for essential and 0 for not."""
+        """Learn from labelled proteins, and score every protein of the dataset.
+
+        Parameters
+        ----------
+        X
+            Protein ids or aliases.
+        y
+            For each, 1 for essential and 0 for not.
+
+        Returns
+        -------
+        Model
+            This model.
+
+        Raises
+        ------
+        InputError
+            If a protein is unknown, if ``y`` is not a 0 or a 1 for each or has one class only, or if the proteins that
+            an input covers would give the labels away.
+
+        Examples
+        --------
+        >>> import essential as es
+        >>> data = es.Dataset.read([("a", "b"), ("a", "c"), ("a", "d")])
+        >>> model = es.Ranker(data, by="dc").fit(["a", "b"], [1, 0])
+        >>> model.scores_.tolist()
+        [0.875, 0.375, 0.375, 0.375]
+        """
         places, labels = self.data.places(X), np.asarray(y)
         if labels.shape != places.shape or not np.isin(labels, (0, 1)).all():
             raise InputError(f"y needs a 0 or a 1 for each of the {len(places)} proteins, but is {labels!r:.80}")
@@ -64,7 +116,22 @@ class Model(ClassifierMixin, BaseEstimator, ABC):
         return self
 
     def evidence(self) -> dict[str, NDArray[np.float64]]:
-        """By kind of evidence, how far it moves each protein's log odds from a typical one's; empty if not known."""
+        """After ``fit``, how far each kind of input moves each protein's log odds from a typical protein's.
+
+        Returns
+        -------
+        dict
+            By kind of input, a value for each of the dataset's proteins. Only ``Ensemble`` and ``FromOrthologs`` give
+            any.
+
+        Examples
+        --------
+        >>> import essential as es
+        >>> data = es.Dataset.read([("a", "b"), ("a", "c"), ("a", "d")])
+        >>> model = es.Ranker(data, by="dc").fit(["a", "b"], [1, 0])
+        >>> model.evidence()
+        {}
+        """
         return {}
 
     def _remains(self, places: Places, labels: NDArray[Any]) -> Fitted:
@@ -76,11 +143,34 @@ class Model(ClassifierMixin, BaseEstimator, ABC):
         return Fitted(type(self).__name__, self.data.proteins, self.scores_, self.threshold_, portable, recipe)
 
     def predict_proba(self, X: ArrayLike, data: Dataset | None = None) -> NDArray[np.float64]:
-        """A row for each protein: the probability that it is not essential, and that it is.
+        """Score some proteins.
 
-        With other ``data`` of the same organism, the model is fitted to that on its training labels. With that of
-        another organism, the scores come from the features that carry over. Only an ``Ensemble`` has those, and they
-        are fit for ranking, but not calibrated. An input of ``data`` that the model cannot use is an error.
+        Parameters
+        ----------
+        X
+            Protein ids or aliases.
+        data
+            Another dataset, to which ``X`` then refers. If it is of the same organism, the model is fitted to it on the
+            training labels. For another organism, the scores come from the features that carry over. Only an
+            ``Ensemble`` has those, and they are fit for ranking, but not calibrated.
+
+        Returns
+        -------
+        numpy.ndarray
+            A row for each protein: the probability that it is not essential, and that it is.
+
+        Raises
+        ------
+        InputError
+            If a protein is unknown, or ``data`` has an input that the model cannot use.
+
+        Examples
+        --------
+        >>> import essential as es
+        >>> data = es.Dataset.read([("a", "b"), ("a", "c"), ("a", "d")])
+        >>> model = es.Ranker(data, by="dc").fit(["a", "b"], [1, 0])
+        >>> model.predict_proba(["a", "d"]).tolist()
+        [[0.125, 0.875], [0.625, 0.375]]
         """
         check_is_fitted(self, "fitted_")
         if data is not None and data is not self.data:
@@ -89,12 +179,54 @@ class Model(ClassifierMixin, BaseEstimator, ABC):
         return np.column_stack([1 - scores, scores])
 
     def predict(self, X: ArrayLike, data: Dataset | None = None) -> NDArray[np.int64]:
+        """Call each protein essential if its score reaches the threshold.
+
+        Parameters
+        ----------
+        X, data
+            As for ``predict_proba``.
+
+        Returns
+        -------
+        numpy.ndarray
+            For each protein, 1 for essential and 0 for not.
+
+        Examples
+        --------
+        >>> import essential as es
+        >>> data = es.Dataset.read([("a", "b"), ("a", "c"), ("a", "d")])
+        >>> model = es.Ranker(data, by="dc").fit(["a", "b"], [1, 0])
+        >>> model.predict(["a", "d"]).tolist()
+        [1, 0]
+        """
         scores = self.predict_proba(X, data)[:, 1]
         threshold = self.threshold_ if data is None or data is self.data else self.fitted_.on(data).threshold
         return (scores >= threshold).astype(np.int64)
 
     def save(self, path: PathLike) -> None:
-        """Write what ``essential.load`` needs to predict as this does. The file holds no code."""
+        """Write what ``essential.load`` needs to predict as this does. The file holds no code.
+
+        Parameters
+        ----------
+        path
+            The file.
+
+        Raises
+        ------
+        sklearn.exceptions.NotFittedError
+            Before ``fit``.
+
+        Examples
+        --------
+        >>> import essential as es
+        >>> data = es.Dataset.read([("a", "b"), ("a", "c"), ("a", "d")])
+        >>> model = es.Ranker(data, by="dc").fit(["a", "b"], [1, 0])
+        >>> import tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     model.save(f"{folder}/model")
+        ...     es.load(f"{folder}/model")
+        <Fitted Ranker of 4 proteins>
+        """
         check_is_fitted(self, "fitted_")
         self.fitted_.save(path)
 

@@ -33,7 +33,24 @@ _LEARNERS = {
 
 
 class Ranker(Model):
-    """Scores by a centrality's percentile, and calls the top essential, at the training share of essential proteins."""
+    """A baseline that scores each protein by its percentile in one centrality.
+
+    The labels set only the threshold, so that the share called essential is nearest to that in the training data.
+
+    Parameters
+    ----------
+    data
+        A dataset with a network.
+    by
+        A name that ``essential.centrality`` takes.
+
+    Examples
+    --------
+    >>> import essential as es
+    >>> data = es.Dataset.read([("a", "b"), ("a", "c"), ("a", "d")])
+    >>> Ranker(data, by="dc").fit(["a", "b"], [1, 0]).predict(["a", "d"]).tolist()
+    [1, 0]
+    """
 
     gives_probabilities = False
 
@@ -59,6 +76,8 @@ class Shallow(Model):
 
     Parameters
     ----------
+    data
+        The dataset, with what the chosen ``inputs`` need.
     learner
         ``"svm"``, ``"linear-svm"``, ``"logistic"``, ``"tree"``, ``"forest"``, ``"adaboost"`` or ``"bayes"``.
     inputs
@@ -66,6 +85,21 @@ class Shallow(Model):
         ``"hidden"`` layer.
     undersample
         Train on one draw of as many non-essential proteins as essential ones.
+    device
+        The torch device for ``"hidden"``. ``"auto"`` takes a GPU if there is one.
+    random_state
+        The seed. The same one gives the same scores.
+
+    Examples
+    --------
+    >>> import tempfile, essential as es
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     files = es.write_synthetic(folder, n_proteins=100)
+    ...     data = es.Dataset.read(**files.inputs)
+    ...     labels = es.read_labels(files.labels, data)
+    >>> model = Shallow(data, learner="logistic").fit(labels.proteins, labels.y)
+    >>> model.predict_proba(["SYN0001", "SYN0002"]).shape
+    (2, 2)
     """
 
     gives_probabilities = False

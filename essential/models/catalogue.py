@@ -63,7 +63,34 @@ _NEED_LOCALIZATION = ("ecdep-communities-only", "ecdep-localization-only", "ecde
 
 
 def make_model(name: str, data: Dataset, seed: int = 0, device: str = "auto") -> Model:
-    """A model by its name in docs/models.md."""
+    """Make a model by the name that the command line has for it.
+
+    Parameters
+    ----------
+    name
+        Such as ``"ensemble"``, ``"ecdep"`` or ``"dc"``, in any letter case. docs/models.md lists them.
+    data
+        The dataset.
+    seed, device
+        The model's ``random_state`` and ``device``, if it has them.
+
+    Returns
+    -------
+    Model
+        Not yet fitted.
+
+    Raises
+    ------
+    InputError
+        If there is no model of that name.
+
+    Examples
+    --------
+    >>> import essential as es
+    >>> data = es.Dataset.read([("a", "b"), ("a", "c"), ("a", "d")])
+    >>> make_model("dc", data).by
+    'dc'
+    """
     maker = MODELS.get(name.lower())
     if step := re.fullmatch(r"ecdep-without-step-(\d+)", name.lower()):
         maker = partial(ECDEP, without_step=int(step[1]))
@@ -74,7 +101,31 @@ def make_model(name: str, data: Dataset, seed: int = 0, device: str = "auto") ->
 
 
 def suite(paper: str, data: Dataset) -> list[str]:
-    """The names of the models that the ``"deepep"`` or ``"ecdep"`` paper compares, its own first."""
+    """The models that a paper compares.
+
+    Parameters
+    ----------
+    paper
+        ``"deepep"`` or ``"ecdep"``.
+    data
+        A dataset with expression. Some of ECDEP's comparisons are left out if it has no localization or no sequences.
+
+    Returns
+    -------
+    list of str
+        Names for ``make_model``, the paper's own model first.
+
+    Raises
+    ------
+    InputError
+        If the paper is neither, or the dataset has no expression.
+
+    Examples
+    --------
+    >>> data = Dataset.read([("a", "b")], expression={"a": [9, 1, 1, 1], "b": [9, 1, 9, 1]})
+    >>> suite("deepep", data)[:4]
+    ['deepep', 'dc', 'bc', 'cc']
+    """
     if paper not in ("deepep", "ecdep"):
         raise InputError(f"there is no suite {paper!r}; choose deepep or ecdep")
     data.require_expression()

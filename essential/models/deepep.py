@@ -19,14 +19,31 @@ class DeepEP(NeuralModel):
     """The model of Zeng et al., BMC Bioinformatics 20 (2019).
 
     A protein's node2vec vector, its expression through convolutions of widths 1, 3 and 5, and any features of the
-    dataset's own meet in a layer of 312. Other parameters are as for ``ECDEP``.
+    dataset's own meet in a layer of 312.
 
     Parameters
     ----------
+    data
+        A dataset with a network and expression.
     topology
         ``"node2vec"``, or the name of a centrality to take its place.
+    ratio, epochs, average, device, random_state
+        As for ``ECDEP``.
     resample
         Draw fresh non-essential proteins for each epoch. Otherwise one draw, at ``ratio``, serves all.
+    batch_size, learning_rate
+        For the optimizer, which is Adam.
+
+    Examples
+    --------
+    >>> import tempfile, essential as es
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     files = es.write_synthetic(folder, n_proteins=100)
+    ...     data = es.Dataset.read(**files.inputs)
+    ...     labels = es.read_labels(files.labels, data)
+    >>> model = DeepEP(data, epochs=2).fit(labels.proteins, labels.y)
+    >>> model.predict_proba(["SYN0001", "SYN0002"]).shape
+    (2, 2)
     """
 
     _optimizer = torch.optim.Adam

@@ -29,6 +29,8 @@ class ECDEP(NeuralModel):
 
     Parameters
     ----------
+    data
+        A dataset with a network, and ideally expression and localization.
     topology, localization, without_step
         For the paper's ablations. In place of ``"communities"``: ``"node2vec"`` on the static network; ``"gru"``,
         ``"bigru"``, ``"lstm"`` or ``"bilstm"`` over node2vec that follows the steps; or None. In place of
@@ -41,15 +43,30 @@ class ECDEP(NeuralModel):
         Non-essential proteins drawn for each essential one in an epoch; None trains on all.
     epochs
         The least number. There are more if the sampler needs them to reach every protein.
+    batch_size, learning_rate
+        For the optimizer, which is Adamax.
     average
         Score with the mean of the weights after each epoch. The paper takes the last, which fit the last draw best.
     device
         A torch device. ``"auto"`` takes a GPU if there is one.
+    random_state
+        The seed. The same one gives the same scores.
 
     Attributes
     ----------
     communities_
         The columns of the cores that were kept.
+
+    Examples
+    --------
+    >>> import tempfile, essential as es
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     files = es.write_synthetic(folder, n_proteins=100)
+    ...     data = es.Dataset.read(**files.inputs)
+    ...     labels = es.read_labels(files.labels, data)
+    >>> model = ECDEP(data, epochs=2).fit(labels.proteins, labels.y)
+    >>> model.predict_proba(["SYN0001", "SYN0002"]).shape
+    (2, 2)
     """
 
     _optimizer = torch.optim.Adamax
@@ -98,7 +115,39 @@ class ECDEP(NeuralModel):
         return [[(topology, placed)], [(located, data.has_localization)], data.computed(own_features)]
 
     def inputs(self, places: Places, y: NDArray[np.int64], selector: Any = None) -> list[Input]:
-        """The features, with the communities that ``selector`` (by default SVM-RFE) picks by these training labels."""
+        """The features that the network learns from, with the communities chosen by some training labels.
+
+        Parameters
+        ----------
+        places
+            The training proteins, as rows from ``Dataset.places``.
+        y
+            Their labels.
+        selector
+            A scikit-learn feature selector; by default ``SvmRfe``. Its choice is kept in ``communities_``.
+
+        Returns
+        -------
+        list
+            For the topology, the localization and the dataset's own features, a list of pairs: a matrix with a row for
+            each protein, and which proteins it covers.
+
+        Raises
+        ------
+        InputError
+            If all three are empty.
+
+        Examples
+        --------
+        >>> import tempfile, essential as es
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     files = es.write_synthetic(folder, n_proteins=100)
+        ...     data = es.Dataset.read(**files.inputs)
+        ...     labels = es.read_labels(files.labels, data)
+        >>> [(cores, _)], _, _ = ECDEP(data, n_communities=2).inputs(data.places(labels.proteins), labels.y)
+        >>> cores.shape
+        (100, 2)
+        """
         ((topology, placed),), located, own = self.features()
         if self.topology == "communities":
             self.communities_ = np.arange(topology.shape[1])

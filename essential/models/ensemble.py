@@ -52,8 +52,23 @@ class Ensemble(Model):
 
     Parameters
     ----------
+    data
+        The dataset.
     without
         Kinds of input to leave out, such as ``"expression"``; docs/models.md lists them.
+    random_state
+        The seed. The same one gives the same scores.
+
+    Examples
+    --------
+    >>> import tempfile, essential as es
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     files = es.write_synthetic(folder, n_proteins=100)
+    ...     data = es.Dataset.read(**files.inputs)
+    ...     labels = es.read_labels(files.labels, data)
+    >>> model = Ensemble(data).fit(labels.proteins, labels.y)
+    >>> model.predict_proba(["SYN0001", "SYN0002"]).shape
+    (2, 2)
     """
 
     def __init__(self, data: Dataset, *, without: Collection[str] = (), random_state: int | None = 0) -> None:

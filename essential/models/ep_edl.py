@@ -36,8 +36,14 @@ class EPEDL(Model):
 
     Examples
     --------
-    >>> data = es.Dataset.read(sequences="proteins.faa", references="bacteria")  # doctest: +SKIP
-    >>> es.cross_validate(EPEDL(data), es.read_labels("screen.tsv", data))  # doctest: +SKIP
+    >>> import tempfile, essential as es
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     files = es.write_synthetic(folder, n_proteins=100)
+    ...     data = es.Dataset.read(**files.homology)
+    ...     labels = es.read_labels(files.labels, data)
+    >>> model = EPEDL(data, n_members=1, epochs=1).fit(labels.proteins, labels.y)
+    >>> model.predict_proba(["SYN0001", "SYN0002"]).shape
+    (2, 2)
     """
 
     def __init__(

@@ -53,7 +53,25 @@ class Scored(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Fitted:
-    """What ``load`` returns. It predicts as the model did, with no need of the model's dataset."""
+    """What ``load`` returns. It predicts as the model did, with no need of the model's dataset.
+
+    Attributes
+    ----------
+    name
+        The model's class.
+    proteins, scores
+        The ids of the dataset that it was fitted on, and the score of each.
+    threshold
+        The score from which ``predict`` says essential.
+
+    Examples
+    --------
+    >>> import essential as es
+    >>> data = es.Dataset.read([("a", "b"), ("a", "c"), ("a", "d")])
+    >>> model = es.Ranker(data, by="dc").fit(["a", "b"], [1, 0])
+    >>> model.fitted_  # the same as load gives after model.save
+    <Fitted Ranker of 4 proteins>
+    """
 
     name: str
     proteins: NDArray[np.str_]
@@ -67,19 +85,109 @@ class Fitted:
         return Matcher(self.proteins.tolist())
 
     def predict_proba(self, X: ArrayLike, data: Dataset | None = None) -> NDArray[np.float64]:
-        """See ``Model.predict_proba``. Without ``data``, proteins go by their ids in the network, not by aliases."""
+        """Score some proteins.
+
+        Parameters
+        ----------
+        X
+            Protein ids. Without ``data``, aliases are not known.
+        data
+            Another dataset, as for ``Model.predict_proba``.
+
+        Returns
+        -------
+        numpy.ndarray
+            A row for each protein: the probability that it is not essential, and that it is.
+
+        Raises
+        ------
+        InputError
+            If a protein is unknown, or as ``on`` does.
+
+        Examples
+        --------
+        >>> import essential as es
+        >>> data = es.Dataset.read([("a", "b"), ("a", "c"), ("a", "d")])
+        >>> model = es.Ranker(data, by="dc").fit(["a", "b"], [1, 0])
+        >>> model.fitted_.predict_proba(["a"]).tolist()
+        [[0.125, 0.875]]
+        """
         scores = self.scores[self._matcher.places(X)] if data is None else self.on(data).scores[data.places(X)]
         return np.column_stack([1 - scores, scores])
 
     def predict(self, X: ArrayLike, data: Dataset | None = None) -> NDArray[np.int64]:
+        """Call each protein essential if its score reaches the threshold.
+
+        Parameters
+        ----------
+        X, data
+            As for ``predict_proba``.
+
+        Returns
+        -------
+        numpy.ndarray
+            For each protein, 1 for essential and 0 for not.
+
+        Examples
+        --------
+        >>> import essential as es
+        >>> data = es.Dataset.read([("a", "b"), ("a", "c"), ("a", "d")])
+        >>> model = es.Ranker(data, by="dc").fit(["a", "b"], [1, 0])
+        >>> model.fitted_.predict(["a", "d"]).tolist()
+        [1, 0]
+        """
         threshold = self.threshold if data is None else self.on(data).threshold
         return (self.predict_proba(X, data)[:, 1] >= threshold).astype(np.int64)
 
     def on(self, data: Dataset) -> Scored:
-        """Score every protein of a dataset. An input of its that the model cannot use is an error."""
+        """Score every protein of a dataset.
+
+        Parameters
+        ----------
+        data
+            Of the same organism, to which the model is then fitted again; or for an ``Ensemble``, of another.
+
+        Returns
+        -------
+        Scored
+            A named tuple with the ``scores`` in the dataset's order, the ``threshold``, whether the scores are
+            calibrated (``is_calibrated``), and a ``note`` on how they were made.
+
+        Raises
+        ------
+        InputError
+            If the dataset has an input that the model cannot use, or is of another organism and the model does not
+            carry over.
+
+        Examples
+        --------
+        >>> import essential as es
+        >>> data = es.Dataset.read([("a", "b"), ("a", "c"), ("a", "d")])
+        >>> model = es.Ranker(data, by="dc").fit(["a", "b"], [1, 0])
+        >>> model.fitted_.on(data).scores.tolist()
+        [0.875, 0.375, 0.375, 0.375]
+        """
         return data.computed(_scored, self)
 
     def save(self, path: PathLike) -> None:
+        """Write a file for ``load``.
+
+        Parameters
+        ----------
+        path
+            The file.
+
+        Examples
+        --------
+        >>> import essential as es
+        >>> data = es.Dataset.read([("a", "b"), ("a", "c"), ("a", "d")])
+        >>> model = es.Ranker(data, by="dc").fit(["a", "b"], [1, 0])
+        >>> import tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     model.fitted_.save(f"{folder}/model")
+        ...     es.load(f"{folder}/model")
+        <Fitted Ranker of 4 proteins>
+        """
         header: dict[str, Any] = {"name": self.name, "threshold": self.threshold}
         header["portable"] = self.portable and vars(self.portable)
         arrays = {"proteins": pa.array(self.proteins.tolist()), "scores": self.scores}

@@ -12,7 +12,28 @@ from essential.models.neural import Branch, FixedNeuralModel
 
 
 class GCN(FixedNeuralModel):
-    """A two-layer graph network over the static network, with ECDEP's inputs on its nodes. An epoch is one batch."""
+    """A two-layer graph network over the static network, with ECDEP's inputs on its nodes. An epoch is one batch.
+
+    Parameters
+    ----------
+    data
+        A dataset with what ``ECDEP`` needs.
+    device
+        A torch device. ``"auto"`` takes a GPU if there is one.
+    random_state
+        The seed. The same one gives the same scores.
+
+    Examples
+    --------
+    >>> import tempfile, essential as es
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     files = es.write_synthetic(folder, n_proteins=100)
+    ...     data = es.Dataset.read(**files.inputs)
+    ...     labels = es.read_labels(files.labels, data)
+    >>> model = GCN(data).fit(labels.proteins, labels.y)
+    >>> model.predict_proba(["SYN0001", "SYN0002"]).shape
+    (2, 2)
+    """
 
     _optimizer, epochs, batch_size, learning_rate = torch.optim.Adam, 100, 2**31, 0.01
 

@@ -21,6 +21,11 @@ def load(path: PathLike) -> Fitted:
     path
         A file from ``Model.save`` or ``essential fit``, of this version or an earlier one.
 
+    Returns
+    -------
+    Fitted
+        It predicts as the model did.
+
     Raises
     ------
     InputError

@@ -15,7 +15,30 @@ from essential.models.neural import Branch, FixedNeuralModel
 
 
 class MBIEP(FixedNeuralModel):
-    """node2vec, expression and localization, 16 values from each. The expression is taken as one condition."""
+    """A network that the ECDEP paper compares itself with.
+
+    It joins 16 values from each of node2vec, expression and localization. The expression is taken as one condition.
+
+    Parameters
+    ----------
+    data
+        A dataset with a network and expression, and ideally localization.
+    device
+        A torch device. ``"auto"`` takes a GPU if there is one.
+    random_state
+        The seed. The same one gives the same scores.
+
+    Examples
+    --------
+    >>> import tempfile, essential as es
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     files = es.write_synthetic(folder, n_proteins=100)
+    ...     data = es.Dataset.read(**files.inputs)
+    ...     labels = es.read_labels(files.labels, data)
+    >>> model = MBIEP(data).fit(labels.proteins, labels.y)
+    >>> model.predict_proba(["SYN0001", "SYN0002"]).shape
+    (2, 2)
+    """
 
     _optimizer, epochs, batch_size = torch.optim.RMSprop, 20, 64
 

@@ -77,8 +77,14 @@ class FromOrthologs(Model):
 
     Examples
     --------
-    >>> data = es.Dataset.read(sequences="proteins.faa", references="bacteria")  # doctest: +SKIP
-    >>> es.cross_validate(FromOrthologs(data), es.read_labels("screen.tsv", data))  # doctest: +SKIP
+    >>> import tempfile, essential as es
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     files = es.write_synthetic(folder, n_proteins=100)
+    ...     data = es.Dataset.read(**files.homology)
+    ...     labels = es.read_labels(files.labels, data)
+    >>> model = FromOrthologs(data).fit(labels.proteins, labels.y)
+    >>> model.predict_proba(["SYN0001", "SYN0002"]).shape
+    (2, 2)
     """
 
     def __init__(self, data: Dataset) -> None:

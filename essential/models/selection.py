@@ -22,12 +22,42 @@ class SvmRfe(SelectorMixin, BaseEstimator):
         How many columns to keep. If there are no more than that, all stay.
     step
         How many to drop in a round: a count, or a share of those that remain.
+
+    Examples
+    --------
+    >>> X = np.array([[1, 0, 1], [1, 0, 0], [0, 0, 1], [0, 0, 0]])
+    >>> SvmRfe(n_features=1).fit_transform(X, [1, 1, 0, 0]).tolist()
+    [[1], [1], [0], [0]]
     """
 
     def __init__(self, n_features: int = 64, step: float = 0.1) -> None:
         self.n_features, self.step = n_features, step
 
     def fit(self, X: Any, y: ArrayLike) -> Self:
+        """Choose the columns. ``support_`` then marks those that were kept.
+
+        Parameters
+        ----------
+        X
+            A matrix, dense or sparse, with a row for each sample.
+        y
+            Each sample's class, of two.
+
+        Returns
+        -------
+        SvmRfe
+            This selector.
+
+        Raises
+        ------
+        InputError
+            If ``step`` is not above 0, or ``n_features`` is under 1.
+
+        Examples
+        --------
+        >>> SvmRfe(n_features=1).fit([[1, 0], [1, 1], [0, 1], [0, 0]], [1, 1, 0, 0]).support_.tolist()
+        [True, False]
+        """
         if self.step <= 0 or self.n_features < 1:
             raise InputError(f"step and n_features must be above 0, but are {self.step} and {self.n_features}")
         matrix, labels = sparse.csr_array(X, dtype=np.float64), np.asarray(y)

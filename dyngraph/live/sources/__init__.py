@@ -35,10 +35,24 @@ def open_source(
     registry
         The URL of a Schema Registry, for a broker's messages in its framing.
 
+    Returns
+    -------
+    Source
+        Not yet opened; ``LiveRun.follow`` does that.
+
     Raises
     ------
     InputError
         If the address names no source, or an option does not suit it.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile, dyngraph
+    >>> with tempfile.TemporaryDirectory() as folder, dyngraph.LiveRun(folder, dyngraph.Tiles()) as live:
+    ...     _ = pathlib.Path(folder, "calls.csv").write_text("u,v,t\\nann,bo,1\\n")
+    ...     live.follow(open_source(f"{folder}/calls.csv"))
+    ...     live.ask(lambda tiles: tiles.n_edges)
+    1
     """
     scheme, has_scheme, _ = str(address).partition("://")
     begin = parse_start(str(start))
