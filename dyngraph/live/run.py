@@ -418,6 +418,7 @@ class LiveRun:
 
         Examples
         --------
+        >>> from dyngraph.events.format import EventFormat
         >>> import tempfile, dyngraph
         >>> with tempfile.TemporaryDirectory() as folder, LiveRun(folder, dyngraph.Tiles()) as live:
         ...     live.deliver(dyngraph.Delivery([b"ann,bo,1"], place=str, position=1, layout=EventFormat()))

@@ -232,6 +232,7 @@ class Dataset(ProteinData):
 
         Examples
         --------
+        >>> import dyngraph as dg
         >>> data = Dataset.read([("a", "b"), ("b", "c")])
         >>> data.on(dg.Tiles(graph=[("a", "b")]).observe()).proteins.tolist()
         ['a', 'b']

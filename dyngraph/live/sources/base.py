@@ -42,6 +42,7 @@ class Delivery:
 
     Examples
     --------
+    >>> from dyngraph.events.format import EventFormat
     >>> delivery = Delivery([b"ann,bo,1"], lambda at: f"row {at}", position=1, layout=EventFormat())
     >>> delivery.place(0)
     'row 0'
@@ -75,6 +76,7 @@ class Delivery:
 
         Examples
         --------
+        >>> from dyngraph.events.format import EventFormat
         >>> delivery = Delivery([b"ping", b"ann,bo,1"], lambda at: f"row {at}", 2, EventFormat())
         >>> delivery.with_messages([b"ann,bo,1"], np.array([1])).place(0)
         'row 1'
@@ -97,6 +99,7 @@ class Delivery:
 
         Examples
         --------
+        >>> from dyngraph.events.format import EventFormat
         >>> Delivery([b"ann,bo,1\\nbo,cy,2"], str, 1, EventFormat()).unpacked().messages
         [b'ann,bo,1', b'bo,cy,2']
         """
