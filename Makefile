@@ -16,6 +16,7 @@ lint: .venv/installed
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	biome check
 
 # Any warning, such as a broken link or a parameter that does not exist, fails the build.
 docs: .venv/installed

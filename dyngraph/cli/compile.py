@@ -54,7 +54,8 @@ def _serve(state: Path, method: Method, rows: list[str]) -> None:
         live.post(f"{rows[0]}.5")  # late, and the first fraction
     tracker = dg.load(state)
     u, v = tracker.snapshot().nodes[:2]
-    tracker.add_edge(u, v, 5), tracker.add_edge(u, v, 5)
+    for _ in range(2):
+        tracker.add_edge(u, v, 5)
     tracker.communities(), tracker.memberships(u), tracker.relation(u, v), tracker.edges_at([u])
     tracker.snapshot().to_arrow(strength=True), dg.pagerank(tracker.snapshot()), dg.core_numbers(tracker.snapshot())
     tracker.features([(u, v, 5)], [(v, u, 6)]), features_of_pair(tracker, u, v, 5.0)

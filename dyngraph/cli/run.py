@@ -34,7 +34,6 @@ from dyngraph.cli.options import (
     tracker_options,
     with_method_options,
 )
-from dyngraph.cli.startup import start_arrow
 
 
 class Format(StrEnum):
@@ -84,7 +83,6 @@ def run(
 ) -> None:
     """Track the communities in a file of events, and write them window by window."""
     started = time.perf_counter()
-    start_arrow()
     from dyngraph.runs.tracking import Plan
 
     tracker = tracker_options(

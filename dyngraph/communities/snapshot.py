@@ -113,6 +113,13 @@ class Snapshot:
 
     Taking one costs what changed since the last; the graph and the peripheries are built when first read.
     Every export lists nodes and communities in sorted order.
+
+    Examples
+    --------
+    >>> from dyngraph import Tiles
+    >>> snapshot = Tiles(graph=[(1, 2), (2, 3), (3, 1), (3, 4)]).observe()
+    >>> snapshot.n_edges, sorted(snapshot.communities[0].core)
+    (4, [1, 2, 3])
     """
 
     _attributes: pa.Table | None = None
@@ -177,6 +184,7 @@ class Snapshot:
 
     @property
     def end(self) -> Time | None:
+        """Where the window ends; see ``start``."""
         return self._span[1]
 
     @property
@@ -191,6 +199,7 @@ class Snapshot:
 
     @property
     def n_edges(self) -> int:
+        """How many edges are live."""
         return self._n_edges
 
     @property
@@ -232,7 +241,15 @@ class Snapshot:
         return [Change(KINDS[kind], community, other or None) for community, kind, other in rows]  # type: ignore[arg-type]
 
     def changes_table(self) -> pa.Table:
-        """``changes`` as a table: ``kind``, ``community`` and ``other``."""
+        """``changes`` as a table: ``kind``, ``community`` and ``other``.
+
+        Examples
+        --------
+        >>> from dyngraph import Tiles
+        >>> [snapshot] = Tiles().run([(1, 2), (2, 3), (3, 1)])
+        >>> snapshot.changes_table().to_pylist()
+        [{'kind': 'birth', 'community': 1, 'other': None}]
+        """
         rows = self._changes[np.argsort(self._changes["community"] * len(KINDS) + self._changes["kind"])]
         other = pa.array(rows["other"], mask=rows["other"] == 0)
         return pa.table({"kind": _pick(_KIND_NAMES, rows["kind"]), "community": rows["community"], "other": other})
@@ -276,7 +293,15 @@ class Snapshot:
 
     @_long_if_large
     def sizes(self) -> pa.Table:
-        """A row for each ``community``, with the sizes of its ``core`` and ``periphery``."""
+        """A row for each ``community``, with the sizes of its ``core`` and ``periphery``.
+
+        Examples
+        --------
+        >>> from dyngraph import Tiles
+        >>> snapshot = Tiles(graph=[(1, 2), (2, 3), (3, 1), (3, 4)]).observe()
+        >>> snapshot.sizes().to_pylist()
+        [{'community': 1, 'core': 3, 'periphery': 1}]
+        """
         listing, order = self._listing, self._listing.ids.argsort()
         columns = listing.ids, listing.cores.sizes, listing.peripheries.sizes
         return pa.table([column[order] for column in columns], names=["community", *ROLES])
@@ -336,6 +361,13 @@ class Snapshot:
         """Columns ``u``, ``v`` (with u < v) and ``weight``.
 
         Unless the tracker is weighted, that is the number of interactions since the edge's birth.
+
+        Examples
+        --------
+        >>> from dyngraph import Tiles
+        >>> [snapshot] = Tiles().run([(2, 1), (1, 2)])
+        >>> snapshot.edges().to_pylist()
+        [{'u': 1, 'v': 2, 'weight': 2}]
         """
         nodes, (u, v, weights) = self._order.ids, self._sorted_edges()
         return pa.Table.from_arrays([_pick(nodes, u), _pick(nodes, v), pa.array(weights)], ["u", "v", "weight"])
@@ -397,7 +429,12 @@ class Snapshot:
         return self._membership_table(periphery, strength, slice(None))
 
     def membership_pieces(self, *, periphery: bool = True, strength: bool | None = None) -> Iterator[pa.Table]:
-        """The rows of ``to_arrow``, which takes the same parameters, in tables of about a million.
+        """The rows of ``to_arrow``, in tables of about a million rows, so that they need not all be in memory.
+
+        Parameters
+        ----------
+        periphery, strength
+            As in ``to_arrow``.
 
         Examples
         --------
@@ -430,7 +467,20 @@ class Snapshot:
 
     @_long_if_large
     def membership_matrix(self, *, periphery: bool = False) -> "sparse.csr_array":
-        """A sparse 0/1 matrix of core members, or of all members. Rows follow ``nodes``, columns ``communities``."""
+        """A sparse 0/1 matrix of the members. Rows follow ``nodes``, columns ``communities``.
+
+        Parameters
+        ----------
+        periphery
+            Whether peripheral members count too.
+
+        Examples
+        --------
+        >>> from dyngraph import Tiles
+        >>> snapshot = Tiles(graph=[(1, 2), (2, 3), (3, 1), (3, 4)]).observe()
+        >>> snapshot.membership_matrix().toarray().tolist()
+        [[1], [1], [1], [0]]
+        """
         from scipy import sparse
 
         communities, _, nodes = self._memberships(periphery, self._order)
@@ -438,8 +488,16 @@ class Snapshot:
         return sparse.csr_array((np.ones(len(nodes), np.int32), (nodes, communities)), shape=shape)
 
     def to_networkx(self) -> "nx.Graph":
-        """Edges have a ``weight``. Nodes have ``core`` and ``periphery``, lists of community ids, and any
-        attributes.
+        """The graph for networkx.
+
+        Edges have a ``weight``. Nodes have ``core`` and ``periphery``, lists of community ids, and any attributes.
+
+        Examples
+        --------
+        >>> from dyngraph import Tiles
+        >>> snapshot = Tiles(graph=[(1, 2), (2, 3), (3, 1), (3, 4)]).observe()
+        >>> snapshot.to_networkx().nodes[4]
+        {'core': [], 'periphery': [1]}
         """
         import networkx as nx
 
@@ -457,6 +515,17 @@ class Snapshot:
         """For Cytoscape and Gephi, which take no lists: a node's ids are joined by commas.
 
         For colouring, ``community`` is the oldest core that holds the node (or 0), and ``role`` its closest role.
+
+        Parameters
+        ----------
+        path
+            The file, which is replaced in one step.
+
+        Examples
+        --------
+        >>> from dyngraph import Tiles
+        >>> snapshot = Tiles(graph=[(1, 2), (2, 3), (3, 1), (3, 4)]).observe()
+        >>> snapshot.write_graphml(getfixture("tmp_path") / "graph.graphml")
         """
         import networkx as nx
 

@@ -7,6 +7,7 @@ import bisect
 import itertools
 import json
 import sys
+import threading
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -30,6 +31,7 @@ TABLES = ("windows", "communities", "memberships", "changes", "edges")
 Numbers: TypeAlias = NDArray[np.int64]  # of windows, sorted
 Values: TypeAlias = Mapping[str, Any]  # by column
 ANY: Values = MappingProxyType({})
+_INDEXING = threading.Lock()  # a page asks several questions at once, and only one should make the index
 LEAST_INDEXED_ROWS = 1 << 21  # fewer memberships are quick to search in full
 
 
@@ -135,8 +137,10 @@ class ParquetTables(WholeTables):
             footer = self._footer(path)
             if "node" in values and footer.num_rows >= LEAST_INDEXED_ROWS and windows is not None:
                 stamp = json.dumps([self.record["started"], path.stat().st_size])
-                self._index = self._index or NodeIndex(self.folder, stamp, self.pieces(name, None), self.empty(name))
-                yield from expanded(_only(self._index.intervals_of(values["node"]), None, values), windows)
+                with _INDEXING:
+                    index = self._index or NodeIndex(self.folder, stamp, self.pieces(name, None), self.empty(name))
+                    self._index = index
+                yield from expanded(_only(index.intervals_of(values["node"]), None, values), windows)
                 return
             with parquet.ParquetFile(path, metadata=footer) as file:
                 for group in _groups_with(footer, windows):

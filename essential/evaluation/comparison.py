@@ -76,5 +76,19 @@ def against_first(pairs: dict[str, dict[str, dict[str, Any]]]) -> dict[str, dict
 
 
 def compare(results: Mapping[str, Evaluation], seed: int = 0) -> dict[str, dict[str, Any]]:
-    """``compare_pairs``, for each further model less the first."""
+    """``compare_pairs``, for each further model less the first.
+
+    Parameters
+    ----------
+    results, seed
+        As in ``compare_pairs``.
+
+    Examples
+    --------
+    >>> import essential as es
+    >>> data = es.Dataset.read([("a", "b"), ("b", "c"), ("c", "d")])
+    >>> models = {name: es.make_model(name, data) for name in ("dc", "nc")}
+    >>> compare(es.evaluate(models, es.read_labels(["b", "c"], data), folds=2))["nc"]["auc"]
+    -0.5
+    """
     return against_first(compare_pairs(results, seed))

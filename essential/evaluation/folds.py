@@ -33,16 +33,28 @@ class Evaluation:
 
     Attributes
     ----------
+    data
+        The dataset.
     y, fold
         The label and the fold in which it was held out; -1 where there is none.
     scores, thresholds
         From the model that held the protein out. One that was never held out gets the mean of all folds' models.
+    gives_probabilities
+        Whether a score is a probability, rather than only a rank.
     evidence
-        Likewise; see ``Model.evidence``.
+        From the same models as the scores; see ``Model.evidence``.
     labels
         Those that ``y`` is from, if any.
     with_own_species
         Whether a reference of the organism's own species was allowed to vote.
+
+    Examples
+    --------
+    >>> import essential as es
+    >>> data = es.Dataset.read([("a", "b"), ("b", "c"), ("c", "d")])
+    >>> result = es.cross_validate(es.Ranker(data, by="dc"), es.read_labels(["b", "c"], data), folds=2)
+    >>> result.metrics["auc"], result.calls.tolist()
+    (1.0, [False, True, True, False])
     """
 
     data: Dataset
@@ -62,6 +74,7 @@ class Evaluation:
 
     @property
     def is_positive_unlabelled(self) -> bool:
+        """Whether the labels list only hits, so that a 0 means "not known to be essential"."""
         return self.labels is not None and self.labels.positive_unlabelled
 
     @property
@@ -71,6 +84,7 @@ class Evaluation:
 
     @cached_property
     def by_fold(self) -> list[dict[str, float]]:
+        """The metrics of each held-out fold."""
         tests = (self.fold == fold for fold in range(self.fold.max() + 1))
         return [all_metrics(self.y[test], self.scores[test], self.calls[test]) for test in tests]
 
@@ -107,7 +121,18 @@ class Evaluation:
         return bands
 
     def main_evidence(self) -> list[str]:
-        """For each protein, its orthologs; and the two kinds of evidence that moved its log odds most."""
+        """For each protein, its orthologs; and the two kinds of evidence that moved its log odds most.
+
+        It is empty text where there is neither. Evidence needs ``explain=True`` and a model that gives it.
+
+        Examples
+        --------
+        >>> import essential as es
+        >>> data = es.Dataset.read([("a", "b"), ("b", "c"), ("c", "d")])
+        >>> result = es.cross_validate(es.Ranker(data, by="dc"), es.read_labels(["b", "c"], data), folds=2)
+        >>> result.main_evidence()
+        ['', '', '', '']
+        """
         kinds, effects = list(self.evidence), np.array(list(self.evidence.values())).reshape(-1, len(self.data)).T
         leading = np.argsort(-np.abs(effects), axis=1)[:, :2].tolist()
         orthologs = self.data.computed(ortholog_evidence, self.with_own_species)
@@ -117,7 +142,18 @@ class Evaluation:
         ]
 
     def names(self) -> tuple[list[str], list[str]]:
-        """Each protein's usual name and description: from the aliases, or else from the labels."""
+        """Each protein's usual name and description: from the aliases, or else from the labels.
+
+        They come as two lists, with empty text where none is known.
+
+        Examples
+        --------
+        >>> import essential as es
+        >>> data = es.Dataset.read([("a", "b"), ("b", "c"), ("c", "d")])
+        >>> result = es.cross_validate(es.Ranker(data, by="dc"), es.read_labels(["b", "c"], data), folds=2)
+        >>> result.names()[0]
+        ['', '', '', '']
+        """
         told = self.labels.names if self.labels else {}
         rows = [told.get(protein, Names(())) for protein in self.data.proteins.tolist()]
         return (
@@ -126,7 +162,16 @@ class Evaluation:
         )
 
     def predictions(self) -> pa.Table:
-        """Every protein, best first, with the columns of predictions.tsv."""
+        """Every protein, best first, with the columns of predictions.tsv.
+
+        Examples
+        --------
+        >>> import essential as es
+        >>> data = es.Dataset.read([("a", "b"), ("b", "c"), ("c", "d")])
+        >>> result = es.cross_validate(es.Ranker(data, by="dc"), es.read_labels(["b", "c"], data), folds=2)
+        >>> result.predictions()["protein"].to_pylist()
+        ['b', 'c', 'a', 'd']
+        """
         order, (names, descriptions) = np.argsort(-self.scores, kind="stable"), self.names()
         columns = {
             "protein": self.data.proteins.tolist(),
@@ -145,7 +190,16 @@ class Evaluation:
         return pa.table(columns).take(order)
 
     def candidates(self) -> pa.Table:
-        """The rows of ``predictions`` that are predicted essential, and are unlabelled or labelled otherwise."""
+        """The rows of ``predictions`` that are predicted essential, and are unlabelled or labelled otherwise.
+
+        Examples
+        --------
+        >>> import essential as es
+        >>> data = es.Dataset.read([("a", "b"), ("b", "c"), ("c", "d")])
+        >>> result = es.cross_validate(es.Ranker(data, by="dc"), es.read_labels(["b", "c"], data), folds=2)
+        >>> len(result.candidates())  # both calls are known to be essential
+        0
+        """
         return self.predictions().filter((self.calls & (self.y != 1))[np.argsort(-self.scores, kind="stable")])
 
     def __repr__(self) -> str:
@@ -183,6 +237,10 @@ def evaluate(
 
     Parameters
     ----------
+    models
+        By name. They must share one dataset.
+    labels
+        What ``read_labels`` gave.
     folds
         How many; or for each labelled protein its fold, from 0.
     split, groups
@@ -200,6 +258,24 @@ def evaluate(
         The address of a Dask scheduler, whose workers then do the fitting.
     progress
         Called with 1 after each fit.
+
+    Returns
+    -------
+    dict
+        An ``Evaluation`` for each name.
+
+    Raises
+    ------
+    InputError
+        If a class has too few proteins for the folds, or an input covers little but one class.
+
+    Examples
+    --------
+    >>> import essential as es
+    >>> data = es.Dataset.read([("a", "b"), ("b", "c"), ("c", "d")])
+    >>> models = {name: es.make_model(name, data) for name in ("dc", "nc")}
+    >>> es.evaluate(models, es.read_labels(["b", "c"], data), folds=2)["dc"].metrics["auc"]
+    1.0
     """
     data = next(iter(models.values())).data
     if any(model.data is not data for model in models.values()):
@@ -238,7 +314,25 @@ def evaluate(
 
 
 def cross_validate(model: Model, labels: Labels, **options: Any) -> Evaluation:
-    """``evaluate`` for one model."""
+    """``evaluate`` for one model.
+
+    Parameters
+    ----------
+    model
+        It is cloned for each fold, and stays unfitted itself.
+    labels
+        What ``read_labels`` gave.
+    **options
+        Those of ``evaluate``.
+
+    Examples
+    --------
+    >>> import essential as es
+    >>> data = es.Dataset.read([("a", "b"), ("b", "c"), ("c", "d")])
+    >>> result = es.cross_validate(es.Ranker(data, by="dc"), es.read_labels(["b", "c"], data), folds=2)
+    >>> result
+    <Evaluation over 2 folds: AUC 1.000, AP 1.000>
+    """
     return evaluate({"": model}, labels, **options)[""]
 
 

@@ -31,8 +31,11 @@ def predict_without_labels(data: Dataset, few: Labels | None = None) -> Evaluati
 
     Examples
     --------
-    >>> data = es.Dataset.read(sequences="proteins.faa", references="bacteria")  # doctest: +SKIP
-    >>> predict_without_labels(data).candidates()  # doctest: +SKIP
+    >>> import essential as es
+    >>> files = es.write_synthetic(getfixture("tmp_path"), n_proteins=100)
+    >>> data = es.Dataset.read(**files.homology)
+    >>> predict_without_labels(data)
+    <Evaluation of 100 proteins, with no held-out labels>
     """
     none = np.full(len(data), NONE)
     if few is not None:
@@ -63,7 +66,10 @@ def expected_accuracy(data: Dataset) -> dict[str, Any]:
 
     Examples
     --------
-    >>> data = es.Dataset.read(sequences="proteins.faa", references="bacteria")  # doctest: +SKIP
-    >>> expected_accuracy(data)["auc"]  # doctest: +SKIP
+    >>> import essential as es
+    >>> files = es.write_synthetic(getfixture("tmp_path"), n_proteins=100)
+    >>> data = es.Dataset.read(**files.homology)
+    >>> 0 < expected_accuracy(data)["closeness"] <= 1
+    True
     """
     return data.computed(query_of).expectation()

@@ -18,9 +18,29 @@ from essential.models.base import Model
 
 @dataclass(frozen=True)
 class Timeline:
-    """``scores`` has the predictions of every window, ``windows`` their metrics, and ``last`` the last results.
+    """What ``predict_windows`` gives.
 
-    ``data`` has the proteins of all windows.
+    Attributes
+    ----------
+    scores
+        The predictions of every window, with its number as ``window``.
+    windows
+        A row for each window, with its sizes, ``auc`` and ``ap``.
+    last
+        The results of the last window.
+    data
+        The proteins of all windows.
+
+    Examples
+    --------
+    >>> import dyngraph as dg
+    >>> import essential as es
+    >>> edges = [(f"p{a}", f"p{b}") for a in range(40) for b in range(min(a, 8))]
+    >>> data = es.Dataset.read(edges)
+    >>> labels = es.read_labels([f"p{a}" for a in range(8)], data)
+    >>> timeline = es.predict_windows(es.Ranker, data, labels, dg.Tiles().run(edges), folds=2)
+    >>> timeline.windows["proteins"].to_pylist(), len(timeline.scores)
+    ([40], 40)
     """
 
     scores: pa.Table
@@ -41,8 +61,38 @@ def predict_windows(
 ) -> Timeline:
     """Cross-validate on each snapshot, with a protein in the same fold throughout.
 
-    ``data`` lends what else is known of the proteins, but not its network. ``options`` are those of ``evaluate``.
     A window is left out if some fold lacks a class there.
+
+    Parameters
+    ----------
+    make_model
+        Makes a model from a window's dataset.
+    data
+        Lends what else is known of the proteins, but not its network.
+    labels
+        What ``read_labels`` gave.
+    snapshots
+        A tracker's windows, in order.
+    folds, seed
+        How many folds there are, and what assigns the proteins to them.
+    **options
+        Those of ``evaluate``.
+
+    Raises
+    ------
+    InputError
+        If every window is left out.
+
+    Examples
+    --------
+    >>> import dyngraph as dg
+    >>> import essential as es
+    >>> edges = [(f"p{a}", f"p{b}") for a in range(40) for b in range(min(a, 8))]
+    >>> data = es.Dataset.read(edges)
+    >>> labels = es.read_labels([f"p{a}" for a in range(8)], data)
+    >>> timeline = es.predict_windows(es.Ranker, data, labels, dg.Tiles().run(edges), folds=2)
+    >>> timeline.last.metrics["auc"]
+    1.0
     """
     assigned, scores, windows, last, n_skipped = folds_by_name(labels.proteins, folds, seed), [], [], None, 0
     for number, snapshot in enumerate(snapshots):
