@@ -199,7 +199,7 @@ class Run(RunTables):
             ``origin`` is birth or split, with the ``parent``; ``cause`` is death or merge, with ``merged_into``. Those
             of the end are null if it is still there. Then come ``n_windows``, ``n_resurgences``, ``peak_size`` and
             ``stability``: the mean Jaccard index of its cores in successive windows. With nodes' attributes, it has
-            their commonest values at its peak, as ``Snapshot.communities_table`` does.
+            their commonest values, as in ``Snapshot.communities_table``, in the window where its size is the median.
 
         Examples
         --------
@@ -214,8 +214,8 @@ class Run(RunTables):
         table = lives.lifetimes_of(sizes, self.table("changes", numbers), windows)
         if self.nodes is None:
             return table
-        peaks = lives.at_their_peaks(sizes)
-        summary = lives.summarised(peaks, self._pieces("memberships", peaks["window"].to_numpy(), CORE), self.nodes)
+        usual = lives.at_median_size(sizes)
+        summary = lives.summarised(usual, self._pieces("memberships", usual["window"].to_numpy(), CORE), self.nodes)
         return pa.table({name: table[name] for name in table.column_names} | summary)
 
     def flows(self, before: Any, after: Any) -> pa.Table:

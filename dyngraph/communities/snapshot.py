@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from dyngraph.io import PathLike
 
 _ROLE_NAMES, _KIND_NAMES = pa.array(ROLES), pa.array(KINDS)
+_CORE = _ROLE_NAMES[0]
 _ROWS_PER_PIECE = 1 << 20
 
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -379,7 +380,8 @@ class Snapshot:
     def _memberships(self, periphery: bool, order: _Order, ranks: slice = slice(None)) -> tuple[NDArray[np.int64], ...]:
         """Sorted triples: the community's rank by id, the role, and the node's place. It takes these ``ranks``."""
         listing, rows = self._listing, self._listing.ids.argsort()[ranks]
-        roles, keys = [listing.cores, listing.peripheries][: 1 + periphery], 2 * np.arange(len(listing.ids))[ranks]
+        roles = [listing.cores, listing.peripheries] if periphery else [listing.cores]  # the second is made when read
+        keys = 2 * np.arange(len(listing.ids))[ranks]
         codes = np.concatenate(
             [
                 membership_codes(keys + role, groups.starts[rows], groups.sizes[rows], groups.slots, order.places)
@@ -456,7 +458,7 @@ class Snapshot:
         columns = [
             pa.array(np.sort(self._listing.ids)[communities]),
             _pick(order.ids, nodes),
-            _pick(_ROLE_NAMES, roles),
+            _pick(_ROLE_NAMES, roles) if periphery else pa.repeat(_CORE, len(roles)),
         ]
         columns += [pa.array(self._strengths((communities, roles, nodes)))] if strength else []
         return pa.Table.from_arrays(columns, ["community", "node", "role", "strength"][: len(columns)])

@@ -193,7 +193,7 @@ def _note_roles(table: Table, roles: Roles, is_said: bool, is_weighted: bool) ->
     if table.header is None:
         parts += [] if is_said else [f"took the columns as {by_position(roles)}"]
         numbers = [str(at + 1) for at in unused if any(table.sample(at))]
-        parts += [f"left column {', '.join(numbers)} unused"] * bool(numbers)
+        parts += [f"left column{'s' * (len(numbers) > 1)} {', '.join(numbers)} unused"] * bool(numbers)
     else:
         taken = [f"{role} from {table.header[at]!r}" for role, at in roles.items() if table.header[at] != role]
         parts += [f"took {', '.join(taken)}"] * bool(taken and not is_said)

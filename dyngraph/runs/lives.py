@@ -113,15 +113,16 @@ def lifetimes_of(lives: pa.Table, changes: pa.Table, windows: pa.Table) -> pa.Ta
     return pa.table(columns | {"peak_size": summary["size_max"], "stability": summary["likeness_mean"]})
 
 
-def at_their_peaks(lives: pa.Table) -> pa.Table:
-    """Each community's first window at its greatest size, by community."""
-    ordered = lives.sort_by([("community", "ascending"), ("size", "descending"), ("window", "ascending")])
-    return ordered.take(np.unique(ordered["community"].to_numpy(), return_index=True)[1])
+def at_median_size(lives: pa.Table) -> pa.Table:
+    """Each community's row of median size, by community. At its peak it has often swallowed others for a moment."""
+    ordered = lives.sort_by([("community", "ascending"), ("size", "ascending"), ("window", "ascending")])
+    _, firsts, counts = np.unique(ordered["community"].to_numpy(), return_index=True, return_counts=True)
+    return ordered.take(firsts + (counts - 1) // 2)
 
 
-def summarised(peaks: pa.Table, core_pieces: Iterable[pa.Table], attributes: pa.Table) -> dict[str, pa.Array]:
-    """The commonest attributes of each community's members at its peak."""
-    ids, windows = (peaks[name].to_numpy() for name in ("community", "window"))
+def summarised(chosen: pa.Table, core_pieces: Iterable[pa.Table], attributes: pa.Table) -> dict[str, pa.Array]:
+    """The commonest attributes of each community's members in the window that is chosen for it."""
+    ids, windows = (chosen[name].to_numpy() for name in ("community", "window"))
     members = pa.concat_tables(
         rows.filter(rows["window"].to_numpy() == windows[ids.searchsorted(rows["community"].to_numpy())])
         for rows in core_pieces

@@ -446,3 +446,9 @@ def test_removing_a_node():
     with pytest.raises(dg.InputError, match="so far they were integers"):
         tiles.remove_node("ann", 50)
     assert tiles.time == 12
+
+
+def test_reading_cores_does_not_work_out_peripheries(monkeypatch):
+    monkeypatch.setattr("dyngraph.communities.snapshot.survey", None)
+    table = dg.Tiles(graph=[(1, 2), (2, 3), (3, 1), (3, 4)]).observe().to_arrow(periphery=False)
+    assert table.to_pydict() == {"community": [1] * 3, "node": [1, 2, 3], "role": ["core"] * 3}

@@ -251,6 +251,13 @@ def test_attributes_reach_the_tables_and_the_exports(content, name, write, comma
         assert dict(graph.nodes(data=name)) == {"1": "red", "2": "red", "3": "blue", "4": None}
 
 
+def test_a_passing_crowd_does_not_describe_a_community():
+    sizes, nodes = (3, 8, 3), {"node": list(range(8)), "team": ["red"] * 3 + ["blue"] * 5}
+    events = [(u, v, t) for t, size in enumerate(sizes) for u, v in itertools.combinations(range(size), 2)]
+    [life] = dg.track(dg.Tiles(ttl=1, window=1), events, nodes=nodes).lifetimes().to_pylist()
+    assert (life["peak_size"], life["top_team"], life["top_team_share"]) == (8, "red", 1)
+
+
 def test_attributes_that_cannot_be_meant_are_refused(write):
     with pytest.raises(dg.InputError, match=r"line 4: the node '1' has other attributes at .*line 2"):
         dg.read_nodes(write("nodes.csv", "node,team\n1,red\n2,red\n1,blue"))
