@@ -97,7 +97,7 @@ def main():
                     name, spelled(ttl), spelled(window), rows, *timings, f"{ratios[-1]:.0f}x", f"{read_ratios[-1]:.0f}x"
                 )
     for label, summarise in (("Geometric mean", statistics.geometric_mean), ("Least", min)):
-        print_row(f"**{label}**", *[""] * 6, f"**{summarise(ratios):.0f}x**", f"{summarise(read_ratios):.0f}x")
+        print_row(f"**{label}**", *[""] * 6, f"{summarise(ratios):.0f}x", f"**{summarise(read_ratios):.0f}x**")
     print_start_up()
 
 

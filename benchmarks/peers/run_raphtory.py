@@ -1,4 +1,4 @@
-"""The seconds that Raphtory takes to store the events of an Arrow file: at once, and call by call."""
+"""The seconds that Raphtory takes to store some events: from a CSV file, from Arrow, and call by call."""
 
 import json
 import sys
@@ -21,7 +21,13 @@ def one_by_one(graph):
 
 events = pa.ipc.open_file(sys.argv[1]).read_all()
 rows = list(zip(*events[: int(sys.argv[2])].to_pydict().values(), strict=True))
-at_once = min(
-    timed(lambda graph: graph.load_edges(events, time="t", src="u", dst="v")) for _ in range(int(sys.argv[3]))
+text, types = (
+    sys.argv[1].removesuffix("arrow") + "csv",
+    dict(zip(events.column_names, events.schema.types, strict=True)),
 )
-print(json.dumps([at_once, min(timed(one_by_one) for _ in range(int(sys.argv[3])))]))
+jobs = (
+    lambda graph: graph.load_edges(text, time="t", src="u", dst="v", schema=types),
+    lambda graph: graph.load_edges(events, time="t", src="u", dst="v"),
+    one_by_one,
+)
+print(json.dumps([min(timed(job) for _ in range(int(sys.argv[3]))) for job in jobs]))
