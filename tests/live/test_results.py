@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 import pytest
+from pyarrow import parquet
 from streams import letters
 
 import dyngraph as dg
@@ -164,9 +165,14 @@ def test_results_that_the_journal_does_not_give_again_are_noticed(state):
         Results(state, NEW, None).check_caught_up()
 
 
-@pytest.mark.parametrize(
-    ("first", "damage"), [(0, lambda data: data[:-9]), (4, lambda data: data[:40] + b"xx" + data[42:])]
-)
+def with_changed_values(data):
+    """The first column's last bytes are values, whereas its first ones are statistics that no reader needs."""
+    column = parquet.read_metadata(pa.BufferReader(data)).row_group(0).column(0)
+    end = len(b"PAR1") + column.total_compressed_size
+    return data[: end - 2] + b"xx" + data[end:]
+
+
+@pytest.mark.parametrize(("first", "damage"), [(0, lambda data: data[:-9]), (4, with_changed_values)])
 def test_damage_is_noticed(first, damage, state):
     saved = give(Results(state, NEW, None), snapshots(6)).settle(RECORD)
     path = state / f"results/{first:010}/edges.parquet"

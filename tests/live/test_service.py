@@ -14,7 +14,7 @@ from streams import as_json
 
 import dyngraph as dg
 from dyngraph.live.service import listing, queries, streaming
-from dyngraph.live.service.server import Listener
+from dyngraph.live.service.server import Listener, new_app
 
 TOKEN = "a-token-of-some-length"
 EVENTS = [("ann", "b/o", 1), ("b/o", "<b>cy</b>", 2), ("<b>cy</b>", "ann", 3), ("ann", "di", 4), ("ann", "di", 12)]
@@ -64,8 +64,9 @@ def test_metrics_and_openapi(service):
     assert samples["dyngraph_events_total",] == 5
     assert samples["dyngraph_dead_letters_total", "malformed"] == samples["dyngraph_healthy",] == 1
     schema = service.get("/openapi.json")
-    routes = "/ /changes /communities /communities/{id} /events /healthz /livez /metrics /nodes/{id} /readyz /stats"
-    assert sorted(schema["paths"]) == routes.split()
+    routes = "/changes /communities /communities/{id} /dead-letters /events /healthz /livez /metrics /nodes/{id}"
+    questions = [f"/history/{name}" for name in ("at", "between", "community", "flows", "lifetimes", "trajectory")]
+    assert set(schema["paths"]) == {*routes.split(), "/readyz", "/stats", *questions}
     for name, path in {"Community": "/communities/1", "Node": "/nodes/ann"}.items():
         assert set(schema["components"]["schemas"][name]["required"]) == set(service.get(path))
 
@@ -159,7 +160,7 @@ def in_process(tmp_path):
     listener = Listener("127.0.0.1", 0, None, [])
     with (
         dg.LiveRun(tmp_path, dg.Tiles(window=100)) as live,
-        listener.serving(live),
+        listener.serving(new_app(live), live.stopping),
         httpx.Client(base_url=listener.url, trust_env=False, timeout=120) as http,
     ):
         yield live, http

@@ -5,7 +5,9 @@ import json
 import math
 import pickle
 import shutil
+import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, date, datetime
 from xml.etree import ElementTree
 
@@ -149,6 +151,17 @@ def check_communities(run, snapshots):
                 [a for a, b in links if b == i],
                 [b for a, b in links if a == i],
             )
+
+
+def test_questions_at_one_time_share_one_index(tmp_path, command, write, monkeypatch):
+    command("dyngraph", "run", write("e.csv", "u,v\n1,2\n2,3\n3,1"), "--out", tmp_path / "run")
+    run, calls, real = dg.read_run(tmp_path / "run"), [], node_index._write
+    run.table("memberships")
+    monkeypatch.setattr(parts, "LEAST_INDEXED_ROWS", 0)
+    monkeypatch.setattr(node_index, "_write", lambda *given: (calls.append(1), time.sleep(0.1), real(*given)))
+    with ThreadPoolExecutor(3) as pool:
+        assert [len(path) for path in pool.map(run.trajectory, (1, 2, 3))] == [1, 1, 1]
+    assert calls == [1]
 
 
 def test_the_index_is_kept_and_never_outlives_its_run(tmp_path, command, write, monkeypatch):
