@@ -5,10 +5,10 @@ import json
 import math
 import pickle
 import shutil
-import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, date, datetime
+from time import sleep
 from xml.etree import ElementTree
 
 import networkx as nx
@@ -158,7 +158,7 @@ def test_questions_at_one_time_share_one_index(tmp_path, command, write, monkeyp
     run, calls, real = dg.read_run(tmp_path / "run"), [], node_index._write
     run.table("memberships")
     monkeypatch.setattr(parts, "LEAST_INDEXED_ROWS", 0)
-    monkeypatch.setattr(node_index, "_write", lambda *given: (calls.append(1), time.sleep(0.1), real(*given)))
+    monkeypatch.setattr(node_index, "_write", lambda *given: (calls.append(1), sleep(0.1), real(*given)))
     with ThreadPoolExecutor(3) as pool:
         assert [len(path) for path in pool.map(run.trajectory, (1, 2, 3))] == [1, 1, 1]
     assert calls == [1]
