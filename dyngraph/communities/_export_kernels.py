@@ -86,17 +86,6 @@ def survey(
 
 
 @threaded
-def membership_codes(ranks: Int64s, starts: Int64s, sizes: Int64s, members: Int32s, places: Int64s) -> Int64s:
-    """``rank << 32 | place`` for each member of each group, for the caller to sort."""
-    codes, at = np.empty(sizes.sum(), np.int64), 0
-    for i in range(len(ranks)):
-        for node in members[starts[i] : starts[i] + sizes[i]]:
-            codes[at] = ranks[i] << 32 | places[node]
-            at += 1
-    return codes
-
-
-@threaded
 def mark_members(starts: Int64s, sizes: Int64s, members: Int32s, is_member: NDArray[np.bool_]) -> None:
     for i in range(len(starts)):
         for node in members[starts[i] : starts[i] + sizes[i]]:

@@ -20,6 +20,7 @@ from dyngraph.jit._lists_kernels import contents, items
 # An edge's length is its ``stored_weight``. A length of 0 empties the slot.
 EDGE_ROW = record(slot=np.int32, u=np.int32, v=np.int32, length=np.int64, aligned=False)
 CORE_ROW = record(slot=np.int64, id=np.int64, start=np.int64, length=np.int64)  # where its members stand
+CoreRows = Annotated[NDArray[Any], array_of(CORE_ROW)]
 _SPARE_ROWS = 1024
 
 
@@ -29,7 +30,7 @@ class Journal(Struct):
     cores: Cores  # holds the log of members, since the published cores stand in it
     edge_rows: Annotated[NDArray[Any], array_of(EDGE_ROW)]
     n_edge_rows: int
-    core_rows: Annotated[NDArray[Any], array_of(CORE_ROW)]
+    core_rows: CoreRows
     n_core_rows: int
     n_members: int
     n_restarts: int

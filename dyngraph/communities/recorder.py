@@ -3,8 +3,9 @@
 from dyngraph.communities import _journal_kernels as kernels
 from dyngraph.communities._cores_kernels import Cores
 from dyngraph.communities._reason_kernels import CLOSE, QUERY, UpdateReason
+from dyngraph.communities.logs import Logs, Traits
 from dyngraph.communities.memory import Memory
-from dyngraph.communities.snapshot import Logs, Snapshot, Span, Traits
+from dyngraph.communities.snapshot import Snapshot, Span
 from dyngraph.graph._live_kernels import Graph
 from dyngraph.graph.ids import NodeIds
 from dyngraph.jit import entry

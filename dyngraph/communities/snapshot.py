@@ -1,7 +1,6 @@
 """The graph and its communities at one moment, and their exports."""
 
 import itertools
-import math
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial, wraps
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar, cast
@@ -11,18 +10,23 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from dyngraph.communities._export_kernels import mark_members, membership_codes, neighbours_of, sorted_edges, survey
+from dyngraph.communities._export_kernels import mark_members, neighbours_of, sorted_edges
 from dyngraph.communities._journal_kernels import current_rows
 from dyngraph.communities._lifecycle_kernels import CHANGE, KINDS
+from dyngraph.communities._listing_kernels import current_cores
 from dyngraph.communities._strength_kernels import strengths
 from dyngraph.communities.attributes import attributes_of, commonest, export_name
 from dyngraph.communities.clock import Time
 from dyngraph.communities.community import ROLES, Change, Community, Listing, Peripheries
+from dyngraph.communities.logs import Logs, Traits
+from dyngraph.communities.membership_rows import NO_PERIPHERIES, member_columns, role_codes, role_column
 from dyngraph.communities.notebook import summary_html
+from dyngraph.communities.survey import Survey
 from dyngraph.errors import InputError
 from dyngraph.graph._frozen_kernels import compressed_rows
 from dyngraph.graph.frozen import FrozenGraph
-from dyngraph.graph.ids import Names
+from dyngraph.graph.ids import Names, int64_array
+from dyngraph.jit import entry
 from dyngraph.threads import LARGE_GRAPH, interruptibly
 
 if TYPE_CHECKING:
@@ -31,31 +35,12 @@ if TYPE_CHECKING:
 
     from dyngraph.io import PathLike
 
-_ROLE_NAMES, _KIND_NAMES = pa.array(ROLES), pa.array(KINDS)
-_CORE = _ROLE_NAMES[0]
+_KIND_NAMES, _ALL = pa.array(KINDS), slice(None)
 _ROWS_PER_PIECE = 1 << 20
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
 Span = tuple[Time | None, Time | None, bool]  # start, end and partial
-
-
-class Logs(NamedTuple):
-    """See ``_journal_kernels``."""
-
-    edges: NDArray[Any]
-    cores: NDArray[Any]
-    members: NDArray[np.int32]
-
-
-class Traits(NamedTuple):
-    """How a tracker's snapshots are to be read."""
-
-    weight_factor: float | None = None  # for the real weights in the log of edges; None if that counts interactions
-    has_strengths: bool = False
-
-    def weights(self, stored: NDArray[np.int64]) -> NDArray[Any]:
-        return stored if self.weight_factor is None else stored.view(np.float64) * self.weight_factor
 
 
 _PLAIN = Traits()
@@ -79,34 +64,11 @@ def _are_equal(first: pa.Table, second: pa.Table) -> bool:
 def _long_if_large(method: Method) -> Method:
     @wraps(method)
     def read(self: "Snapshot", *arguments: Any, **options: Any) -> Any:
-        work = partial(method, self, *arguments, **options)
-        return interruptibly(work) if self.n_edges > LARGE_GRAPH else work()
+        if self._n_edges <= LARGE_GRAPH:
+            return method(self, *arguments, **options)
+        return interruptibly(partial(method, self, *arguments, **options))
 
     return cast(Method, read)
-
-
-class _Survey:
-    """One pass over the cores' edges, made when first needed, gives their peripheries and counts their ties."""
-
-    def __init__(
-        self, edge_log: NDArray[Any], traits: Traits, rows: NDArray[Any], members: NDArray[np.int32], n_slots: int
-    ) -> None:
-        self._edge_log, self._traits, self._cores = edge_log, traits, (rows, members, n_slots)
-
-    def _make(self) -> tuple[Peripheries, NDArray[Any], float]:
-        edges = current_rows(self._edge_log)
-        weights = self._traits.weights(edges["length"].copy()).astype(np.float64, copy=False)
-        if self._traits.weight_factor is not None and len(edges):
-            # The rows' order depends on batching. On the finest grid that the total allows, all orders give one sum.
-            grain = 2.0 ** (math.frexp(2 * math.fsum(weights))[1] - 52)
-            weights = np.round(weights / grain) * grain
-        offsets, nodes, ties = survey(edges, weights, *self._cores)
-        return (offsets, nodes), ties, 2 * weights.sum()
-
-    @cached_property
-    def result(self) -> tuple[Peripheries, NDArray[Any], float]:
-        """The third is the weight of all edge ends."""
-        return interruptibly(self._make) if len(self._edge_log) > LARGE_GRAPH else self._make()
 
 
 class Snapshot:
@@ -131,7 +93,7 @@ class Snapshot:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Its own rows alone. The logs also hold those of other snapshots, and memory that was never written."""
-        edges, cores = self._edges, self._core_rows.copy()
+        edges, cores = self._edges, self._cores()[0]
         starts = cores["length"].cumsum() - cores["length"]
         members = self._logs.members[
             np.repeat(cores["start"] - starts, cores["length"]) + np.arange(cores["length"].sum())
@@ -212,19 +174,19 @@ class Snapshot:
     def _changes(self) -> NDArray[Any]:
         return np.zeros(0, CHANGE) if self._changed is None else self._changed
 
-    @cached_property
-    def _core_rows(self) -> NDArray[Any]:
-        return current_rows(self._logs.cores[: self._n_core_rows])
+    def _cores(self) -> tuple[NDArray[Any], int]:
+        """The cores' rows by id, and the sum of their sizes."""
+        return entry(current_cores)(self._logs.cores[: self._n_core_rows])
 
     @cached_property
-    def _survey(self) -> _Survey:
+    def _survey(self) -> Survey:
         edge_log, n_slots = self._logs.edges[: self._n_edge_rows], len(self._names.keys)
-        return _Survey(edge_log, self._traits, self._core_rows, self._logs.members, n_slots)
+        return Survey(edge_log, self._traits, self._cores()[0], self._logs.members, n_slots)
 
     @cached_property
     def _listing(self) -> Listing:
-        survey = self._survey  # and not the snapshot, which a community would otherwise keep alive in a circle
-        return Listing(self._names, self._core_rows, self._logs.members, lambda: survey.result[0])
+        survey = self._survey
+        return Listing(self._names, survey.rows, self._logs.members, lambda: survey.findings.peripheries)
 
     @property
     def communities(self) -> list[Community]:
@@ -259,16 +221,13 @@ class Snapshot:
     def _edges(self) -> NDArray[Any]:
         return current_rows(self._logs.edges[: self._n_edge_rows])
 
-    def _sorted(self, is_wanted: NDArray[np.bool_]) -> _Order:
-        slots, places = np.flatnonzero(is_wanted), np.zeros(len(is_wanted), np.int64)
-        ids, order = self._names.sorted(slots)
-        places[slots[order]] = np.arange(len(slots))
-        return _Order(ids, places)
-
     @cached_property
     @_long_if_large
     def _order(self) -> _Order:
-        return self._sorted(neighbours_of(self._edges, np.ones(len(self._names.keys), bool)))
+        has_edge = neighbours_of(self._edges, np.ones(len(self._names.keys), bool))
+        slots, places = self._names.sorted(np.flatnonzero(has_edge)), np.zeros(len(has_edge), np.int64)
+        places[slots] = np.arange(len(slots))
+        return _Order(self._names.take(slots), places)
 
     @property
     def nodes(self) -> list[Any]:
@@ -303,9 +262,8 @@ class Snapshot:
         >>> snapshot.sizes().to_pylist()
         [{'community': 1, 'core': 3, 'periphery': 1}]
         """
-        listing, order = self._listing, self._listing.ids.argsort()
-        columns = listing.ids, listing.cores.sizes, listing.peripheries.sizes
-        return pa.table([column[order] for column in columns], names=["community", *ROLES])
+        listing = self._listing
+        return pa.table([listing.ids, listing.cores.sizes, listing.peripheries.sizes], names=["community", *ROLES])
 
     @_long_if_large
     def communities_table(self) -> pa.Table:
@@ -327,21 +285,20 @@ class Snapshot:
         >>> snapshot.communities_table().select(["density", "conductance"]).to_pylist()
         [{'density': 1.0, 'conductance': 0.2}]
         """
-        listing, (_, ties, total_weight) = self._listing, self._survey.result
-        order = listing.ids.argsort()
-        ties, sizes = ties[order], listing.cores.sizes[order]
+        listing, (_, ties, total_weight) = self._listing, self._survey.findings
+        sizes = listing.cores.sizes
         volume, inside, total = ties["n_all"], ties["n_inside"], 2 * self._n_edges
         if self._traits.weight_factor is not None:
             volume, inside, total = ties["weight"], ties["weight_inside"], total_weight
         smaller = np.minimum(volume, total - volume)
-        columns = {"community": listing.ids[order], "core": sizes, "periphery": listing.peripheries.sizes[order]}
+        columns = {"community": listing.ids, "core": sizes, "periphery": listing.peripheries.sizes}
         columns["density"] = ties["n_inside"] / np.maximum(sizes * (sizes - 1), 1)
         columns["conductance"] = (volume - inside) / np.where(smaller > 0, smaller, 1)
         columns["internal_weight"] = ties["weight_inside"] / 2
         if self._attributes is not None:
-            groups, _, places = self._memberships(False, self._core_order)
-            members = attributes_of(self._core_order.ids, self._attributes).take(places)
-            columns |= commonest(groups, len(order), members)
+            communities, _, places = self._placed_memberships(False)
+            members = attributes_of(self._order.ids, self._attributes).take(places)
+            columns |= commonest(listing.ids.searchsorted(communities), len(sizes), members)
         return pa.table(columns)
 
     def nodes_table(self) -> pa.Table:
@@ -377,19 +334,25 @@ class Snapshot:
         u, v, stored = sorted_edges(self._edges, self._order.places, self._n_nodes)
         return u, v, self._traits.weights(stored)
 
-    def _memberships(self, periphery: bool, order: _Order, ranks: slice = slice(None)) -> tuple[NDArray[np.int64], ...]:
-        """Sorted triples: the community's rank by id, the role, and the node's place. It takes these ``ranks``."""
-        listing, rows = self._listing, self._listing.ids.argsort()[ranks]
-        roles = [listing.cores, listing.peripheries] if periphery else [listing.cores]  # the second is made when read
-        keys = 2 * np.arange(len(listing.ids))[ranks]
-        codes = np.concatenate(
-            [
-                membership_codes(keys + role, groups.starts[rows], groups.sizes[rows], groups.slots, order.places)
-                for role, groups in enumerate(roles)
-            ]
-        )
-        codes.sort()
-        return codes >> 33, codes >> 32 & 1, codes & 0xFFFFFFFF
+    def _groups(self, periphery: bool, ranks: slice) -> tuple[NDArray[Any], Peripheries, int]:
+        """Of the communities with these ranks by id: the cores' rows, any peripheries, and the number of members."""
+        if not periphery and ranks is _ALL:
+            cores, n_members = self._cores()
+            return cores, NO_PERIPHERIES, n_members
+        cores = self._survey.rows[ranks]
+        n_members, peripheries = int(cores["length"].sum()), NO_PERIPHERIES
+        if periphery:
+            offsets, nodes = self._survey.findings.peripheries
+            offsets = offsets[ranks.start :][: len(cores) + 1]
+            n_members, peripheries = n_members + int(offsets[-1] - offsets[0]), (offsets, nodes)
+        return cores, peripheries, n_members
+
+    def _placed_memberships(self, periphery: bool, ranks: slice = _ALL) -> tuple[NDArray[np.int64], ...]:
+        """The columns of ``to_arrow`` as numbers: the community, the role, and the node's place in ``nodes``."""
+        cores, peripheries, n_rows = self._groups(periphery, ranks)
+        names = Names(self._order.places, None)
+        communities, places = member_columns(names, cores, self._logs.members, peripheries, n_rows)
+        return communities, role_codes(cores, peripheries[0]), places
 
     def _frozen(self, is_weighted: bool) -> FrozenGraph:
         """The graph in compressed rows, as the analyses take it. It is built once."""
@@ -405,7 +368,7 @@ class Snapshot:
         u, v, weights = self._sorted_edges()
         return FrozenGraph(self._order.ids, *compressed_rows(u, v, weights.astype(np.float64), self._n_nodes))
 
-    def _strengths(self, memberships: tuple[Any, Any, Any]) -> NDArray[np.float64]:
+    def _strengths(self, memberships: tuple[Any, ...]) -> NDArray[np.float64]:
         graph = self._frozen(self._traits.weight_factor is not None)
         weights = np.zeros(0) if graph.weights is None else graph.weights
         return strengths(graph.starts, graph.neighbours, weights, graph.strengths.astype(np.float64), memberships)
@@ -428,7 +391,7 @@ class Snapshot:
         >>> snapshot.to_arrow(strength=True).to_pylist()[2]
         {'community': 1, 'node': 'c', 'role': 'core', 'strength': 0.6666666666666666}
         """
-        return self._membership_table(periphery, strength, slice(None))
+        return self._membership_table(periphery, strength, _ALL)
 
     def membership_pieces(self, *, periphery: bool = True, strength: bool | None = None) -> Iterator[pa.Table]:
         """The rows of ``to_arrow``, in tables of about a million rows, so that they need not all be in memory.
@@ -446,26 +409,19 @@ class Snapshot:
         """
         listing = self._listing
         sizes = listing.cores.sizes + listing.peripheries.sizes if periphery else listing.cores.sizes
-        pieces = sizes[listing.ids.argsort()].cumsum() // _ROWS_PER_PIECE
+        pieces = sizes.cumsum() // _ROWS_PER_PIECE
         for first, stop in itertools.pairwise([0, *np.flatnonzero(pieces[1:] != pieces[:-1]) + 1, None]):
             yield self._membership_table(periphery, strength, slice(first, stop))
 
     @_long_if_large
     def _membership_table(self, periphery: bool, strength: bool | None, ranks: slice) -> pa.Table:
-        strength = self._traits.has_strengths if strength is None else strength
-        order = self._order if periphery or strength else self._core_order
-        communities, roles, nodes = self._memberships(periphery, order, ranks)
-        columns = [
-            pa.array(np.sort(self._listing.ids)[communities]),
-            _pick(order.ids, nodes),
-            _pick(_ROLE_NAMES, roles) if periphery else pa.repeat(_CORE, len(roles)),
-        ]
-        columns += [pa.array(self._strengths((communities, roles, nodes)))] if strength else []
-        return pa.Table.from_arrays(columns, ["community", "node", "role", "strength"][: len(columns)])
-
-    @cached_property
-    def _core_order(self) -> _Order:
-        return self._sorted(self._in_core)
+        cores, peripheries, n_rows = self._groups(periphery, ranks)
+        communities, keys = member_columns(self._names, cores, self._logs.members, peripheries, n_rows)
+        columns = [int64_array(communities), self._names.of_keys(keys), role_column(cores, peripheries[0], n_rows)]
+        table = pa.Table.from_arrays(columns, ["community", "node", "role"])
+        if self._traits.has_strengths if strength is None else strength:
+            return table.append_column("strength", [self._strengths(self._placed_memberships(periphery, ranks))])
+        return table
 
     @_long_if_large
     def membership_matrix(self, *, periphery: bool = False) -> "sparse.csr_array":
@@ -485,9 +441,9 @@ class Snapshot:
         """
         from scipy import sparse
 
-        communities, _, nodes = self._memberships(periphery, self._order)
-        shape = (self.n_nodes, len(self._listing.ids))
-        return sparse.csr_array((np.ones(len(nodes), np.int32), (nodes, communities)), shape=shape)
+        (communities, _, nodes), ids = self._placed_memberships(periphery), self._listing.ids
+        entries = np.ones(len(nodes), np.int32), (nodes, ids.searchsorted(communities))
+        return sparse.csr_array(entries, shape=(self.n_nodes, len(ids)))
 
     def to_networkx(self) -> "nx.Graph":
         """The graph for networkx.

@@ -22,9 +22,10 @@ from dyngraph.communities.buffer import ONE, SHUT, EventBuffer, Offer
 from dyngraph.communities.clock import Clock, Scale, Tick, Time, TimeLike, TimeRules
 from dyngraph.communities.community import ROLES, Community, Listing, Relation, Role
 from dyngraph.communities.features import Describer, features_of
+from dyngraph.communities.logs import Traits
 from dyngraph.communities.recorder import Recorder
 from dyngraph.communities.rule import FEW_CHANGES, Rule
-from dyngraph.communities.snapshot import Snapshot, Span, Traits
+from dyngraph.communities.snapshot import Snapshot, Span
 from dyngraph.communities.weighing import Weigher
 from dyngraph.errors import InputError, option
 from dyngraph.events import tables

@@ -210,11 +210,13 @@ def tables(ids: Ids) -> tuple[Int64s, Bytes]:
 @threaded
 def gather_text(keys: Int64s, text: Bytes) -> tuple[Int64s, Bytes]:
     """The offsets and bytes of an Arrow string array with these ids."""
-    offsets = np.zeros(len(keys) + 1, np.int64)
+    offsets, n_bytes = np.empty(len(keys) + 1, np.int64), 0
     for i in range(len(keys)):
-        offsets[i + 1] = offsets[i] + (keys[i] & MAX_LENGTH)
-    gathered = np.zeros(offsets[-1], np.uint8)
+        offsets[i] = n_bytes
+        n_bytes += keys[i] & MAX_LENGTH
+    offsets[len(keys)], gathered = n_bytes, np.empty(n_bytes, np.uint8)
     for i in range(len(keys)):
+        start, at = keys[i] >> LENGTH_BITS, offsets[i]
         for k in range(keys[i] & MAX_LENGTH):
-            gathered[offsets[i] + k] = text[(keys[i] >> LENGTH_BITS) + k]
+            gathered[at + k] = text[start + k]
     return offsets, gathered

@@ -5,12 +5,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from dyngraph.arrow_arrays import text_buffers
 from dyngraph.errors import InputError
 from dyngraph.graph import _ids_kernels as kernels
+from dyngraph.graph._sorting_kernels import sort_slots
 from dyngraph.graph._turn_kernels import Events
 from dyngraph.graph._waiting_kernels import unpack
 from dyngraph.jit import entry
@@ -20,7 +20,7 @@ NodeId: TypeAlias = int | str
 _INTEGER_TYPES = frozenset({int, *(np.dtype(code).type for code in np.typecodes["AllInteger"])})
 _LEAST, _MOST, _SURELY_SHORT = -(2**63), 2**63 - 1, kernels.MAX_LENGTH // 4
 MAX_ID_BYTES = kernels.MAX_LENGTH
-_NO_TEXT = np.zeros(0, np.uint8)
+_NO_TEXT, _INT64 = np.zeros(0, np.uint8), pa.int64()
 ID_RULE = "node ids must be all integers (of 64 bits) or all strings"
 
 
@@ -39,19 +39,34 @@ class Names:
         offsets, text = text_buffers(ids.cast(pa.large_string()))
         return cls(offsets[:-1] << kernels.LENGTH_BITS | np.diff(offsets), np.append(text, np.zeros(8, np.uint8)))
 
-    def take(self, slots: NDArray[Any]) -> pa.Array:
-        if self.text is None:
-            return pa.array(self.keys[slots])
-        offsets, text = kernels.gather_text(self.keys[slots], self.text)
-        return pa.LargeStringArray.from_buffers(len(slots), pa.py_buffer(offsets), pa.py_buffer(text))
+    @property
+    def bytes(self) -> NDArray[np.uint8]:
+        """The text as kernels take it: empty for integers."""
+        return _NO_TEXT if self.text is None else self.text
 
-    def sorted(self, slots: NDArray[Any]) -> tuple[pa.Array, NDArray[Any]]:
-        """The ids in order, and where in ``slots`` each stood."""
-        order = self.keys[slots].argsort() if self.text is None else pc.sort_indices(self.take(slots)).to_numpy()
-        return self.take(slots[order]), order
+    def of_keys(self, keys: NDArray[np.int64]) -> pa.Array:
+        """The ids that have these keys, which must be contiguous."""
+        if self.text is None:
+            return int64_array(keys)
+        offsets, text = entry(kernels.gather_text)(keys, self.text)
+        return pa.LargeStringArray.from_buffers(len(keys), pa.py_buffer(offsets), pa.py_buffer(text))
+
+    def take(self, slots: NDArray[Any]) -> pa.Array:
+        return self.of_keys(self.keys[slots])
+
+    def sorted(self, slots: NDArray[Any]) -> NDArray[np.int32]:
+        """These distinct slots in the order of their ids."""
+        ordered = slots.astype(np.int32)
+        entry(sort_slots)(ordered, self.keys, self.bytes)
+        return ordered
 
     def list(self, slots: NDArray[Any]) -> list[Any]:
         return self.keys[slots].tolist() if self.text is None else self.take(slots).to_pylist()
+
+
+def int64_array(values: NDArray[np.int64]) -> pa.Array:
+    """``pa.array`` of contiguous values, in half its time."""
+    return pa.Array.from_buffers(_INT64, len(values), [None, pa.py_buffer(values)])
 
 
 class NodeIds:

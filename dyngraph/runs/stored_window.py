@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 from dyngraph.arrow_arrays import in_one_piece
 from dyngraph.communities._journal_kernels import CORE_ROW, EDGE_ROW
 from dyngraph.communities._lifecycle_kernels import CHANGE, KINDS
-from dyngraph.communities.snapshot import Logs, Snapshot, Traits
+from dyngraph.communities.logs import Logs, Traits
+from dyngraph.communities.snapshot import Snapshot
 from dyngraph.graph.ids import Names
 
 

@@ -449,6 +449,6 @@ def test_removing_a_node():
 
 
 def test_reading_cores_does_not_work_out_peripheries(monkeypatch):
-    monkeypatch.setattr("dyngraph.communities.snapshot.survey", None)
+    monkeypatch.setattr("dyngraph.communities.survey.survey", None)
     table = dg.Tiles(graph=[(1, 2), (2, 3), (3, 1), (3, 4)]).observe().to_arrow(periphery=False)
     assert table.to_pydict() == {"community": [1] * 3, "node": [1, 2, 3], "role": ["core"] * 3}

@@ -1,0 +1,55 @@
+"""The columns of a table of memberships, sorted by community, role and node."""
+
+import functools
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from dyngraph.communities._listing_kernels import list_members
+from dyngraph.communities.community import ROLES, Peripheries
+from dyngraph.graph.ids import Names
+from dyngraph.jit import entry
+
+NO_PERIPHERIES: Peripheries = np.zeros(0, np.int64), np.zeros(0, np.int32)
+_ROLE_NAMES = pa.array(ROLES)
+_MOST_SHARED_ROWS = 1 << 20
+_MOST_ROWS_BY_NUMPY = 1 << 10
+
+
+def _column(n_rows: int) -> NDArray[np.int64]:
+    """Not filled. Arrow's pool keeps its pages, where ``malloc`` would have the system clear new ones for each."""
+    if n_rows <= _MOST_ROWS_BY_NUMPY:
+        return np.empty(n_rows, np.int64)
+    return np.frombuffer(pa.allocate_buffer(8 * n_rows), np.int64)
+
+
+def member_columns(
+    names: Names, cores: NDArray[Any], members: NDArray[np.int32], peripheries: Peripheries, n_rows: int
+) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """Each row's community, and its node's key in ``names``. ``n_rows`` must be the sum of the groups' sizes."""
+    communities, nodes = _column(n_rows), _column(n_rows)
+    entry(list_members)(cores, members, *peripheries, names.keys, names.bytes, communities, nodes)
+    return communities, nodes
+
+
+def role_codes(cores: NDArray[Any], offsets: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Each row's place in ``ROLES``."""
+    sizes = np.zeros(2 * len(cores), np.int64)
+    sizes[::2], sizes[1::2] = cores["length"], offsets[1:] - offsets[:-1] if len(offsets) else 0
+    return (np.arange(len(sizes)) & 1).repeat(sizes)
+
+
+@functools.cache
+def _repeated_core(n_rows: int) -> pa.Array:
+    return pa.repeat(_ROLE_NAMES[0], n_rows)
+
+
+def role_column(cores: NDArray[Any], offsets: NDArray[np.int64], n_rows: int) -> pa.Array:
+    """Tables of cores alone share their column of roles, which would otherwise be a third of their memory."""
+    if len(offsets):
+        return _ROLE_NAMES.take(role_codes(cores, offsets))
+    if n_rows >= _MOST_SHARED_ROWS:
+        return pa.repeat(_ROLE_NAMES[0], n_rows)
+    return _repeated_core(1 << n_rows.bit_length()).slice(0, n_rows)
