@@ -1,7 +1,4 @@
-"""Features of pairs of nodes with no look-ahead: of one pair now, or of each row of a table as its events are applied.
-
-This is a part of ``Tracker``, which imports it. So it uses a tracker's private names, and cannot name its type.
-"""
+"""Features of pairs of nodes with no look-ahead: of one pair now, or of each row of a table of events."""
 
 import copy
 from dataclasses import replace
@@ -15,62 +12,41 @@ from dyngraph.communities import _feature_kernels as kernels
 from dyngraph.communities import feature_rows
 from dyngraph.communities._feature_kernels import NAMES, PAIR
 from dyngraph.communities._reason_kernels import QUERY
-from dyngraph.communities.clock import Clock, Scale, Tick
+from dyngraph.communities.clock import Scale, Tick
+from dyngraph.communities.describer import Describer
+from dyngraph.communities.stepper import Stepper
 from dyngraph.errors import InputError
 from dyngraph.events import tables
 from dyngraph.events.batch import Batch
 from dyngraph.events.columns import ColumnSpec
-from dyngraph.events.zones import SECOND
-from dyngraph.graph._live_kernels import new_graph
 from dyngraph.graph._turn_kernels import first_from
-from dyngraph.graph._weights_kernels import new_weights
 from dyngraph.graph.ids import NodeId
 from dyngraph.jit import entry
 from dyngraph.threads import LARGE_GRAPH
 
-_N_COUNTS = NAMES.index("adamic_adar")  # the features before it are whole numbers, but for a real weight
 # Rows for each call of a kernel, so that Ctrl-C is heard. Updating a draft can take milliseconds.
 _ROWS_PER_CALL, _ROWS_PER_CALL_WITH_DRAFTS = 1 << 13, 1 << 8
 
 
-class Describer:
-    """What a tracker keeps once it has been asked for features. From then on, its graph knows when edges were seen."""
-
-    def __init__(self, tracker: Any) -> None:
+def _describer_of(tracker: Stepper) -> Describer:
+    """From the first call on, the tracker's graph knows when its edges were seen."""
+    if tracker._describer is None:
         tracker._keep_ages()
-        weigher = tracker._weigher
-        weights = weigher.state if weigher else new_weights(new_graph(), 0.0, False)
-        self._state = kernels.new_describer(tracker._graph, tracker._cores, tracker._pairs, weights)
-        self._scale: Scale | None = None
-        self.types = [
-            int if at < _N_COUNTS and not (weigher and name == "weight") else float for at, name in enumerate(NAMES)
-        ]
-        entry(kernels.set_clock)(self._state, 0, 1.0)
-
-    @staticmethod
-    def of(tracker: Any) -> "Describer":
-        if tracker._describer is None:
-            tracker._describer = Describer(tracker)
-        return tracker._describer
-
-    def state_for(self, clock: Clock) -> kernels.Describer:
-        if (scale := clock.scale) and scale is not self._scale:
-            entry(kernels.set_clock)(self._state, scale.bits_of(clock.first), float(SECOND if scale.dates else 1))
-            self._scale = scale
-        return self._state
+        tracker._describer = Describer(tracker._graph, tracker._cores, tracker._weigher)
+    return tracker._describer
 
 
-def features_of_pair(tracker: Any, u: NodeId, v: NodeId, tick: Tick) -> dict[str, Any]:
+def features_of_pair(tracker: Stepper, u: NodeId, v: NodeId, tick: Tick) -> dict[str, Any]:
     """As the graph is now, with times counted up to the tick, which must not be before the clock."""
     with tracker._lock:
-        describer, clock = Describer.of(tracker), tracker._clock
+        describer, clock = _describer_of(tracker), tracker._clock
         tracker._flush(QUERY)
         now = clock.scale.bits_of(tick) if clock.scale else 0
         row = entry(kernels.describe_one)(describer.state_for(clock), tracker._find(u), tracker._find(v), now)
     return {name: kind(value) for name, kind, value in zip(NAMES, describer.types, row, strict=True)}
 
 
-def features_of(tracker: Any, events: Any, pairs: Any, columns: ColumnSpec | None) -> pa.Table:
+def features_of(tracker: Stepper, events: Any, pairs: Any, columns: ColumnSpec | None) -> pa.Table:
     """See ``Tracker.features``."""
     format = tracker._format(columns)
     event_batches = list(filter(len, tables.batches(events, format)))
@@ -78,7 +54,7 @@ def features_of(tracker: Any, events: Any, pairs: Any, columns: ColumnSpec | Non
     with tracker._lock:
         tracker._shut()
         rows, textual, scale = _checked_rows(tracker, event_batches, pair_batches)
-        types = Describer.of(tracker).types
+        types = _describer_of(tracker).types
         tracker._apply_all([])
         values = np.empty(len(NAMES) * len(rows.given))
         _replay_all(tracker, rows, values, textual, scale)
@@ -97,7 +73,7 @@ def _as_integers(column: NDArray[np.float64]) -> NDArray[np.int64]:
     return integers
 
 
-def _read_pairs(tracker: Any, pairs: Any, columns: ColumnSpec | None) -> list[Batch]:
+def _read_pairs(tracker: Stepper, pairs: Any, columns: ColumnSpec | None) -> list[Batch]:
     are_named = {"u", "v"} <= set(tables.as_columns(pairs) or ())
     try:
         return list(
@@ -108,7 +84,7 @@ def _read_pairs(tracker: Any, pairs: Any, columns: ColumnSpec | None) -> list[Ba
 
 
 def _checked_rows(
-    tracker: Any, events: list[Batch], pairs: list[Batch]
+    tracker: Stepper, events: list[Batch], pairs: list[Batch]
 ) -> tuple[feature_rows.Rows, bool | None, Scale | None]:
     """Also the kind of ids and the scale that they need. Nothing is changed."""
     queued = tracker._queued_batches()
@@ -125,9 +101,8 @@ def _checked_rows(
         raise InputError(f"among the pairs, {error.problem}", error.advice) from None
     rows = feature_rows.merged(events, pairs, scale, now, textual)
     if were_whole and scale and scale.floats:
-        if (
-            tracker._weigher
-        ):  # its pairs fade at whole times or at fractional ones, so the events' features would change
+        # Weights fade at whole times or at fractional ones, so a change of type would change the events' features.
+        if tracker._weigher:
             raise InputError(
                 "the pairs' times are floats, but this weighted tracker's are integers", "give both the same type"
             )
@@ -137,7 +112,7 @@ def _checked_rows(
 
 
 def _replay_all(
-    tracker: Any, rows: feature_rows.Rows, values: NDArray[np.float64], textual: bool | None, scale: Scale | None
+    tracker: Stepper, rows: feature_rows.Rows, values: NDArray[np.float64], textual: bool | None, scale: Scale | None
 ) -> None:
     ordered, places, start, stop = rows.ordered, rows.places, 0, rows.n_reached
     if scale and tracker._clock.scale is None:
@@ -154,7 +129,7 @@ def _replay_all(
         _replay(_twin_of(tracker), ordered[stop:], places[stop:], values, textual, scale)
 
 
-def _twin_of(tracker: Any) -> Any:
+def _twin_of(tracker: Stepper) -> Stepper:
     """Pairs beyond the last event are described in a copy, since they must not move the tracker's clock."""
     snapshots, tracker._undelivered = tracker._undelivered, []
     try:
@@ -164,7 +139,7 @@ def _twin_of(tracker: Any) -> Any:
 
 
 def _replay(
-    tracker: Any,
+    tracker: Stepper,
     rows: Batch,
     places: NDArray[np.int64],
     values: NDArray[np.float64],
@@ -172,7 +147,7 @@ def _replay(
     scale: Scale | None,
 ) -> None:
     """Describe each row in its place among the values, and apply those that are events."""
-    describer, clock, rule = Describer.of(tracker), tracker._clock, tracker._rule
+    describer, clock, rule = _describer_of(tracker), tracker._clock, tracker._rule
     if scale and clock.scale and scale.floats == clock.scale.floats:
         scale = clock.scale  # a tracker takes any other object, even an equal one, for a change to fractional times
     tracker._flush(QUERY)
@@ -185,7 +160,7 @@ def _replay(
         replay = kernels.new_replay(describer.state_for(clock), events, places[chunk], values)
         while start < length:
             stop = length
-            if scale:
+            if scale and ticks is not None:
                 while (tick := ticks.item(first + start)) >= clock.end:
                     if snapshot := tracker._close_window(tick, events, start, start):
                         tracker._undelivered.append(snapshot)
@@ -197,7 +172,7 @@ def _replay(
             start = stop
 
 
-def _run(tracker: Any, replay: kernels.Replay) -> None:
+def _run(tracker: Stepper, replay: kernels.Replay) -> None:
     """The tracker is told here, since after Ctrl-C this runs on in the background."""
     n_changes, n_edges = tracker._rule.replay(replay, tracker._ids.n_slots)
     tracker._n_changes = tracker._n_changes_updated = tracker._n_changes + n_changes

@@ -8,6 +8,7 @@ import pyarrow as pa
 from dyngraph.communities.archiving import refusing_malformed
 from dyngraph.communities.methods import tracker_class
 from dyngraph.communities.tracker import Tracker
+from dyngraph.communities.tracker_archive import archive_of, restore
 from dyngraph.errors import InputError
 from dyngraph.io import CHECKPOINT, Archive, PathLike
 from dyngraph.threads import interruptibly
@@ -43,10 +44,6 @@ def load(path: PathLike) -> Tracker:
     return interruptibly(lambda: restored(Archive.read(file), str(file)))
 
 
-def archive_of(tracker: Tracker) -> Archive:
-    return tracker._archive()
-
-
 def with_ids(tracker: Tracker, rename: Callable[[pa.Array], pa.Array]) -> Tracker:
     """A copy in which the nodes have other ids, which must be distinct and may be text where they were integers."""
     archive = archive_of(tracker)
@@ -61,5 +58,5 @@ def restored(archive: Archive, name: str) -> Tracker:
     with refusing_malformed(name):
         header = archive.header["tracker"]
         tracker = tracker_class(header["method"])(**header["settings"])
-        tracker._restore(archive, is_trusted=False)
+        restore(tracker, archive, is_trusted=False)
     return tracker

@@ -7,6 +7,7 @@ from helpers import described, random_stream
 from naive import NaiveTiles
 
 import dyngraph as dg
+from dyngraph.communities.tracker_archive import archive_of
 
 
 @pytest.mark.kernels
@@ -40,7 +41,7 @@ def test_memory_is_bounded():
     tracker = dg.Tiles(ttl=20, window=20, remember=200)
     for _ in tracker.feed({"u": 3 * t + np.tile([0, 1, 2], 30_000), "v": 3 * t + np.tile([1, 2, 0], 30_000), "t": t}):
         pass
-    assert 200 < len(tracker._archive().arrays["memory.community"]) < 350
+    assert 200 < len(archive_of(tracker).arrays["memory.community"]) < 350
     assert tracker._ids.n_slots < 70_000
 
 

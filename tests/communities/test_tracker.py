@@ -20,7 +20,7 @@ import pytest
 from helpers import cores, described, random_stream
 
 import dyngraph as dg
-from dyngraph.communities import tracker as tracking
+from dyngraph.communities import stepper
 from dyngraph.events.tables import batch_of_rows
 
 pytestmark = pytest.mark.kernels
@@ -393,7 +393,7 @@ def test_after_ctrl_c_the_tracker_holds_a_first_part_of_the_batch(monkeypatch, r
     """The signal comes while a kernel is at work in its thread. The next call must wait for that."""
     before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job would ignore it
     request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
-    monkeypatch.setattr(tracking, "LARGE_GRAPH", 0)
+    monkeypatch.setattr(stepper, "LARGE_GRAPH", 0)
     tiles, u = dg.Tiles(ttl=10**6), np.arange(100_000)
     tiles.add_edge(-1, -2, 0)
     assert tiles.n_edges == 1
@@ -410,8 +410,8 @@ def test_after_ctrl_c_the_tracker_holds_a_first_part_of_the_batch(monkeypatch, r
     with pytest.raises(KeyboardInterrupt):
         tiles.update({"u": u, "v": u + 1, "t": u})
     has_left.set()
-    assert tiles.n_edges == tiles.counts.events == 1 + tracking.CHUNK
-    tiles.update({"u": u[tracking.CHUNK :], "v": u[tracking.CHUNK :] + 1, "t": u[tracking.CHUNK :]})
+    assert tiles.n_edges == tiles.counts.events == 1 + stepper.CHUNK
+    tiles.update({"u": u[stepper.CHUNK :], "v": u[stepper.CHUNK :] + 1, "t": u[stepper.CHUNK :]})
     assert tiles.snapshot().n_edges == 1 + len(u)
 
 

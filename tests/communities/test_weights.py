@@ -8,6 +8,7 @@ from helpers import cores, described, random_stream
 from naive import NaiveTiles, broken_invariants, naive_weights
 
 import dyngraph as dg
+from dyngraph.communities.tracker_archive import archive_of
 
 pytestmark = pytest.mark.kernels
 
@@ -130,7 +131,7 @@ def test_light_pairs_are_forgotten_and_their_ids_recycled():
     tracker, t = dg.Tiles(half_life=10, min_weight=2), np.arange(200_000)
     tracker.update({"u": 2 * t, "v": 2 * t + 1, "t": t})
     assert tracker._ids.n_slots < 150_000
-    assert len(tracker._archive().arrays["edges.u"]) == 521  # 52 half-lives bring 1 to a 2**53rd of 2
+    assert len(archive_of(tracker).arrays["edges.u"]) == 521  # 52 half-lives bring 1 to a 2**53rd of 2
 
 
 @pytest.mark.parametrize(
