@@ -14,6 +14,11 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 
+def n_cores() -> int:
+    """That this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def in_threads(
     work: Callable[[Task], Result], tasks: Iterable[Task], threads: int | None = None, spare: int = 0
 ) -> Iterator[Result]:
@@ -21,8 +26,7 @@ def in_threads(
 
     So many ``spare`` tasks may wait for a thread, which evens out uneven ones.
     """
-    if threads is None:
-        threads = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    threads = n_cores() if threads is None else threads
     if threads < 1:
         raise InputError(f"{option('threads', threads)} must be at least 1")
     under_way: collections.deque[Future[Result]] = collections.deque()

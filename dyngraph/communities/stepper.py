@@ -20,6 +20,7 @@ from dyngraph.communities.buffer import SHUT, EventBuffer, Offer
 from dyngraph.communities.clock import Clock, Scale, Tick, TimeRules
 from dyngraph.communities.describer import Describer
 from dyngraph.communities.logs import Traits
+from dyngraph.communities.precompiling import compile_shared_kernels_elsewhere
 from dyngraph.communities.recorder import Recorder
 from dyngraph.communities.rule import FEW_CHANGES, Rule
 from dyngraph.communities.snapshot import Snapshot, Span
@@ -55,6 +56,7 @@ class Stepper:
     method: ClassVar[str]
 
     def __init__(self, rule: Rule, time_rules: TimeRules, weighted: bool, min_weight: float | None) -> None:
+        compile_shared_kernels_elsewhere()
         self._rule, self._clock, self._lock = rule, Clock(time_rules), threading.RLock()
         self._ids, self._graph, self._cores = NodeIds(), new_graph(), new_cores()
         self._weigher = Weigher(rule, self._graph, time_rules, min_weight) if weighted else None

@@ -22,6 +22,6 @@ from dyngraph.jit.arrays import (
     record,
     stretched,
 )
-from dyngraph.jit.compiling import entry, hot, kernel, threaded, tiny, view
+from dyngraph.jit.compiling import awaits_caching, entry, hot, kernel, threaded, tiny, view
 from dyngraph.jit.instructions import SPAN, count_bits, lowest_bit, places_of, prefetch, without_lowest_bit, word_at
 from dyngraph.jit.structs import Struct

@@ -210,6 +210,12 @@ def view(function: Function) -> Function:
     return _as_helper(function, inline="always")
 
 
+def awaits_caching(function: Callable[..., Any]) -> bool:
+    """Whether a kernel has a cache on disk, with nothing in it yet."""
+    cache = getattr(function, "_cache", None)
+    return isinstance(cache, _Cache) and not cache._cache_file._load_index()
+
+
 @functools.cache
 def entry(function: Function) -> Function:
     """A kernel for the types that its annotations name. A call skips their check, which costs a microsecond."""
