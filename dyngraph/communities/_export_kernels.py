@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dyngraph.jit import SPAN, Bytes, Floats, Int32s, Int64s, hot, kernel, record, threaded
-from dyngraph.jit._lists_kernels import HEAD, Lists, Stack, contents, new_lists, new_stack, push
+from dyngraph.jit._lists_kernels import HEAD, Lists, Stack, contents, new_lists, new_stack, reserve_stack
 
-_CORE, _PERIPHERY = 1, 2
+_CORE, _SEEN = 1, 2  # bits of a node's mark
 # Of a core's edge ends: how many there are, and how many lead to the core; and the weights of those.
 TIES = record(n_all=np.int64, n_inside=np.int64, weight=np.float64, weight_inside=np.float64)
 
@@ -24,15 +24,20 @@ def _add_periphery(
     for node in core:
         head = neighbours.heads[node]
         ties.n_all += head.length
+        if periphery.size + head.length >= len(periphery.values):
+            reserve_stack(periphery, periphery.size + head.length + 1)
+        listed, size = periphery.values, periphery.size
         for at in range(head.start, head.start + head.length):
             neighbour = neighbours.pool[at]
-            n_inside += marked[neighbour] & _CORE
+            mark = marked[neighbour]
+            n_inside += mark & _CORE
             if len(weights):
                 weight += weights[at]
-                weight_inside += weights[at] * (marked[neighbour] & _CORE)
-            if not marked[neighbour]:
-                marked[neighbour] = _PERIPHERY
-                push(periphery, neighbour)
+                weight_inside += weights[at] * (mark & _CORE)
+            listed[size] = neighbour  # without a branch, which would be unpredictable
+            size += int(mark == 0)
+            marked[neighbour] = mark | _SEEN
+        periphery.size = size
     ties.n_inside, ties.weight, ties.weight_inside = n_inside, weight, weight_inside
     for node in core:
         marked[node] = 0

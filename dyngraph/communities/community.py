@@ -44,7 +44,7 @@ class Change(NamedTuple):
     [Change(kind='birth', community=1, other=None)]
     """
 
-    kind: Literal["birth", "split", "growth", "contraction", "merge", "death"]
+    kind: Literal["birth", "split", "growth", "contraction", "merge", "death", "resurgence"]
     community: int
     other: int | None = None
 

@@ -5,15 +5,16 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from dyngraph.communities._listing_kernels import list_members
 from dyngraph.communities.community import ROLES, Peripheries
-from dyngraph.graph.ids import Names
+from dyngraph.graph.ids import Names, int64_array
 from dyngraph.jit import entry
 
 NO_PERIPHERIES: Peripheries = np.zeros(0, np.int64), np.zeros(0, np.int32)
-_ROLE_NAMES = pa.array(ROLES)
+_ROLE_NAMES, _ROLE_RUNS = pa.array(ROLES), pa.run_end_encoded(pa.int64(), pa.string())
 _MOST_SHARED_ROWS = 1 << 20
 _MOST_ROWS_BY_NUMPY = 1 << 10
 
@@ -34,11 +35,16 @@ def member_columns(
     return communities, nodes
 
 
-def role_codes(cores: NDArray[Any], offsets: NDArray[np.int64]) -> NDArray[np.int64]:
-    """Each row's place in ``ROLES``."""
+def _group_sizes(cores: NDArray[Any], offsets: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Of each core and then its periphery."""
     sizes = np.zeros(2 * len(cores), np.int64)
     sizes[::2], sizes[1::2] = cores["length"], offsets[1:] - offsets[:-1] if len(offsets) else 0
-    return (np.arange(len(sizes)) & 1).repeat(sizes)
+    return sizes
+
+
+def role_codes(cores: NDArray[Any], offsets: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Each row's place in ``ROLES``."""
+    return (np.arange(2 * len(cores)) & 1).repeat(_group_sizes(cores, offsets))
 
 
 @functools.cache
@@ -49,7 +55,10 @@ def _repeated_core(n_rows: int) -> pa.Array:
 def role_column(cores: NDArray[Any], offsets: NDArray[np.int64], n_rows: int) -> pa.Array:
     """Tables of cores alone share their column of roles, which would otherwise be a third of their memory."""
     if len(offsets):
-        return _ROLE_NAMES.take(role_codes(cores, offsets))
+        sizes = _group_sizes(cores, offsets)
+        [groups] = sizes.nonzero()
+        runs = [int64_array(sizes[groups].cumsum()), _ROLE_NAMES.take(int64_array(groups & 1))]
+        return pc.run_end_decode(pa.Array.from_buffers(_ROLE_RUNS, n_rows, [None], children=runs))
     if n_rows >= _MOST_SHARED_ROWS:
         return pa.repeat(_ROLE_NAMES[0], n_rows)
     return _repeated_core(1 << n_rows.bit_length()).slice(0, n_rows)

@@ -100,7 +100,7 @@ def _repack(lists: Any, spare: int) -> None:
     for head in heads:
         head.room = min(head.room, _room_for(head.length))
         needed += head.room
-    pool = blank(old, needed + max(needed // 2, min(3 * needed, _ROOMY)) + len(heads) + SPAN)
+    pool = blank(old, needed + max(needed // 4, min(3 * needed, _ROOMY)) + len(heads) + SPAN)
     used = 0
     for head in heads:
         for k in range(head.length):
