@@ -22,6 +22,7 @@ from dyngraph.jit.arrays import (
     record,
     stretched,
 )
+from dyngraph.jit.bits import count_bits, lowest_bit, without_lowest_bit, word_at
 from dyngraph.jit.compiling import awaits_caching, entry, hot, kernel, threaded, tiny, view
-from dyngraph.jit.instructions import SPAN, count_bits, lowest_bit, places_of, prefetch, without_lowest_bit, word_at
+from dyngraph.jit.instructions import SPAN, places_of, prefetch
 from dyngraph.jit.structs import Struct

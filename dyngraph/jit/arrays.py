@@ -83,6 +83,12 @@ def stretched(array: NDArray[Any], size: int) -> NDArray[Any]:
     return longer
 
 
+@kernel
+def clear(array: NDArray[Any]) -> None:
+    """Fill with zeros, even if the items are records."""
+    array.view(np.uint8).fill(0)
+
+
 _DOUBLING_LIMIT = 1 << 12  # beyond about this many items, spare room costs more than copying
 
 
@@ -93,16 +99,3 @@ def grown(array: NDArray[Any], size: int) -> NDArray[Any]:
     longer = part(stretched(array, size), 0, size)
     clear(part(longer, len(array), size - len(array)))
     return longer
-
-
-@intrinsic
-def _zero(typing_context: Any, array: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        made = context.make_array(array)(context, builder, args[0])
-        cgutils.memset(builder, made.data, builder.mul(made.nitems, made.itemsize), 0)
-        return context.get_dummy_value()
-
-    return types.none(array), generate
-
-
-clear = (lambda array: array.fill(0)) if numba.config.DISABLE_JIT else _zero

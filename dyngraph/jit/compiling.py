@@ -14,7 +14,6 @@ import numba
 from numba import types
 from numba.core import caching, codegen, compiler, compiler_machinery, ir, registry, runtime, typed_passes
 
-from dyngraph.jit.hints import add_hints
 from dyngraph.jit.structs import numba_type
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -100,10 +99,6 @@ class _LinkOnlyLibrary(codegen.JITCodeLibrary):
     """Code that is optimised and turned into instructions only as part of a kernel. That halves the time to compile."""
 
     codegen = SimpleNamespace(set_env=lambda name, environment: None)
-
-    def add_ir_module(self, module: Any) -> None:
-        add_hints(module)
-        super().add_ir_module(module)
 
     def _optimize_final_module(self) -> None:
         pass

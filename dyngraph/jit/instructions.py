@@ -5,15 +5,14 @@ from collections.abc import Callable
 from typing import Any, cast
 
 import numba
-import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from dyngraph.jit.arrays import Bytes, Int32s
-from dyngraph.jit.compiling import Function, tiny
+from dyngraph.jit.arrays import Int32s
+from dyngraph.jit.compiling import Function
 
 SPAN = 32  # the items that ``places_of`` compares at once
 _I32, _I64 = ir.IntType(32), ir.IntType(64)
@@ -38,21 +37,6 @@ def _compiled_as(generate: Callable[..., Any]) -> Callable[[Function], Function]
         return plain if numba.config.DISABLE_JIT else cast(Function, intrinsic(typed))
 
     return compile_
-
-
-@_compiled_as(lambda builder, word: builder.cttz(word, cgutils.true_bit))
-def lowest_bit(word: int) -> int:
-    return (int(word) & -int(word)).bit_length() - 1
-
-
-@_compiled_as(lambda builder, word: builder.and_(word, builder.sub(word, _I64(1))))
-def without_lowest_bit(word: int) -> int:
-    return word ^ np.int64(1) << lowest_bit(word)  # type: ignore[return-value]
-
-
-@_compiled_as(lambda builder, word: builder.ctpop(word))
-def count_bits(word: int) -> int:
-    return (int(word) % 2**64).bit_count()
 
 
 def _compare_span(builder: Any, address: Any, value: Any) -> Any:
@@ -81,19 +65,3 @@ def _prefetch(builder: Any, address: Any) -> Any:
 def prefetch(array: NDArray[Any], at: int) -> int:
     """Start to bring an item into the cache. It need not exist."""
     return 0
-
-
-@_compiled_as(lambda builder, address: builder.load(builder.bitcast(address, _I64.as_pointer()), align=1))
-def _load_word(data: Bytes, at: int) -> int:
-    return int.from_bytes(data[at : at + 8].tobytes(), "little", signed=True)
-
-
-@tiny
-def word_at(data: Bytes, at: int, count: int) -> Any:
-    """From one to eight bytes as a little-endian word."""
-    if at + 8 <= len(data):
-        return np.uint64(np.int64(_load_word(data, at))) & (~np.uint64(0) >> np.uint64(64 - 8 * count))
-    word = np.uint64(0)
-    for k in range(count):
-        word |= np.uint64(data[at + k]) << np.uint64(8 * k)
-    return word
