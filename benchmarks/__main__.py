@@ -15,6 +15,7 @@ NAMES += [
     "backfill",
     "disk",
     "models",
+    "predict",
     "selection",
     "accuracy",
     "ensemble",

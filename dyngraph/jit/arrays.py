@@ -6,11 +6,9 @@ from typing import Annotated, Any
 import numba
 import numpy as np
 from numba import types
-from numba.core import cgutils, imputils
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from dyngraph.jit.compiling import hot, kernel
+from dyngraph.jit.compiling import hot, kernel, view
 
 Bytes = Annotated[NDArray[np.uint8], types.uint8[::1]]
 Floats = Annotated[NDArray[np.float64], types.float64[::1]]
@@ -29,27 +27,9 @@ def array_of(dtype: np.dtype[Any]) -> Any:
     return numba.from_dtype(dtype)[::1]
 
 
-def _plain_part(array: NDArray[Any], start: int, length: int) -> NDArray[Any]:
-    """``array[start : start + length]``, which must lie within it. A slice would test and clamp both ends."""
+@view
+def part(array: NDArray[Any], start: int, length: int) -> NDArray[Any]:
     return array[start : start + length]
-
-
-@intrinsic
-def _compiled_part(typing_context: Any, array: Any, start: Any, length: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        made = context.make_array(array)(context, builder, args[0])
-        if context.enable_boundscheck:
-            for offset in (args[1], builder.add(args[1], args[2])):
-                cgutils.do_boundscheck(context, builder, offset, builder.add(made.nitems, args[1].type(1)))
-        made.data, made.nitems = builder.gep(made.data, [args[1]]), args[2]
-        made.shape = cgutils.pack_array(builder, [args[2]])
-        made.parent = cgutils.get_null_value(made.parent.type)
-        return imputils.impl_ret_borrowed(context, builder, array, made._getvalue())
-
-    return array(array, types.int64, types.int64), generate
-
-
-part = _plain_part if numba.config.DISABLE_JIT else _compiled_part
 
 
 _HUGE_PAGE, _MADV_HUGEPAGE = 1 << 21, 14
