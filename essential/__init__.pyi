@@ -19,7 +19,6 @@ from .features.communities import snapshots as snapshots
 from .features.topology import centrality as centrality
 from .inputs.dataset import Dataset as Dataset
 from .models.base import Model as Model
-from .models.baselines import Ranker as Ranker
 from .models.baselines import Shallow as Shallow
 from .models.catalogue import make_model as make_model
 from .models.catalogue import suite as suite
@@ -32,4 +31,5 @@ from .models.gcn import GCN as GCN
 from .models.loading import load as load
 from .models.mbiep import MBIEP as MBIEP
 from .models.orthologs import FromOrthologs as FromOrthologs
+from .models.ranker import Ranker as Ranker
 from .models.selection import SvmRfe as SvmRfe

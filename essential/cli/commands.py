@@ -23,7 +23,7 @@ Folds = Annotated[int, Option(help="The number of stratified folds.")]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="Sets the folds and the training.")]
 Device = Annotated[str, Option(help="Where networks train: cpu, cuda, or auto for a GPU if there is one.")]
 Jobs = Annotated[
-    int | None, Option(min=1, help="Processes that train at once. By default one a core, or one on a GPU.")
+    int | None, Option(min=1, help="How many fits run at once. By default enough for all cores, or one on a GPU.")
 ]
 
 

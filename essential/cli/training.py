@@ -1,10 +1,11 @@
 """What ``essential predict`` and ``evaluate`` share: fitting over folds, or applying a saved model."""
 
-import os
+import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import joblib
 import pyarrow as pa
 
 import dyngraph as dg
@@ -13,12 +14,18 @@ from dyngraph.cli.console import progress, say
 from dyngraph.io import OutputFolder, write_table
 from essential.cli.inputs import Inputs
 from essential.data.whole_windows import whole_windows
-from essential.models.neural import choose_device
+from essential.models.catalogue import entry_named
 from essential.report.files import write_results
 from essential.report.results import Results
 from essential.report.summary import expectation, summary
 
 SEEDS = "seeds.tsv"
+
+
+def _is_gpu(device: str) -> bool:
+    from essential.models.neural import choose_device  # torch takes seconds to import, and few models need it
+
+    return choose_device(device).type != "cpu"
 
 
 @dataclass
@@ -39,12 +46,27 @@ class Training:
     seeds: int = 1
 
     def __post_init__(self) -> None:
-        choose_device(self.device)  # so that a wrong one shows before the long read
+        """A wrong model or device shows here, before the long read."""
+        self.names = [name.lower() for name in self.names]
+        for name in self.names:
+            entry_named(name)
+        if self.device not in ("auto", "cpu"):
+            _is_gpu(self.device)
+
+    @property
+    def _n_fits(self) -> int:
+        return (self.folds if self.holdout is None else 1) * len(self.names)
+
+    def _default_jobs(self) -> int:
+        entries, n_fits = list(map(entry_named, self.names)), max(self._n_fits, 1)
+        if any(entry.takes("device") for entry in entries):
+            return 1 if _is_gpu(self.device) else min(n_fits, joblib.cpu_count())
+        # These fit in threads, which cost little. Five fits on two cores go three at a time, so that none runs alone.
+        return math.ceil(n_fits / max(n_fits // joblib.cpu_count(), 1))
 
     def _how(self) -> dict[str, Any]:
-        jobs = min((self.folds if self.holdout is None else 1) * len(self.names), os.cpu_count() or 1)
-        jobs = jobs if choose_device(self.device).type == "cpu" or self.names == ["ensemble"] else 1
-        return {"jobs": self.jobs or max(jobs, 1), "scheduler": self.scheduler, "explain": self.command == "predict"}
+        jobs = self.jobs or self._default_jobs()
+        return {"jobs": jobs, "scheduler": self.scheduler, "explain": self.command == "predict"}
 
     def _folder(self, *paths: Path | str | None, **more: Any) -> OutputFolder:
         settings = {name: value for name, value in vars(self).items() if name not in ("command", "inputs", "out")}
@@ -77,10 +99,9 @@ class Training:
         if data.references and n_rarer < self.folds and self.command == "predict" and self.names == ["ensemble"]:
             self.without_labels(data, labels)
             return
-        self.names = [name.lower() for name in self.names] + (es.suite(self.suite, data) if self.suite else [])
-        n_fits = (self.folds if self.holdout is None else 1) * len(self.names) * (1 + self.is_grouped)
+        self.names += es.suite(self.suite, data) if self.suite else []
         with self._folder() as folder:
-            with progress("Training", n_fits) as advance:
+            with progress("Training", self._n_fits * (1 + self.is_grouped)) as advance:
                 results, beside = self._evaluate(data, labels, self.seed, self.is_grouped, progress=advance), {}
                 if self.is_grouped:
                     beside = self._evaluate(data, labels, self.seed, False, explain=False, progress=advance)
@@ -127,7 +148,7 @@ class Training:
             write_table(folder / "predictions-by-window.tsv", timeline.scores)
             write_table(folder / "windows.tsv", timeline.windows)
             say(f"Ranked the proteins in {len(timeline.windows)} windows. What follows is of the last.")
-            self._write(folder, Results({self.names[0].lower(): timeline.last}, timeline=timeline))
+            self._write(folder, Results({self.names[0]: timeline.last}, timeline=timeline))
 
     def _write(self, folder: OutputFolder, results: Results) -> None:
         results.seed, results.credits = self.seed, self.inputs.all_credits

@@ -1,6 +1,5 @@
 """Cross-validation. A labelled protein is only ever scored by a model that did not see its label."""
 
-import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,12 +8,11 @@ from typing import Any, Literal
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
-from sklearn.base import clone
-from threadpoolctl import threadpool_limits
 
-from dyngraph import InputError, spread
+from dyngraph import InputError
 from essential.data.ids import Names
 from essential.data.labels import POSITIVE_UNLABELLED, Labels
+from essential.evaluation.fitting import fit_each
 from essential.evaluation.metrics import TITLES, all_metrics, calibration_error, ranking_metrics
 from essential.evaluation.splits import NONE, assign_folds, group_numbers, grouped_folds
 from essential.features.homology import ortholog_evidence
@@ -23,7 +21,6 @@ from essential.inputs.dataset import Dataset
 from essential.models.base import Model
 from essential.models.fitted import Fitted
 
-_ONE_FIT_AT_A_TIME = threading.Lock()
 DEGREE_BANDS = {"0": (0, 0), "1-2": (1, 2), "3-9": (3, 9), "10-29": (10, 29), "30+": (30, np.inf)}
 
 
@@ -210,15 +207,6 @@ class Evaluation:
         )
 
 
-def _fit_and_score(
-    models: Mapping[str, Model], name: str, train: NDArray[np.int64], y: NDArray[np.int64], explain: bool
-) -> tuple[NDArray[np.float64], float, dict[str, NDArray[np.float64]]]:
-    # One thread, so that sums round alike on any machine. That limit and torch's seed hold for a whole process.
-    with _ONE_FIT_AT_A_TIME, threadpool_limits(1):
-        fitted = clone(models[name]).fit(models[name].data.proteins[train], y)
-        return fitted.scores_, fitted.threshold_, fitted.evidence() if explain else {}
-
-
 def evaluate(
     models: Mapping[str, Model],
     labels: Labels,
@@ -253,7 +241,8 @@ def evaluate(
     seed
         Sets the folds.
     jobs
-        The number of processes; -1 for one on each core. It changes no result.
+        How many fits run at once; -1 for one on each core. It changes no result. They run in threads if each model is
+        an ``Ensemble``, a ``Ranker`` or ``FromOrthologs``, and otherwise in processes.
     scheduler
         The address of a Dask scheduler, whose workers then do the fitting.
     progress
@@ -296,10 +285,8 @@ def evaluate(
     trains = [np.flatnonzero(used & (fold != held_out)) for held_out in range(fold.max() + 1)]
     refuse_leaky_coverage(data, np.flatnonzero(used), y[used])
 
-    for model in models.values():
-        model.features()  # here, rather than again in each process
     tasks = [(name, train, y[train], explain) for name in models for train in trains]
-    fits = spread(_fit_and_score, dict(models), tasks, scheduler=scheduler, jobs=jobs, progress=progress)
+    fits = fit_each(dict(models), tasks, jobs, scheduler, progress)
 
     def held_out(by_fold: Any) -> NDArray[Any]:
         return np.where(fold >= 0, np.array(by_fold)[fold, np.arange(len(data))], np.mean(by_fold, axis=0))

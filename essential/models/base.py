@@ -44,6 +44,8 @@ class Model(ClassifierMixin, BaseEstimator, ABC):
     threshold_: float
     scores_: NDArray[np.float64]
     gives_probabilities = True
+    # Whether fits may run side by side in one process. They must then share no random state, and seldom hold the GIL.
+    _fits_in_threads = False
 
     @abstractmethod
     def features(self) -> list[Any]:

@@ -2,64 +2,79 @@
 
 import inspect
 import re
-from collections.abc import Callable
-from functools import partial
+from typing import Any, NamedTuple
 
+import essential as es
 from dyngraph import InputError
 from essential.features.topology import CENTRALITIES
 from essential.inputs.dataset import Dataset
 from essential.inputs.kinds import KINDS
 from essential.models.base import Model
-from essential.models.baselines import Ranker, Shallow
-from essential.models.deepep import DeepEP
-from essential.models.ecdep import ECDEP, RECURRENT
-from essential.models.ensemble import Ensemble
-from essential.models.ep_edl import EPEDL
-from essential.models.gcn import GCN
-from essential.models.mbiep import MBIEP
-from essential.models.orthologs import FromOrthologs
 
-Makers = dict[str, Callable[..., Model]]
 
-_RANKERS: Makers = {name: partial(Ranker, by=name) for name in CENTRALITIES}
-_BESIDE_DEEPEP: Makers = {
+class Entry(NamedTuple):
+    """A model's class goes by its public name, so that torch is imported only for a model that uses it."""
+
+    class_name: str
+    settings: dict[str, Any]
+
+    @property
+    def model_class(self) -> Any:
+        return getattr(es, self.class_name)
+
+    def takes(self, parameter: str) -> bool:
+        return parameter in inspect.signature(self.model_class).parameters
+
+
+def _entry(class_name: str, **settings: Any) -> Entry:
+    return Entry(class_name, settings)
+
+
+_BESIDE_DEEPEP = {
     **{
-        learner + "-raw" * raw: partial(Shallow, learner=learner, undersample=not raw)
+        learner + "-raw" * raw: _entry("Shallow", learner=learner, undersample=not raw)
         for learner in ("svm", "tree", "forest", "adaboost", "bayes")
         for raw in (True, False)
     },
-    **{f"deepep-{name}": partial(DeepEP, topology=name) for name in ("dc", "cc", "ec", "bc", "nc", "lac")},
-    **{f"deepep-ratio-{ratio}": partial(DeepEP, ratio=ratio, resample=False) for ratio in (1, 1.5, 2, 2.5, 3)},
-    "deepep-no-sampler": partial(DeepEP, ratio=None),
+    **{f"deepep-{name}": _entry("DeepEP", topology=name) for name in ("dc", "cc", "ec", "bc", "nc", "lac")},
+    **{f"deepep-ratio-{ratio}": _entry("DeepEP", ratio=ratio, resample=False) for ratio in (1, 1.5, 2, 2.5, 3)},
+    "deepep-no-sampler": _entry("DeepEP", ratio=None),
 }
-_BESIDE_ECDEP: Makers = {
-    "mbiep": MBIEP,
-    "gcn": GCN,
-    "ep-edl": EPEDL,
+_BESIDE_ECDEP = {
+    "mbiep": _entry("MBIEP"),
+    "gcn": _entry("GCN"),
+    "ep-edl": _entry("EPEDL"),
     **{
-        f"{learner.removeprefix('linear-')}-{suffix}": partial(Shallow, learner=learner, inputs=inputs)
+        f"{learner.removeprefix('linear-')}-{suffix}": _entry("Shallow", learner=learner, inputs=inputs)
         for suffix, inputs in (("rfe", "ecdep"), ("hidden", "hidden"))
         for learner in ("logistic", "linear-svm", "forest", "adaboost")
     },
-    "ecdep-communities-only": partial(ECDEP, localization=None),
-    "ecdep-localization-only": partial(ECDEP, topology=None),
-    "ecdep-no-rfe": partial(ECDEP, n_communities=None),
-    "ecdep-no-sampler": partial(ECDEP, ratio=None),
-    "ecdep-pca": partial(ECDEP, localization="pca"),
-    **{f"ecdep-{kind}": partial(ECDEP, topology=kind) for kind in ("node2vec", *RECURRENT)},
+    "ecdep-communities-only": _entry("ECDEP", localization=None),
+    "ecdep-localization-only": _entry("ECDEP", topology=None),
+    "ecdep-no-rfe": _entry("ECDEP", n_communities=None),
+    "ecdep-no-sampler": _entry("ECDEP", ratio=None),
+    "ecdep-pca": _entry("ECDEP", localization="pca"),
+    **{f"ecdep-{kind}": _entry("ECDEP", topology=kind) for kind in ("node2vec", "gru", "bigru", "lstm", "bilstm")},
 }
-_ABLATIONS: Makers = {f"ensemble-without-{kind}": partial(Ensemble, without=(kind,)) for kind in KINDS}
-MODELS: Makers = {
-    "ensemble": Ensemble,
-    **_ABLATIONS,
-    "orthologs": FromOrthologs,
-    "ecdep": ECDEP,
-    "deepep": DeepEP,
-    **_RANKERS,
+MODELS = {
+    "ensemble": _entry("Ensemble"),
+    **{f"ensemble-without-{kind}": _entry("Ensemble", without=(kind,)) for kind in KINDS},
+    "orthologs": _entry("FromOrthologs"),
+    "ecdep": _entry("ECDEP"),
+    "deepep": _entry("DeepEP"),
+    **{name: _entry("Ranker", by=name) for name in CENTRALITIES},
     **_BESIDE_DEEPEP,
     **_BESIDE_ECDEP,
 }
 _NEED_LOCALIZATION = ("ecdep-communities-only", "ecdep-localization-only", "ecdep-pca")
+
+
+def entry_named(name: str) -> Entry:
+    if step := re.fullmatch(r"ecdep-without-step-(\d+)", name.lower()):
+        return _entry("ECDEP", without_step=int(step[1]))
+    if name.lower() not in MODELS:
+        raise InputError(f"there is no model {name!r}; choose from {', '.join(MODELS)} or ecdep-without-step-N")
+    return MODELS[name.lower()]
 
 
 def make_model(name: str, data: Dataset, seed: int = 0, device: str = "auto") -> Model:
@@ -91,13 +106,8 @@ def make_model(name: str, data: Dataset, seed: int = 0, device: str = "auto") ->
     >>> make_model("dc", data).by
     'dc'
     """
-    maker = MODELS.get(name.lower())
-    if step := re.fullmatch(r"ecdep-without-step-(\d+)", name.lower()):
-        maker = partial(ECDEP, without_step=int(step[1]))
-    if maker is None:
-        raise InputError(f"there is no model {name!r}; choose from {', '.join(MODELS)} or ecdep-without-step-N")
-    shared = {"random_state": seed, "device": device}
-    return maker(data, **{key: value for key, value in shared.items() if key in inspect.signature(maker).parameters})
+    entry, shared = entry_named(name), {"random_state": seed, "device": device}
+    return entry.model_class(data, **entry.settings, **{key: shared[key] for key in filter(entry.takes, shared)})
 
 
 def suite(paper: str, data: Dataset) -> list[str]:

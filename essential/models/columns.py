@@ -22,6 +22,13 @@ class Rows(NamedTuple):
     dense: NDArray[np.float32]
     marks: sparse.csr_array
 
+    def for_regression(self) -> sparse.csr_array:
+        """Both side by side. Every dense cell is stored, since to look for the few zeros takes longer than all else."""
+        n_rows, width = self.dense.shape
+        columns, starts = np.tile(np.arange(width, dtype=np.int32), n_rows), width * np.arange(n_rows + 1)
+        dense = sparse.csr_array((DENSE_WEIGHT * self.dense.ravel(), columns, starts), self.dense.shape)
+        return sparse.hstack([dense, self.marks], "csr")
+
 
 class Columns:
     """``names`` and ``mark_names`` say what evidence each dense and each sparse column counts as."""

@@ -17,7 +17,7 @@ from essential.models.layers import Recurrent, dense
 from essential.models.neural import Branch, NeuralModel
 from essential.models.selection import SvmRfe
 
-RECURRENT = ("gru", "bigru", "lstm", "bilstm")
+_TOPOLOGIES = ("communities", "node2vec", "gru", "bigru", "lstm", "bilstm", None)
 
 
 class ECDEP(NeuralModel):
@@ -94,11 +94,7 @@ class ECDEP(NeuralModel):
         self.average, self.device, self.random_state = average, device, random_state
 
     def features(self) -> list[Input]:
-        if self.topology not in ("communities", "node2vec", *RECURRENT, None) or self.localization not in (
-            "terms",
-            "pca",
-            None,
-        ):
+        if self.topology not in _TOPOLOGIES or self.localization not in ("terms", "pca", None):
             raise InputError(
                 f"ECDEP has no topology {self.topology!r} or no localization {self.localization!r}; see its help"
             )

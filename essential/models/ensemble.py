@@ -20,6 +20,7 @@ from essential.models.columns import DENSE_WEIGHT, Columns, Rows
 from essential.models.label_means import NeighbourLabelMeans, stratified_parts
 from essential.models.orthologs import label_free
 from essential.models.portable import Portable, portable_blocks
+from essential.models.trees import Trees
 
 N_BAGS = 4
 _N_DRAWS = 2  # of donors, for each bag's score of a protein that some input lacks
@@ -70,6 +71,8 @@ class Ensemble(Model):
     >>> model.predict_proba(["SYN0001", "SYN0002"]).shape
     (2, 2)
     """
+
+    _fits_in_threads = True
 
     def __init__(self, data: Dataset, *, without: Collection[str] = (), random_state: int | None = 0) -> None:
         self.data, self.without, self.random_state = data, without, random_state
@@ -145,15 +148,14 @@ class _Learners:
 
     def __init__(self, rows: Rows, y: NDArray[np.int64], bag: int, seed: int) -> None:
         settings = _TREES | _SHAPES[bag % 2] | {"seed": seed}
-        self._trees = lightgbm.train(settings, lightgbm.Dataset(rows.dense, y), _N_TREES)
-        together = sparse.hstack([DENSE_WEIGHT * rows.dense, rows.marks], "csr")
-        self._line = LogisticRegression(C=0.5, max_iter=500).fit(together, y)
+        examples = lightgbm.Dataset(rows.dense, y)
+        self._trees = Trees(lightgbm.train(settings, examples, _N_TREES, keep_training_booster=True))
+        self._line = LogisticRegression(C=0.5, max_iter=500).fit(rows.for_regression(), y)
 
     def log_odds(self, rows: Rows) -> NDArray[np.float64]:
         on_dense, on_marks = np.split(self._line.coef_[0], [rows.dense.shape[1]])
         linear = DENSE_WEIGHT * rows.dense @ on_dense + rows.marks @ on_marks + self._line.intercept_[0]
-        by_trees = self._trees.predict(rows.dense, raw_score=True, num_threads=1)
-        return _TREES_SHARE * by_trees + (1 - _TREES_SHARE) * linear
+        return _TREES_SHARE * self._trees.log_odds(rows.dense) + (1 - _TREES_SHARE) * linear
 
 
 def _calibration(log_odds: NDArray[np.float64], y: NDArray[np.int64]) -> tuple[float, float]:

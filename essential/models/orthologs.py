@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import optimize, sparse
+from scipy import optimize
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
@@ -12,7 +12,7 @@ from essential.features.homology import query_of
 from essential.inputs.dataset import Dataset
 from essential.inputs.kinds import blocks_of, kinds_in
 from essential.models.base import Model, Places
-from essential.models.columns import DENSE_WEIGHT, Columns
+from essential.models.columns import Columns
 from essential.models.label_means import NeighbourLabelMeans, stratified_parts
 
 _N_PARTS = 5
@@ -49,8 +49,7 @@ def _from_context(
     columns = Columns(data, blocks, NeighbourLabelMeans(len(data), teachers, chances, rng))
     parts, by_part = stratified_parts(chances, _N_PARTS, rng), []
     for part in range(_N_PARTS):
-        rows = columns.draw(np.arange(len(data)), rng)
-        values, taught = sparse.hstack([DENSE_WEIGHT * rows.dense, rows.marks], "csr"), chances[parts != part]
+        values, taught = columns.draw(np.arange(len(data)), rng).for_regression(), chances[parts != part]
         # A protein counts once as essential and once as not, each time with the weight of that chance.
         line = LogisticRegression(C=0.5, max_iter=500).fit(
             values[np.tile(teachers[parts != part], 2)], np.repeat([1, 0], len(taught)), np.append(taught, 1 - taught)
@@ -86,6 +85,8 @@ class FromOrthologs(Model):
     >>> model.predict_proba(["SYN0001", "SYN0002"]).shape
     (2, 2)
     """
+
+    _fits_in_threads = True
 
     def __init__(self, data: Dataset) -> None:
         self.data = data
