@@ -158,11 +158,12 @@ def test_the_keyboard_back_and_links(page):
     assert shown(page, "#ranking") == found
 
 
-def test_nothing_is_cut_off_on_a_phone_or_on_paper(page):
+def test_nothing_is_cut_off_on_a_phone_a_tablet_or_paper(page):
     page.locator("#ranking a").first.click()
     fits = "[...document.querySelectorAll('td, .main-svg')].every(it => it.getBoundingClientRect().right <= innerWidth)"
-    page.set_viewport_size({"width": 390, "height": 800})
-    page.wait_for_function(f"() => {fits}")
+    for width in (901, 768, 641, 390):
+        page.set_viewport_size({"width": width, "height": 800})
+        page.wait_for_function(f"() => {fits}")
     assert min(page.locator(".plot text").evaluate_all("all => all.map(it => it.getBoundingClientRect().height)")) > 9
     page.set_viewport_size({"width": 680, "height": 800})
     page.emulate_media(media="print")
