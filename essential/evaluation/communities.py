@@ -87,8 +87,11 @@ def _enrichment(data: Dataset, members: sparse.csr_array, numbers: NDArray[np.in
     background = data.has_localization & data.modelled
     held = data.localization.scores[background] > 0 if data.localization else sparse.csr_array((0, 0))
     counts = sparse.coo_array(members[:, background] @ (held * 1))
-    row, term, count = (values[counts.data > 1] for values in (*counts.coords, counts.data))
+    (row, term), count = counts.coords, counts.data
     n_drawn, n_held = (members @ background)[row], held.sum(axis=0)[term]
+    # A count no higher than expected has a p of about a half or more, so it changes no rate that is under the limit.
+    is_tested = (count > 1) & (count * background.sum() > n_held * n_drawn)
+    row, term, count, n_drawn, n_held = (values[is_tested] for values in (row, term, count, n_drawn, n_held))
     cases, case_of = np.unique(np.column_stack([count, n_held, n_drawn]), axis=0, return_inverse=True)
     p = stats.hypergeom.sf(cases[:, 0] - 1, background.sum(), cases[:, 1], cases[:, 2])[case_of.ravel()]
 

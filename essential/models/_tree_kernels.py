@@ -14,7 +14,9 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-_BLOCK = 512  # rows that go through all trees together; so few stay in the processor's cache
+# So many rows go through all trees together, which keeps them in the processor's cache. It is no power of two, since
+# the columns would then compete for the same few places there.
+_BLOCK = 480
 
 
 @numba.njit(nogil=True)

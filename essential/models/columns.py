@@ -27,7 +27,9 @@ class Rows(NamedTuple):
         n_rows, width = self.dense.shape
         columns, starts = np.tile(np.arange(width, dtype=np.int32), n_rows), width * np.arange(n_rows + 1)
         dense = sparse.csr_array((DENSE_WEIGHT * self.dense.ravel(), columns, starts), self.dense.shape)
-        return sparse.hstack([dense, self.marks], "csr")
+        both = sparse.hstack([dense, self.marks], "csr")
+        # The regression's time goes into reading this matrix, so narrow indices make it faster.
+        return sparse.csr_array((both.data, both.indices.astype(np.int32), both.indptr.astype(np.int32)), both.shape)
 
 
 class Columns:

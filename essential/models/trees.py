@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from essential.models._tree_kernels import add_leaf_values
 
+_ZERO = np.float32(1e-35)  # LightGBM reads a value of at most this size as 0, which is above the threshold ``-_ZERO``
+
 
 class Trees:
     """The trees must have learnt on numbers with none missing, and can only score such."""
@@ -40,6 +42,6 @@ def _leftmost_leaves(left_children: NDArray[np.int32], tree_starts: NDArray[np.i
 
 
 def _rounded_down(thresholds: NDArray[np.float64]) -> NDArray[np.float32]:
-    """A float32 is above the result exactly if it is above the threshold itself."""
+    """A float32 is above the result exactly if LightGBM takes it to be above the threshold."""
     nearest = thresholds.astype(np.float32)
-    return np.where(nearest > thresholds, np.nextafter(nearest, -np.inf), nearest)
+    return np.where((nearest > thresholds) | (nearest == -_ZERO), np.nextafter(nearest, -np.inf), nearest)

@@ -40,6 +40,19 @@ def test_a_missing_extra_is_named():
     assert "[essential]" in subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stderr
 
 
+def test_the_default_model_does_not_import_torch(synthetic_files, tmp_path):
+    program = "import atexit, sys, essential.cli; atexit.register(lambda: print('torch' in sys.modules))"
+    options = "--ppi", synthetic_files.inputs["ppi"], "--labels", synthetic_files.labels, "--folds", "2"
+    words = sys.executable, "-c", f"{program}; essential.cli.main()", "predict", *options, "--out", tmp_path
+    assert subprocess.run(words, capture_output=True, text=True, check=True).stdout.endswith("False\n")
+
+
+@pytest.mark.parametrize(("option", "problem"), [("--model", "no model 'best'"), ("--device", "device 'best'")])
+def test_a_wrong_model_or_device_shows_before_any_file_is_read(command, tmp_path, option, problem):
+    status, _, notes = command("essential", "predict", "--ppi", tmp_path / "absent", option, "best", "--out", tmp_path)
+    assert (status, problem in notes) == (1, True)
+
+
 def test_evaluate_with_a_holdout(command, synthetic_files, synthetic, tmp_path, browse):
     files = ["--ppi", synthetic_files.inputs["ppi"], "--labels", synthetic_files.labels]
     status, out, _ = command(

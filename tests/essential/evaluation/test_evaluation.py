@@ -6,6 +6,7 @@ import json
 import numpy as np
 import pytest
 from sklearn import metrics
+from threadpoolctl import threadpool_info
 
 import essential as es
 from dyngraph import InputError
@@ -47,6 +48,14 @@ def test_bootstrap_metrics_equal_scikit_learns():
         for w in counts
     ]
     np.testing.assert_allclose(weighted_metrics(y, scores, scores > 0.5, counts).T, plain)
+
+
+def test_fits_in_threads_give_the_same_results_and_leave_the_limits_as_they_were(synthetic):
+    data, labels = synthetic
+    model = es.Ensemble(data)
+    alone, limits = es.cross_validate(model, labels, folds=3, explain=True), threadpool_info()
+    together = es.cross_validate(model, labels, folds=3, explain=True, jobs=3)
+    assert (together.predictions(), threadpool_info()) == (alone.predictions(), limits)
 
 
 def test_comparisons_are_paired_and_jobs_change_nothing(synthetic):
