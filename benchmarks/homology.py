@@ -16,9 +16,13 @@ from benchmarks.organisms import YEAST, load
 from essential.evaluation.metrics import calibration_error
 from essential.homology.query import Query
 from essential.homology.references import read_references
-from essential.homology.votes import plain_vote
 
 SPECIES = ("yeast", "pombe", "human", "ecoli")
+
+
+def plain_vote(orthologs, references):
+    """The share of the references in which a gene's reciprocal best hit is essential."""
+    return ((orthologs.labels(references) == 1) & orthologs.is_reciprocal).mean(axis=1)
 
 
 def sequences_of(name):

@@ -7,10 +7,10 @@ from .evaluation.communities import communities as communities
 from .evaluation.comparison import compare as compare
 from .evaluation.comparison import compare_pairs as compare_pairs
 from .evaluation.conditions import moved_proteins as moved_proteins
-from .evaluation.folds import Evaluation as Evaluation
 from .evaluation.folds import apply as apply
 from .evaluation.folds import cross_validate as cross_validate
 from .evaluation.folds import evaluate as evaluate
+from .evaluation.result import Evaluation as Evaluation
 from .evaluation.unlabelled import expected_accuracy as expected_accuracy
 from .evaluation.unlabelled import predict_without_labels as predict_without_labels
 from .evaluation.windows import Timeline as Timeline

@@ -36,11 +36,17 @@ def compare(
     say(f"From {a} to {b}, {n_risen:,} proteins rose and {len(moved) - n_risen:,} fell by more than seeds explain")
 
 
-def _names(folder: Path) -> dict[str, str]:
+def _open(path: Path) -> Any:
+    """One of our own tables, in which a row that begins with # is a protein's."""
     from dyngraph.io import open_table
 
-    table = open_table(folder / "predictions.tsv", comments="")
+    table = open_table(path, comments="")
     table.take_header(lambda row: row[0] == "protein")
+    return table
+
+
+def _names(folder: Path) -> dict[str, str]:
+    table = _open(folder / "predictions.tsv")
     if (name := table.find("name")) is None:
         return {}
     rows = zip(*(column.to_pylist() for column in table.read([0, name], ragged=True).columns), strict=True)
@@ -51,7 +57,7 @@ def _scores_by_seed(folder: Path) -> Any:
     """From the folder's own table if it has enough seeds, and otherwise by running its command again."""
     import pyarrow as pa
 
-    from dyngraph.io import changed_inputs, open_table, read_record, to_numbers
+    from dyngraph.io import changed_inputs, read_record, to_numbers
     from essential.cli.training import SEEDS, Training
     from essential.evaluation.conditions import LEAST_SEEDS
 
@@ -60,8 +66,7 @@ def _scores_by_seed(folder: Path) -> Any:
         raise InputError(f"{folder} is not a folder that 'essential predict' wrote")
     settings, directory = record["settings"], Path(record.get("directory", ""))
     if settings.get("seeds", 1) >= LEAST_SEEDS:
-        table = open_table(folder / SEEDS, comments="")
-        table.take_header(lambda row: row[0] == "protein")
+        table = _open(folder / SEEDS)
         block = table.read()
         scores = to_numbers(block, list(range(1, table.width)), "a score")
         return pa.table([block.text(0), *scores.T], names=table.header)

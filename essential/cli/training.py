@@ -112,7 +112,7 @@ class Training:
     def without_labels(self, data: "es.Dataset", few: "es.Labels | None" = None) -> None:
         with self._folder() as folder:
             with progress("Scoring"):
-                result, expected = es.predict_without_labels(data, few), es.expected_accuracy(data)
+                result, expected = es.predict_without_labels(data, few, seed=self.seed), es.expected_accuracy(data)
             origin = "The model learnt on the references, each described by the others"
             origin += ", and on all the labels, which are too few to hold any out" * bool(few)
             self._write(folder, Results({"ensemble" if few else "orthologs": result}, origin=origin, expected=expected))
@@ -129,9 +129,10 @@ class Training:
         events = dg.read_events(path, columns)
         if window is None and not events.is_steps:
             raise dg.InputError("--events needs --window, the length of time for which each ranking is made")
-        snapshots: list[Any] = list(dg.Tiles(ttl=ttl, window=window or 1).run(events))
         if ttl is None and not events.is_steps and events.format.has_removals:
-            snapshots = whole_windows(events, window)
+            snapshots: list[Any] = whole_windows(events, window)
+        else:
+            snapshots = list(dg.Tiles(ttl=ttl, window=window or 1).run(events))
         data, labels = self.inputs.read_labelled(snapshots, path)
         with self._folder(*events.paths, events=path, ttl=ttl, window=window) as folder:
             with progress("Training", self.folds * len(snapshots)) as advance:

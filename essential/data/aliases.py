@@ -51,9 +51,8 @@ def _with_header(table: Table, organism: str | None) -> list[Names]:
         return _from_pairs(zip(*(block.text(at).to_pylist() for at in (protein, alias, origin)), strict=True))
     if (references := table.find("dbxrefs")) is None:
         return names_in(block, id_columns(table, range(table.width), all_are_ids=table.width <= 2))
-    gene, symbol, locus, synonyms, description = map(
-        table.column_named, ("GeneID", "Symbol", "LocusTag", "Synonyms", "description")
-    )  # NCBI's gene_info
+    titles = "GeneID", "Symbol", "LocusTag", "Synonyms", "description"  # of NCBI's gene_info
+    gene, symbol, locus, synonyms, description = map(table.column_named, titles)
     rows = names_in(block, IdColumns([gene, symbol, locus, references], [synonyms], gene, symbol, description))
     # A reference is "database:id". A bare number would pass for an Entrez id, so it keeps its database.
     rows = [row._replace(official=tuple(re.sub(r"^\w+:(?!\d+$)", "", n) for n in row.official)) for row in rows]

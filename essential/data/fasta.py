@@ -62,11 +62,8 @@ def read_fasta(source: Any) -> Records:
         name, text = os.fspath(source), b"".join(Source(source).chunks()).decode(errors="replace")
         found = list(SimpleFastaParser(io.StringIO(text, newline=None)))
     elif hasattr(source, "items"):
-        name, text, found = (
-            "the sequences",
-            "",
-            [(str(id), str(getattr(seq, "seq", seq))) for id, seq in source.items()],
-        )
+        name, text = "the sequences", ""
+        found = [(str(id), str(getattr(seq, "seq", seq))) for id, seq in source.items()]
     else:
         raise InputError(f"{source!r:.80} is no proteome; give a FASTA file, or a dict of sequences by id")
     if len(found) > MAX_SEQUENCES:

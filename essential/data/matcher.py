@@ -154,13 +154,10 @@ class Matcher:
         if names.ndim != 1 and names.shape[1:] != (1,):
             raise InputError(f"X must be a sequence of protein ids, but has shape {names.shape}")
         places = np.array([self.find(Names((str(name),))) for name in names.ravel()], np.int64)
-        if (places < 0).any():
-            problem = (
-                "is an alias of several proteins"
-                if places[places < 0][0] == AMBIGUOUS
-                else f"is not in the {self._whole}"
-            )
-            raise InputError(f"{str(names.ravel()[places < 0][0])!r} {problem}, whose ids are like {self.proteins[:3]}")
+        if len(lost := np.flatnonzero(places < 0)):
+            is_ambiguous = places[lost[0]] == AMBIGUOUS
+            problem = "is an alias of several proteins" if is_ambiguous else f"is not in the {self._whole}"
+            raise InputError(f"{str(names.ravel()[lost[0]])!r} {problem}, whose ids are like {self.proteins[:3]}")
         return places
 
     def match(

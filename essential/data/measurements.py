@@ -22,9 +22,8 @@ _ABOUT_THE_GENE = re.compile(
     r"(gene|transcript|exon|feature|effective|eff)?(start|end|stop|length|len|width)(bp|position)?"
     r"|chr(om(osome)?)?|seqnames?|strand|gc(content)?"
 )
-_TOTALS = re.compile(
-    r"__|N_(unmapped|multimapping|noFeature|ambiguous)$|(?i:total)$"
-)  # the last rows of HTSeq, the first of STAR
+# HTSeq ends its table with rows of totals, and STAR begins its own with them.
+_TOTALS = re.compile(r"__|N_(unmapped|multimapping|noFeature|ambiguous)$|(?i:total)$")
 
 
 @dataclass
@@ -155,9 +154,8 @@ def probes_to_genes(measurements: Measurements, path: PathLike) -> None:
         )
     measurements.rows = [min(names) for names in itertools.compress(found, keep)]
     measurements.values, measurements.is_by_probe = measurements.values[keep], False
-    measurements.notes += [f"{measurements.name}: left out {(~keep).sum():,} probes with no one gene"] * bool(
-        (~keep).any()
-    )
+    if n_dropped := (~keep).sum():
+        measurements.notes.append(f"{measurements.name}: left out {n_dropped:,} probes with no one gene")
 
 
 def mean_of_replicates(series: Measurements, replicates: int) -> NDArray[np.float64]:

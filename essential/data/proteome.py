@@ -35,6 +35,16 @@ class Proteome:
     def lengths(self) -> NDArray[np.int64]:
         return pc.binary_length(self.residues).to_numpy().astype(np.int64)
 
+    @property
+    def starts(self) -> NDArray[np.int64]:
+        """Where each gene begins in ``codes``."""
+        return self.lengths.cumsum() - self.lengths
+
+    @property
+    def codes(self) -> NDArray[np.uint8]:
+        """The residues of all genes end to end, as ``encode`` gives them."""
+        return encode("".join(self.residues.to_pylist()))
+
     @cached_property
     def checksum(self) -> str:
         """Of the sequences alone, since nothing else affects an alignment."""
@@ -43,7 +53,7 @@ class Proteome:
     @cached_property
     def composition(self) -> NDArray[np.float64]:
         """Each gene's share of each amino acid."""
-        cells = np.repeat(np.arange(len(self)) * 21, self.lengths) + encode("".join(self.residues.to_pylist()))
+        cells = np.repeat(np.arange(len(self)) * 21, self.lengths) + self.codes
         return np.bincount(cells, minlength=21 * len(self)).reshape(-1, 21)[:, :20] / self.lengths[:, None]
 
 

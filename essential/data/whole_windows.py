@@ -26,10 +26,11 @@ class WholeWindow:
 def whole_windows(events: dg.EventStream, window: Any) -> list[WholeWindow]:
     """Of a stream whose edges end by events of their own, as those of a dynamic network do."""
     table = events.to_arrow()
-    windows, left = [], table.select(["u", "v"])[:0]
+    times, windows, left = table["t"].to_numpy(), [], table.select(["u", "v"])[:0]
     for snapshot in dg.Tiles(window=window).run(events):
-        since = table.filter(pc.field("t") >= snapshot.start)
-        inside = since if snapshot.partial else since.filter(pc.field("t") < snapshot.end)
+        first, after = times.searchsorted(pa.array([snapshot.start, snapshot.end]).to_numpy())
+        inside = table[first : None if snapshot.partial else after]
+        # An edge that the window before left alive counts, unless it ends at this one's very start.
         ended = inside.filter((pc.field("op") < 0) & (pc.field("t") == snapshot.start))
         for ends in (["u", "v"], ["v", "u"]):
             left = left.join(ended, ["u", "v"], ends, "left anti")

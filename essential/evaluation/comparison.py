@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dyngraph import InputError
-from essential.evaluation.folds import Evaluation
 from essential.evaluation.metrics import COMPARED
+from essential.evaluation.result import Evaluation
 
 N_RESAMPLES = 1000
 

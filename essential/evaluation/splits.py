@@ -60,9 +60,8 @@ def group_numbers(data: Dataset, groups: Any = None) -> NDArray[np.int64]:
     # Joining all the communities that a family touches would leave one group, so it goes to the one with most of it.
     members_by_family = sparse.csr_array((np.ones(len(data)), (families, np.arange(len(data)))))
     counts = members_by_family @ data.computed(partitions)[0]
-    return np.where(counts.sum(axis=1) > 0, counts.argmax(axis=1), counts.shape[1] + np.arange(counts.shape[0]))[
-        families
-    ]
+    own_group = counts.shape[1] + np.arange(counts.shape[0])  # for a family outside the network
+    return np.where(counts.sum(axis=1) > 0, counts.argmax(axis=1), own_group)[families]
 
 
 def grouped_folds(y: NDArray[np.int64], groups: NDArray[np.int64], folds: int, seed: int) -> NDArray[np.int64]:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit
 
 from essential.data.labels import Labels
-from essential.evaluation.folds import Evaluation
+from essential.evaluation.result import Evaluation
 from essential.evaluation.splits import NONE
 from essential.features.homology import query_of
 from essential.inputs.dataset import Dataset
@@ -14,7 +14,7 @@ from essential.models.ensemble import Ensemble
 from essential.models.orthologs import expected_best_threshold, label_free
 
 
-def predict_without_labels(data: Dataset, few: Labels | None = None) -> Evaluation:
+def predict_without_labels(data: Dataset, few: Labels | None = None, *, seed: int = 0) -> Evaluation:
     """Score a proteome by the labels of its orthologs in the references, helped by any other inputs.
 
     Parameters
@@ -23,6 +23,8 @@ def predict_without_labels(data: Dataset, few: Labels | None = None) -> Evaluati
         A dataset with sequences and references. Nothing is measured, so a reference of its own species votes too.
     few
         Labels too few for cross-validation. The ensemble then trains on them all, starting from those scores.
+    seed
+        The ensemble's ``random_state``. Without labels it has no effect.
 
     Returns
     -------
@@ -39,7 +41,7 @@ def predict_without_labels(data: Dataset, few: Labels | None = None) -> Evaluati
     """
     none = np.full(len(data), NONE)
     if few is not None:
-        model = Ensemble(data).fit(few.proteins, few.y)
+        model = Ensemble(data, random_state=seed).fit(few.proteins, few.y)
         thresholds = np.full(len(data), model.threshold_)
         return Evaluation(data, few.by_place(data), none, model.scores_, thresholds, True, model.evidence(), few)
     log_odds, evidence = data.computed(label_free, True)

@@ -10,7 +10,8 @@ import pyarrow as pa
 
 from dyngraph import InputError
 from essential.data.labels import Labels
-from essential.evaluation.folds import Evaluation, cross_validate
+from essential.evaluation.folds import cross_validate
+from essential.evaluation.result import Evaluation
 from essential.evaluation.splits import folds_by_name, has_both_classes
 from essential.inputs.dataset import Dataset
 from essential.models.base import Model
@@ -99,9 +100,8 @@ def predict_windows(
         part = data.on(snapshot) if snapshot.n_edges else None
         present = np.isin(labels.proteins, [] if part is None else part.proteins)
         known = replace(labels, proteins=labels.proteins[present], y=labels.y[present], outside={})
-        if part is None or not has_both_classes(
-            known.y, np.array([assigned[p] for p in known.proteins], np.int64), folds
-        ):
+        held_out_in = np.array([assigned[protein] for protein in known.proteins], np.int64)
+        if part is None or not has_both_classes(known.y, held_out_in, folds):
             n_skipped += 1
             continue
         last = cross_validate(make_model(part), known, folds=assigned, **options)

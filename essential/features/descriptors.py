@@ -79,9 +79,8 @@ def of_localization(data: ProteinData, seed: int) -> list[Block]:
     scores, covered = data.localization.scores, data.has_localization
     held = sparse.csr_array(scores > 0) * 1.0
     counts = held.sum(axis=0)
-    weights = sparse.csr_array(
-        normalize(scores.multiply(np.log1p(covered.sum() / (1 + counts))))
-    )  # rare terms weigh more
+    rarity = np.log1p(covered.sum() / (1 + counts))
+    weights = sparse.csr_array(normalize(scores.multiply(rarity)))
     rarest = extremes(sparse.csr_array(held.multiply(np.log1p(counts))))[1]
     own = np.column_stack([np.log1p(held.sum(axis=1)), rarest, components(weights, 32, data.modelled)])
     together = weights[data.edges[:, 0]].multiply(weights[data.edges[:, 1]]).sum(axis=1)

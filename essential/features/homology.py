@@ -20,8 +20,9 @@ def query_of(data: ProteinData) -> Query:
     return Query(data.require_sequences().proteome, data.references)
 
 
-def other_species(data: ProteinData) -> list[Reference]:
-    return data.computed(query_of).voters()[1] if data.references else []
+def voting_references(data: ProteinData, with_own: bool = False) -> list[Reference]:
+    """Those of other species; ``with_own`` adds any of the organism's own."""
+    return data.computed(query_of).voting_references(with_own) if data.references else []
 
 
 def paralog_graph(data: ProteinData) -> sparse.csr_array:
@@ -37,25 +38,25 @@ def paralog_graph(data: ProteinData) -> sparse.csr_array:
 
 def residue_profiles(data: ProteinData) -> np.ndarray:
     query = data.computed(query_of)
-    return profiles(query.proteome, [reference.proteome for reference in other_species(data)], query.sensitivity)
+    return profiles(query.proteome, [reference.proteome for reference in voting_references(data)], query.sensitivity)
 
 
 def ortholog_evidence(data: ProteinData, with_own: bool) -> list[str]:
     """For each protein, as in "essential in 31 of 40 species; nearest: E. coli murA, 71%"; or nothing."""
-    if not (data.references if with_own else other_species(data)):
+    if not voting_references(data, with_own):
         return [""] * len(data)
     return data.require_sequences().spread(np.array(data.computed(query_of).evidence(with_own), object), "").tolist()
 
 
-def _own(data: ProteinData) -> dict[str, np.ndarray]:
+def _sequence_columns(data: ProteinData) -> dict[str, np.ndarray]:
     sequences = data.require_sequences()
     columns = own_columns(sequences.proteome, data.computed(query_of).paralogs)
     return {name: sequences.spread(values) for name, values in columns.items()}
 
 
 def of_sequences(data: ProteinData, seed: int) -> list[Block]:
-    own, graph, covered = np.column_stack(list(_own(data).values())), data.computed(paralog_graph), data.has_sequence
-    columns = [own]
+    own = np.column_stack(list(data.computed(_sequence_columns).values()))
+    columns, graph, covered = [own], data.computed(paralog_graph), data.has_sequence
     if len(data.edges):  # a paralog is likelier to stand in if it is as well connected, and has the same partners
         network = data.computed(adjacency)
         nearest, has_paralog = graph.argmax(axis=1), np.diff(graph.indptr) > 0
@@ -67,7 +68,7 @@ def of_sequences(data: ProteinData, seed: int) -> list[Block]:
 
 def of_references(data: ProteinData, seed: int) -> list[Block]:
     sequences, query = data.require_sequences(), data.computed(query_of)
-    named = query.columns()
+    named = query.columns
     leading = [query.log_odds()] if query.can_learn else []
     leading += [named[name] for name in ("essential 0", "vote 3", "conserved 0", "kept")]
     orthologs, references = query.voters()
@@ -81,12 +82,12 @@ def of_references(data: ProteinData, seed: int) -> list[Block]:
 
 
 def portable_of_sequences(data: ProteinData) -> Named:
-    return ranked(data, dict(list(_own(data).items())[:4]), data.has_sequence)
+    return ranked(data, dict(list(data.computed(_sequence_columns).items())[:4]), data.has_sequence)
 
 
 def portable_of_references(data: ProteinData) -> Named:
     sequences, query = data.require_sequences(), data.computed(query_of)
-    own = {"conservation": query.columns()["conserved 3"]} | ({"log odds": query.log_odds()} if query.can_learn else {})
+    own = {"conservation": query.columns["conserved 3"]} | ({"log odds": query.log_odds()} if query.can_learn else {})
     blocks = ranked(data, {name: sequences.spread(values) for name, values in own.items()}, data.has_sequence)
     raw = Block(data.has_sequence, sequences.spread(np.column_stack(list(own.values()))))
     return [*blocks, ([f"{name}, as it is" for name in own], raw)]

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from essential.data.proteome import AMINO_ACIDS, Proteome, encode
+from essential.data.proteome import AMINO_ACIDS, Proteome
 from essential.homology.hits import Hits
 
 # Kyte and Doolittle's scale, in the order of AMINO_ACIDS, and then for any other letter.
@@ -46,8 +46,8 @@ def _composition(proteome: Proteome) -> dict[str, NDArray[np.float64]]:
 
 def _membranes(proteome: Proteome) -> dict[str, NDArray[np.float64]]:
     """From the mean hydropathy of each stretch that lies within a gene."""
-    ends, sums = np.cumsum(proteome.lengths), np.cumsum(_HYDROPATHY[encode("".join(proteome.residues.to_pylist()))])
-    starts, means = ends - proteome.lengths, np.zeros(len(sums))
+    sums = np.cumsum(_HYDROPATHY[proteome.codes])
+    starts, means = proteome.starts, np.zeros(len(sums))
     means[_HELIX:] = (sums[_HELIX:] - sums[:-_HELIX]) / _HELIX  # of the stretch that ends at each residue
     offsets = np.arange(len(sums)) - np.repeat(starts, proteome.lengths)
     means[offsets < _HELIX] = _HYDROPATHY.min()

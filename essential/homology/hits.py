@@ -19,7 +19,7 @@ from essential.homology.cache import cache_path, read_kept
 _BITS_PER_RESIDUE = 2.0  # about what a protein scores against itself
 _MOST_PARALOGS = 30
 _GENES_PER_RUN = 35_000  # more would be a little faster, but show no progress, and lose more to an interruption
-_MANY = 8
+_FEW_REFERENCES = 8
 
 
 class Hits(NamedTuple):
@@ -35,7 +35,7 @@ class Hits(NamedTuple):
 
 def sensitivity_for(n_references: int) -> str:
     """Many references make up for the distant homologs that a quicker search misses, and few do not."""
-    return "--very-sensitive" if n_references <= _MANY else "--mid-sensitive"
+    return "--very-sensitive" if n_references <= _FEW_REFERENCES else "--mid-sensitive"
 
 
 def _path(query: Proteome, target: Proteome | None, sensitivity: str) -> Path:
@@ -90,16 +90,12 @@ def _batches(proteomes: list[Proteome]) -> list[list[Proteome]]:
 
 
 def _align(queries: Sequence[Proteome], targets: Sequence[Proteome], sensitivity: str) -> None:
+    """One search serves all pairs of proteomes. Its hits are then sorted by pair, and each pair's go to the cache."""
     table = diamond.search(queries, targets, ["bitscore", "pident"], sensitivity, "--max-target-seqs", 0)
-    _keep(queries, targets, sensitivity, *(column.to_numpy() for column in table.columns))
-
-
-def _keep(queries: Sequence[Proteome], targets: Sequence[Proteome], sensitivity: str, *columns: NDArray) -> None:
-    genes, others, bits, identity = columns
+    genes, others, bits, identity = (column.to_numpy() for column in table.columns)
     query_starts, target_starts = (np.cumsum([0, *map(len, side)]) for side in (queries, targets))
-    pairs = (
-        (query_starts.searchsorted(genes, "right") - 1) * len(targets) + target_starts.searchsorted(others, "right") - 1
-    )
+    query_of_hit = query_starts.searchsorted(genes, "right") - 1
+    pairs = query_of_hit * len(targets) + target_starts.searchsorted(others, "right") - 1
     order = np.lexsort([others, -bits, genes, pairs])
     ends = pairs[order].searchsorted(np.arange(1, len(queries) * len(targets)))
     for (q, t), rows in zip(

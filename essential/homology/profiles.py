@@ -31,7 +31,7 @@ def _counts(proteome: Proteome, others: Sequence[Proteome], sensitivity: str) ->
     logging.getLogger("dyngraph").info(f"Aligning {len(proteome):,} proteins for their profiles")
     fields = "qstart", "qseq_gapped", "sseq_gapped"
     hits = diamond.search([proteome], [proteome, *others], fields, sensitivity, "--max-target-seqs", _MOST_ALIGNED)
-    own, starts = encode("".join(proteome.residues.to_pylist())), np.cumsum(proteome.lengths) - proteome.lengths
+    own, starts = proteome.codes, proteome.starts
     counts = np.zeros((len(own), len(AMINO_ACIDS) + 1), np.float32)
     counts[np.arange(len(own)), own] = 1
     for part in hits.filter(pc.field("query") != pc.field("target")).to_batches(_HITS_AT_ONCE):

@@ -21,7 +21,7 @@ _N_NEAREST_TRIALS = 7
 
 
 class Query:
-    """All is worked out when first asked for, and is by the proteome's genes.
+    """Each result is worked out when first asked for, and has a row for each of the proteome's genes.
 
     A reference of the proteome's own species holds the very labels that a test would hide. So it is never learnt on,
     and it votes only where ``with_own`` says so.
@@ -31,6 +31,7 @@ class Query:
         self.proteome, self.references = proteome, references
         self.sensitivity = sensitivity_for(len(references))
         self._panel = Panel(references, self.sensitivity)
+        self._log_odds: dict[bool, NDArray[np.float64]] = {}
 
     @cached_property
     def paralogs(self) -> Hits:
@@ -51,15 +52,16 @@ class Query:
             )
         return is_own
 
+    def voting_references(self, with_own: bool = False) -> list[Reference]:
+        return list(itertools.compress(self.references, ~self.is_own | with_own))
+
     def voters(self, with_own: bool = False) -> tuple[Orthologs, list[Reference]]:
-        chosen = np.flatnonzero(~self.is_own | with_own).tolist()
-        return self._orthologs.among(chosen), [self.references[at] for at in chosen]
+        """The best hits in the references that vote, and those references."""
+        return self._orthologs.among(np.flatnonzero(~self.is_own | with_own)), self.voting_references(with_own)
 
     @property
     def can_learn(self) -> bool:
-        return any(
-            reference.is_labelled and not own for reference, own in zip(self.references, self.is_own, strict=True)
-        )
+        return any(reference.is_labelled for reference in self.voting_references())
 
     @cached_property
     def _model(self) -> Transfer:
@@ -71,8 +73,11 @@ class Query:
         return self._panel.model(np.flatnonzero(~self.is_own).tolist())
 
     def log_odds(self, with_own: bool = False) -> NDArray[np.float64]:
-        return self._model.log_odds(self.proteome, self.paralogs, *self.voters(with_own))
+        if with_own not in self._log_odds:
+            self._log_odds[with_own] = self._model.log_odds(self.proteome, self.paralogs, *self.voters(with_own))
+        return self._log_odds[with_own]
 
+    @cached_property
     def columns(self) -> dict[str, NDArray[np.float64]]:
         orthologs, references = self.voters()
         trust = self._model.trust_in(references) if self.can_learn else np.ones(len(references))

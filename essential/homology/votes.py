@@ -18,11 +18,6 @@ _ONE_WAY = np.float32(0.2)  # the strength of a best hit that is not reciprocal
 _POWERS = (0, 3, 10)
 
 
-def plain_vote(orthologs: Orthologs, references: Sequence[Reference]) -> NDArray[np.float64]:
-    """The share of the references in which a gene's reciprocal best hit is essential."""
-    return ((orthologs.labels(references) == 1) & orthologs.is_reciprocal).mean(axis=1)
-
-
 def weighted_vote(labels: NDArray[np.int8], strength: Matrix, weights: NDArray[np.float64]) -> NDArray[np.float64]:
     """The share of essential genes among a gene's labelled hits."""
     weights = weights / max(weights.max(initial=0), 1e-12)

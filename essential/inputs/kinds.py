@@ -72,7 +72,7 @@ KINDS = {
         evidence=("sequence", "paralogs"),
     ),
     "references": Kind(
-        lambda data: _if_any("sequences", data.has_sequence & bool(homology.other_species(data))),
+        lambda data: _if_any("sequences", data.has_sequence & bool(homology.voting_references(data))),
         homology.of_references,
         "references",
         portable=homology.portable_of_references,

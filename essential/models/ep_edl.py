@@ -80,7 +80,7 @@ class _Member(FixedNeuralModel):
         return [[(np.maximum(self.data.require_sequences().rows, 0), self.data.has_sequence)]]
 
     def _branches(self, places: Places, y: NDArray[np.int64]) -> list[Branch]:
-        lengths = self.data.require_sequences().proteome.lengths
-        starts, scores = np.cumsum(lengths) - lengths, self.data.computed(residue_profiles)
-        layers = MotifMaxima(scores, starts, np.minimum(lengths, MAX_RESIDUES), (5, 9, 13), self.n_filters)
+        proteome, scores = self.data.require_sequences().proteome, self.data.computed(residue_profiles)
+        lengths = np.minimum(proteome.lengths, MAX_RESIDUES)
+        layers = MotifMaxima(scores, proteome.starts, lengths, (5, 9, 13), self.n_filters)
         return [Branch(self.features()[0], layers)]

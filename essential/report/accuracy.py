@@ -6,8 +6,8 @@ from numpy.typing import NDArray
 from sklearn import calibration, metrics
 
 from dyngraph.report import evenly_spaced
-from essential.evaluation.folds import Evaluation
 from essential.evaluation.metrics import COMPARED, TITLES
+from essential.evaluation.result import Evaluation
 from essential.report.results import Results
 
 N_CURVES, N_POINTS = 8, 300

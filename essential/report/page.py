@@ -4,7 +4,7 @@ from typing import Any
 
 from dyngraph.report import render
 from essential.data.labels import Labels
-from essential.features.homology import other_species
+from essential.features.homology import voting_references
 from essential.report import relations
 from essential.report.accuracy import N_CURVES, accuracy
 from essential.report.proteins import evidence_by_kind, listed_proteins
@@ -35,7 +35,7 @@ def report_page(results: Results) -> str:
     """The headline and the ranking are those of the model with the highest AUC."""
     best = results.best
     dataset, labels = best.data, best.labels or Labels(best.data.proteins[:0], best.y[:0])
-    coverage = [*dataset.coverage, *labels.coverage]
+    coverage, others = [*dataset.coverage, *labels.coverage], voting_references(dataset)
     return render(
         "report.html",
         __package__,
@@ -46,7 +46,7 @@ def report_page(results: Results) -> str:
         dataset=dataset,
         notes=[*dataset.notes, *labels.notes],
         coverage=coverage,
-        own_species=[reference.name for reference in dataset.references if reference not in other_species(dataset)],
+        own_species=[reference.name for reference in dataset.references if reference not in others],
         verdict=verdict(results.metrics) if len(results.by_model) > 1 else "",
         expectation=expectation(results.expected) if results.expected else "",
         n_curves=N_CURVES,

@@ -8,8 +8,8 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from essential.evaluation.communities import Communities, community_members
-from essential.evaluation.folds import Evaluation
-from essential.features.homology import other_species, paralog_graph, query_of
+from essential.evaluation.result import Evaluation
+from essential.features.homology import paralog_graph, query_of, voting_references
 from essential.features.topology import adjacency
 from essential.inputs.dataset import Dataset
 from essential.report.proteins import places_in
@@ -48,7 +48,7 @@ def communities(data: Dataset, found: Communities, listed: pa.Table) -> dict[str
 def homologs(result: Evaluation, listed: pa.Table) -> list[dict[str, Any]]:
     """For each reference that had a vote, the best hit of each protein that has one."""
     data = result.data
-    if not (data.references if result.with_own_species else other_species(data)):
+    if not voting_references(data, result.with_own_species):
         return []
     orthologs, references = data.computed(query_of).voters(result.with_own_species)
     genes, found = data.require_sequences().rows[places_in(data, listed)], []

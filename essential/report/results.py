@@ -7,7 +7,7 @@ from typing import Any
 
 from essential.evaluation.communities import Communities, describe_communities
 from essential.evaluation.comparison import against_first, compare_pairs
-from essential.evaluation.folds import Evaluation
+from essential.evaluation.result import Evaluation
 from essential.evaluation.windows import Timeline
 
 

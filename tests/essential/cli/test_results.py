@@ -156,6 +156,21 @@ def test_a_window_of_several_steps_holds_them_all(command, predict, synthetic, s
 
 
 @pytest.mark.parametrize(
+    ("times", "window"),
+    [
+        ([0, 1, 2, 3, 6, 7], 3),
+        ([0, 0.5, 1, 1.5, 3, 3.5], 1.5),
+        ([f"2020-01-01T0{hour}:00:00+02:00" for hour in (0, 1, 2, 3, 6, 7)], "3h"),
+    ],
+)
+def test_whole_windows_on_each_kind_of_time(times, window):
+    events = {"u": list("aaaccc"), "v": list("bcbade"), "t": times, "op": [1, 1, -1, -1, 1, 1]}
+    found = whole_windows(dg.read_events(events), window)
+    pairs = [{"".join(sorted(row.values())) for row in each.edges().to_pylist()} for each in found]
+    assert pairs == [{"ab", "ac"}, set(), {"cd", "ce"}]
+
+
+@pytest.mark.parametrize(
     ("network", "labels"),
     [
         ("formats/511145.protein.physical.links.v12.0.txt.gz", "ecoli/labels.tsv"),

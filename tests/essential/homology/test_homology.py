@@ -92,6 +92,14 @@ def test_each_further_input_helps(whole, synthetic, synthetic_files):
     assert (helped > bare, both > without + 0.03) == (True, True), (bare, helped, without, both)
 
 
+def test_the_seed_sets_the_training_on_a_few_labels(whole):
+    data, labels = whole
+    chosen = np.concatenate([np.flatnonzero(labels.y == y)[:3] for y in (0, 1)])
+    few = es.Labels(labels.proteins[chosen], labels.y[chosen])
+    expected = es.Ensemble(data, random_state=7).fit(few.proteins, few.y).scores_
+    assert es.predict_without_labels(data, few, seed=7).scores.tolist() == expected.tolist()
+
+
 def test_a_few_labels_do_no_harm(command, synthetic_files, whole, write, tmp_path):
     data, labels = whole
     few = [f"{name}\t{y}\n" for y in (0, 1) for name in labels.proteins[labels.y == y][:3]]
