@@ -7,10 +7,10 @@ from .evaluation.communities import communities as communities
 from .evaluation.comparison import compare as compare
 from .evaluation.comparison import compare_pairs as compare_pairs
 from .evaluation.conditions import moved_proteins as moved_proteins
-from .evaluation.folds import Evaluation as Evaluation
 from .evaluation.folds import apply as apply
 from .evaluation.folds import cross_validate as cross_validate
 from .evaluation.folds import evaluate as evaluate
+from .evaluation.result import Evaluation as Evaluation
 from .evaluation.unlabelled import expected_accuracy as expected_accuracy
 from .evaluation.unlabelled import predict_without_labels as predict_without_labels
 from .evaluation.windows import Timeline as Timeline
@@ -19,7 +19,6 @@ from .features.communities import snapshots as snapshots
 from .features.topology import centrality as centrality
 from .inputs.dataset import Dataset as Dataset
 from .models.base import Model as Model
-from .models.baselines import Ranker as Ranker
 from .models.baselines import Shallow as Shallow
 from .models.catalogue import make_model as make_model
 from .models.catalogue import suite as suite
@@ -32,4 +31,5 @@ from .models.gcn import GCN as GCN
 from .models.loading import load as load
 from .models.mbiep import MBIEP as MBIEP
 from .models.orthologs import FromOrthologs as FromOrthologs
+from .models.ranker import Ranker as Ranker
 from .models.selection import SvmRfe as SvmRfe

@@ -1,10 +1,11 @@
 """What ``essential predict`` and ``evaluate`` share: fitting over folds, or applying a saved model."""
 
-import os
+import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import joblib
 import pyarrow as pa
 
 import dyngraph as dg
@@ -13,12 +14,18 @@ from dyngraph.cli.console import progress, say
 from dyngraph.io import OutputFolder, write_table
 from essential.cli.inputs import Inputs
 from essential.data.whole_windows import whole_windows
-from essential.models.neural import choose_device
+from essential.models.catalogue import entry_named
 from essential.report.files import write_results
 from essential.report.results import Results
 from essential.report.summary import expectation, summary
 
 SEEDS = "seeds.tsv"
+
+
+def _is_gpu(device: str) -> bool:
+    from essential.models.neural import choose_device  # torch takes seconds to import, and few models need it
+
+    return choose_device(device).type != "cpu"
 
 
 @dataclass
@@ -39,12 +46,27 @@ class Training:
     seeds: int = 1
 
     def __post_init__(self) -> None:
-        choose_device(self.device)  # so that a wrong one shows before the long read
+        """A wrong model or device shows here, before the long read."""
+        self.names = [name.lower() for name in self.names]
+        for name in self.names:
+            entry_named(name)
+        if self.device not in ("auto", "cpu"):
+            _is_gpu(self.device)
+
+    @property
+    def _n_fits(self) -> int:
+        return (self.folds if self.holdout is None else 1) * len(self.names)
+
+    def _default_jobs(self) -> int:
+        entries, n_fits = list(map(entry_named, self.names)), max(self._n_fits, 1)
+        if any(entry.takes("device") for entry in entries):
+            return 1 if _is_gpu(self.device) else min(n_fits, joblib.cpu_count())
+        # These fit in threads, which cost little. Five fits on two cores go three at a time, so that none runs alone.
+        return math.ceil(n_fits / max(n_fits // joblib.cpu_count(), 1))
 
     def _how(self) -> dict[str, Any]:
-        jobs = min((self.folds if self.holdout is None else 1) * len(self.names), os.cpu_count() or 1)
-        jobs = jobs if choose_device(self.device).type == "cpu" or self.names == ["ensemble"] else 1
-        return {"jobs": self.jobs or max(jobs, 1), "scheduler": self.scheduler, "explain": self.command == "predict"}
+        jobs = self.jobs or self._default_jobs()
+        return {"jobs": jobs, "scheduler": self.scheduler, "explain": self.command == "predict"}
 
     def _folder(self, *paths: Path | str | None, **more: Any) -> OutputFolder:
         settings = {name: value for name, value in vars(self).items() if name not in ("command", "inputs", "out")}
@@ -77,10 +99,9 @@ class Training:
         if data.references and n_rarer < self.folds and self.command == "predict" and self.names == ["ensemble"]:
             self.without_labels(data, labels)
             return
-        self.names = [name.lower() for name in self.names] + (es.suite(self.suite, data) if self.suite else [])
-        n_fits = (self.folds if self.holdout is None else 1) * len(self.names) * (1 + self.is_grouped)
+        self.names += es.suite(self.suite, data) if self.suite else []
         with self._folder() as folder:
-            with progress("Training", n_fits) as advance:
+            with progress("Training", self._n_fits * (1 + self.is_grouped)) as advance:
                 results, beside = self._evaluate(data, labels, self.seed, self.is_grouped, progress=advance), {}
                 if self.is_grouped:
                     beside = self._evaluate(data, labels, self.seed, False, explain=False, progress=advance)
@@ -91,7 +112,7 @@ class Training:
     def without_labels(self, data: "es.Dataset", few: "es.Labels | None" = None) -> None:
         with self._folder() as folder:
             with progress("Scoring"):
-                result, expected = es.predict_without_labels(data, few), es.expected_accuracy(data)
+                result, expected = es.predict_without_labels(data, few, seed=self.seed), es.expected_accuracy(data)
             origin = "The model learnt on the references, each described by the others"
             origin += ", and on all the labels, which are too few to hold any out" * bool(few)
             self._write(folder, Results({"ensemble" if few else "orthologs": result}, origin=origin, expected=expected))
@@ -108,9 +129,10 @@ class Training:
         events = dg.read_events(path, columns)
         if window is None and not events.is_steps:
             raise dg.InputError("--events needs --window, the length of time for which each ranking is made")
-        snapshots: list[Any] = list(dg.Tiles(ttl=ttl, window=window or 1).run(events))
         if ttl is None and not events.is_steps and events.format.has_removals:
-            snapshots = whole_windows(events, window)
+            snapshots: list[Any] = whole_windows(events, window)
+        else:
+            snapshots = list(dg.Tiles(ttl=ttl, window=window or 1).run(events))
         data, labels = self.inputs.read_labelled(snapshots, path)
         with self._folder(*events.paths, events=path, ttl=ttl, window=window) as folder:
             with progress("Training", self.folds * len(snapshots)) as advance:
@@ -127,7 +149,7 @@ class Training:
             write_table(folder / "predictions-by-window.tsv", timeline.scores)
             write_table(folder / "windows.tsv", timeline.windows)
             say(f"Ranked the proteins in {len(timeline.windows)} windows. What follows is of the last.")
-            self._write(folder, Results({self.names[0].lower(): timeline.last}, timeline=timeline))
+            self._write(folder, Results({self.names[0]: timeline.last}, timeline=timeline))
 
     def _write(self, folder: OutputFolder, results: Results) -> None:
         results.seed, results.credits = self.seed, self.inputs.all_credits
