@@ -5,26 +5,11 @@ import importlib
 
 from benchmarks.common import DATA, print_machine
 
-NAMES = "engine raphtory interfaces growth memory live endurance leiden choosing reading node2vec centrality".split()  # noqa: SIM905
-NAMES += [
-    "overlap",
-    "history",
-    "features",
-    "following",
-    "clustered",
-    "backfill",
-    "disk",
-    "models",
-    "predict",
-    "selection",
-    "accuracy",
-    "ensemble",
-    "papers",
-    "ranking",
-    "homology",
-    "references",
-    "ep_edl",
-]
+NAMES = (  # noqa: SIM905
+    "engine raphtory interfaces growth memory live endurance backfill disk leiden overlap clustered choosing reading "
+    "history features node2vec following centrality "
+    "models predict selection accuracy ensemble papers ranking homology references ep_edl"
+).split()
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("name", nargs="?", default="engine", choices=NAMES)

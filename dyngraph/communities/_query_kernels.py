@@ -20,9 +20,9 @@ from dyngraph.communities._cores_kernels import (
     word_of,
 )
 from dyngraph.communities._editing_kernels import tidy
-from dyngraph.communities._export_kernels import peripheries
 from dyngraph.communities._journal_kernels import CORE_ROW
 from dyngraph.communities._lifecycle_kernels import current_id
+from dyngraph.communities._survey_kernels import peripheries
 from dyngraph.graph._live_kernels import Graph, degree, find_common, find_edge, stored_weight
 from dyngraph.jit import Bytes, Int32s, Int64s, count_bits, hot, kernel, threaded
 from dyngraph.jit._lists_kernels import items, new_stack, push

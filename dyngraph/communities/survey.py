@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dyngraph.communities._export_kernels import survey
 from dyngraph.communities._journal_kernels import current_rows
+from dyngraph.communities._survey_kernels import survey
 from dyngraph.communities.community import Peripheries
 from dyngraph.communities.logs import Traits
 from dyngraph.threads import LARGE_GRAPH, interruptibly
