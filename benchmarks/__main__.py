@@ -6,8 +6,8 @@ import importlib
 from benchmarks.common import DATA, print_machine
 
 NAMES = (  # noqa: SIM905
-    "engine raphtory interfaces growth memory live endurance backfill disk leiden overlap clustered choosing reading "
-    "history features node2vec following centrality "
+    "engine raphtory interfaces options growth memory live endurance backfill disk leiden overlap clustered choosing "
+    "reading history features node2vec following centrality "
     "models predict selection accuracy ensemble papers ranking homology references ep_edl"
 ).split()
 
