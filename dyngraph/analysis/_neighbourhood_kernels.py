@@ -2,16 +2,9 @@
 
 import numpy as np
 
+from dyngraph.analysis._structure_kernels import root_of
 from dyngraph.analysis._walk_kernels import lower_bound
-from dyngraph.jit import Int32s, Int64s, threaded, tiny
-
-
-@tiny
-def _root(parents: Int64s, at: int) -> int:
-    while parents[at] != at:
-        parents[at] = parents[parents[at]]
-        at = parents[at]
-    return at
+from dyngraph.jit import Int32s, Int64s, threaded
 
 
 @threaded
@@ -33,8 +26,8 @@ def survey(starts: Int64s, neighbours: Int32s) -> tuple[Int64s, Int64s]:
                     not is_hub or neighbours[lower_bound(neighbours, first, last, third)] == third
                 ):
                     common[at] += 1
-                    parents[_root(parents, entry_of[third])] = _root(parents, at)
+                    parents[root_of(parents, entry_of[third])] = root_of(parents, at)
         for at in range(start, stop):
-            sizes[_root(parents, at)] += 1
-            largest[node] = max(largest[node], sizes[_root(parents, at)])
+            sizes[root_of(parents, at)] += 1
+            largest[node] = max(largest[node], sizes[root_of(parents, at)])
     return common, largest

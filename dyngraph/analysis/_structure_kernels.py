@@ -1,8 +1,57 @@
-"""k-core numbers and PageRank, on a graph in compressed rows."""
+"""Connected components, k-core numbers and PageRank, on a graph in compressed rows."""
 
 import numpy as np
 
-from dyngraph.jit import Floats, Int32s, Int64s, threaded
+from dyngraph.jit import Floats, Int32s, Int64s, threaded, tiny
+
+_SAMPLED = 2  # neighbours of each node; in many graphs these alone join most of the largest component
+
+
+@tiny
+def root_of(parents: Int32s | Int64s, at: int) -> int:
+    """In a union-find forest, whose path it halves."""
+    while parents[at] != at:
+        parents[at] = parents[parents[at]]
+        at = parents[at]
+    return at
+
+
+@tiny
+def _join(parents: Int32s, neighbours: Int32s, node: int, start: int, stop: int) -> None:
+    """Join a node to some of its neighbours. A tree's root is its lowest node."""
+    root = root_of(parents, node)
+    for at in range(start, stop):
+        other = root_of(parents, neighbours[at])
+        parents[max(root, other)] = min(root, other)
+        root = min(root, other)
+
+
+@threaded
+def components(starts: Int64s, neighbours: Int32s) -> Int32s:
+    """Each node's component. They are numbered in the order of their lowest nodes.
+
+    A sample of the edges is joined first. The rest are then read only for the nodes outside the largest tree, since
+    an edge that leaves it is also listed at its other end (Sutton, Ben-Nun and Barak's Afforest).
+    """
+    n_nodes = len(starts) - 1
+    parents, sampled, sizes = np.empty(n_nodes, np.int32), np.empty(n_nodes, np.int32), np.zeros(n_nodes, np.int32)
+    for node in range(n_nodes):
+        parents[node] = node
+    for node in range(n_nodes):
+        _join(parents, neighbours, node, starts[node], min(starts[node] + _SAMPLED, starts[node + 1]))
+    largest = 0
+    for node in range(n_nodes):  # a parent is lower than its child, so its own parent is by now a root
+        root = sampled[node] = parents[node] = parents[parents[node]]
+        sizes[root] += 1
+        largest = root if sizes[root] > sizes[largest] else largest
+    for node in range(n_nodes):
+        if sampled[node] != largest:
+            _join(parents, neighbours, node, starts[node] + _SAMPLED, starts[node + 1])
+    labels, n_components = sampled, 0
+    for node in range(n_nodes):
+        labels[node] = n_components if parents[node] == node else labels[parents[node]]
+        n_components += parents[node] == node
+    return labels
 
 
 @threaded

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
-from scipy.sparse import csgraph
 
 from dyngraph.analysis import _path_kernels as paths
 from dyngraph.analysis import spectral
 from dyngraph.analysis._neighbourhood_kernels import survey
+from dyngraph.analysis._structure_kernels import components
 from dyngraph.errors import InputError
 from dyngraph.events.graphs import frozen_graph
 from dyngraph.graph.frozen import FrozenGraph
@@ -42,7 +42,7 @@ def _betweenness(graph: FrozenGraph) -> Scores:
 
 
 def _closeness(graph: FrozenGraph) -> Scores:
-    labels = csgraph.connected_components(graph.adjacency(), connection="strong")[1]  # needs no transpose
+    labels = components(graph.starts, graph.neighbours)
     n_reached = np.bincount(labels)[labels] - 1
     return _ratio(n_reached**2, _sum_over_sources(graph, 64, 64, paths.distance_sums) * (len(graph) - 1))
 
@@ -72,8 +72,8 @@ _MEASURES: dict[str, Callable[[FrozenGraph], Scores]] = {
     "degree dc": lambda graph: graph.degrees / (len(graph) - 1) if len(graph) > 1 else np.ones(1),
     "betweenness bc": _betweenness,
     "closeness cc": _closeness,
-    "eigenvector ec": lambda graph: spectral.eigenvector(graph.adjacency()),
-    "subgraph sc": lambda graph: spectral.subgraph(graph.adjacency()),
+    "eigenvector ec": spectral.eigenvector,
+    "subgraph sc": spectral.subgraph,
     "clustering clusterc": lambda graph: _ratio(_by_node(graph, _common(graph)), graph.degrees * (graph.degrees - 1)),
     "nc soecc": lambda graph: _by_node(graph, _edge_clustering(graph)),
     "lac": lambda graph: _ratio(_by_node(graph, _common(graph)), graph.degrees),

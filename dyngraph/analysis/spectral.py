@@ -5,7 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.sparse import csgraph, linalg
+from scipy.sparse import linalg
+
+from dyngraph.analysis._structure_kernels import components
+from dyngraph.graph.frozen import FrozenGraph
 
 Floats = NDArray[np.float64]
 
@@ -14,10 +17,10 @@ _LARGEST_EXPONENT = 700.0
 _BLOCK = 64
 
 
-def _components(adjacency: sparse.csr_array) -> Iterator[tuple[NDArray[np.int64], sparse.csr_array]]:
-    labels = csgraph.connected_components(adjacency, directed=False)[1]
+def _components(graph: FrozenGraph) -> Iterator[tuple[NDArray[np.int64], sparse.csr_array]]:
+    labels = components(graph.starts, graph.neighbours)
     order, stops = labels.argsort(kind="stable"), np.bincount(labels).cumsum()
-    grouped = adjacency[order][:, order]
+    grouped = graph.adjacency()[order][:, order]
     for start, stop in zip([0, *stops], stops, strict=False):
         if stop - start > 1:
             yield order[start:stop], grouped[start:stop, start:stop]
@@ -31,20 +34,20 @@ def _leading(matrix: sparse.csr_array, count: int) -> tuple[Floats, Floats]:
     return linalg.eigsh(matrix, count, which="LA", v0=start, ncv=40)
 
 
-def eigenvector(adjacency: sparse.csr_array) -> Floats:
+def eigenvector(graph: FrozenGraph) -> Floats:
     """Where power iteration from equal scores ends: on the components with the largest eigenvalue, 0 elsewhere."""
-    eigenvalues, scores = np.zeros(adjacency.shape[0]), np.ones(adjacency.shape[0])
-    for nodes, matrix in _components(adjacency):
+    eigenvalues, scores = np.zeros(len(graph)), np.ones(len(graph))
+    for nodes, matrix in _components(graph):
         values, vectors = _leading(matrix, 1)
         eigenvalues[nodes], scores[nodes] = values[-1], abs(vectors[:, -1]) * abs(vectors[:, -1].sum())
     scores[eigenvalues < eigenvalues.max() * (1 - 1e-10)] = 0
     return scores / np.linalg.norm(scores)
 
 
-def subgraph(adjacency: sparse.csr_array) -> Floats:
+def subgraph(graph: FrozenGraph) -> Floats:
     """The diagonal of exp(A). If its largest entry would pass e^700, all are scaled down to make it that."""
-    logs = np.zeros(adjacency.shape[0])
-    for nodes, matrix in _components(adjacency):
+    logs = np.zeros(len(graph))
+    for nodes, matrix in _components(graph):
         logs[nodes] = _log_diagonal(matrix)
     return np.exp(logs - max(logs.max() - _LARGEST_EXPONENT, 0))
 

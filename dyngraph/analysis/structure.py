@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from scipy.sparse import csgraph
 
 from dyngraph.analysis import _structure_kernels as kernels
 from dyngraph.errors import InputError, option
@@ -32,10 +31,9 @@ def connected_components(graph: Any) -> pa.Table:
     [1, 1, 0, 0, 0]
     """
     frozen = frozen_graph(graph)
-    # In a symmetric matrix the strong components are the weak ones, and SciPy finds them without a transpose.
-    labels = csgraph.connected_components(frozen.adjacency(), connection="strong")[1]
-    _, first_nodes, sizes = np.unique(labels, return_index=True, return_counts=True)
-    return pa.table({"node": frozen.nodes, "component": np.lexsort((first_nodes, -sizes)).argsort()[labels]})
+    labels = kernels.components(frozen.starts, frozen.neighbours)
+    ranks = (-np.bincount(labels)).argsort(kind="stable").argsort()
+    return pa.table({"node": frozen.nodes, "component": ranks.take(labels)})
 
 
 def pagerank(graph: Any, *, damping: float = 0.85, weight: str | None = None) -> pa.Table:
