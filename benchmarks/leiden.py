@@ -3,6 +3,7 @@
 import tempfile
 import time
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 import dyngraph as dg
-from benchmarks.common import DATA, HERE, peer_python, print_header, print_row, run_json
+from benchmarks.common import DATA, HERE, best_time, peer_python, print_header, print_row, run_json
 from benchmarks.engine import DAY, HOUR, STREAMS, spelled
 
 LABELLED = {
@@ -57,10 +58,13 @@ def n_moves(labelings):
     return total
 
 
+def track(new, events):
+    return [snapshot for snapshot in new().run(events) if snapshot.n_edges]
+
+
 def compare(name, events, ttl, window):
-    start = time.perf_counter()
-    snapshots = [s for s in dg.Leiden(ttl=ttl, window=window, time_unit="s").run(events) if s.n_edges]
-    seconds, fresh = time.perf_counter() - start, fresh_runs(snapshots)
+    job = partial(track, partial(dg.Leiden, ttl=ttl, window=window, time_unit="s"), events)
+    seconds, fresh = best_time(job), fresh_runs(snapshots := job())
     ours = [{node: community.id for community in s.communities for node in community.core} for s in snapshots]
     theirs = [dict(zip(s.nodes, run["labels"], strict=True)) for s, run in zip(snapshots, fresh, strict=True)]
     quality = np.array([[dg.modularity(s), run["modularity"]] for s, run in zip(snapshots, fresh, strict=True)])
@@ -118,8 +122,7 @@ def large_graph(share, n_windows, mixing):
     )
 
 
-def main():
-    list(dg.Leiden(ttl=1, window=1).run(dg.planted_stream()))  # so that no timed run compiles
+def streams():
     print_header(
         "Stream",
         "ttl, window",
@@ -133,6 +136,9 @@ def main():
     )
     for name, ttl, window in [*STREAMS[:1], *STREAMS[2:], *SLIDING]:
         compare(name, dg.read_events(DATA / "streams" / name).to_arrow(), ttl, window)
+
+
+def large_graphs():
     print_header(
         "Changed",
         "Mixing",
@@ -147,3 +153,8 @@ def main():
     for share, n_windows in ((0.001, 300), (0.1, 20)):
         for mixing in (0.1, 0.4):
             large_graph(share, n_windows, mixing)
+
+
+def main():
+    streams()
+    large_graphs()

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 import dyngraph as dg
 from benchmarks.common import DATA, HERE, best_time, peer_python, print_header, print_row, run_json
 from benchmarks.engine import DAY, HOUR, STREAMS, spelled
-from benchmarks.leiden import truths
+from benchmarks.leiden import track, truths
 
 PLANTED = [(0.3, 2, 0.2), (0.5, 3, 0.2), (0.3, 2, 0.4)]  # the share of nodes in several groups; in how many; noise
 TRACKERS = dg.Leiden, dg.Overlap
@@ -37,10 +37,6 @@ def fresh_runs(snapshots, method):
     nodes = (np.array(snapshot.nodes) for snapshot in snapshots)
     groups = [[ids[group].tolist() for group in run["groups"]] for ids, run in zip(nodes, runs, strict=True)]
     return groups, sum(run["seconds"] for run in runs)
-
-
-def track(new, events):
-    return [snapshot for snapshot in new().run(events) if snapshot.n_edges]
 
 
 def compare(name, events, known, score, **settings):

@@ -45,7 +45,7 @@ class Partition(Struct):
     volume: int  # twice the total weight
     reworked_volume: int  # when all communities were last reworked
     resolution: float
-    implied_resolution: float  # see ``_scale_kernels``; as it was when the resolution was last searched for
+    implied_resolution: float  # see ``overlap._scale_kernels``; as it was when the resolution was last searched for
     n_updates: int
     n_searches: int
 
@@ -115,7 +115,7 @@ def note_change(partition: Partition, u: int, v: int, weight: int) -> None:
             partition.communities[label].changed_volume += amount
             partition.communities[label].volume += weight
             node.unchecked_weight = min(
-                node.unchecked_weight + abs(weight) * int(is_inside == (weight < 0)), _MOST_COUNTED
+                node.unchecked_weight + abs(weight) * (is_inside == (weight < 0)), _MOST_COUNTED
             )
             if weight < 0 and node.parent == other:
                 _orphan(partition, end)

@@ -12,7 +12,15 @@ from dyngraph.communities._editing_kernels import add_core, join, leave
 from dyngraph.communities._feature_kernels import Replay, end_step, has_step, next_step, outcome
 from dyngraph.communities._reason_kernels import CLOSE, NO_UPDATE, PREVIEW
 from dyngraph.communities.leiden._partition_kernels import Partition, copy_of, new_partition, note_change, reserve_nodes
-from dyngraph.communities.leiden._update_kernels import UpdateBuffers, new_buffers, update
+from dyngraph.communities.leiden._update_kernels import (
+    UpdateBuffers,
+    apply_moves,
+    begin_update,
+    end_update,
+    has_region,
+    new_buffers,
+    optimise_region,
+)
 from dyngraph.graph._ids_kernels import Ids
 from dyngraph.graph._live_kernels import Graph, link, unlink
 from dyngraph.graph._live_kernels import reserve_nodes as reserve_graph_nodes
@@ -27,7 +35,7 @@ from dyngraph.graph._turn_kernels import (
     status,
 )
 from dyngraph.jit import Bytes, Int32s, Struct, grown, hot, kernel, threaded, tiny
-from dyngraph.jit._lists_kernels import Stack, contents, new_stack, push
+from dyngraph.jit._lists_kernels import Stack, contents, new_stack, pop, push
 
 
 class LeidenState(Struct):
@@ -36,7 +44,7 @@ class LeidenState(Struct):
     kept: Partition
     draft: Partition
     has_draft: bool
-    is_draft_new: bool  # it was copied for the update under way
+    is_thorough: bool  # the update under way starts from ``kept``, or from a new copy of it
     shown: Int32s  # by node: the label under which it stands in the cores
     slots: Int32s  # by label: its core, plus 1
     drafted: Stack  # the nodes that any draft since the last close has moved
@@ -45,12 +53,11 @@ class LeidenState(Struct):
 
 @kernel
 def new_state(graph: Graph, cores: Cores, ids: Ids, resolution: float, seed: int) -> LeidenState:
-    """A resolution of 0 is one to be found."""
     state = LeidenState()
-    state.buffers, state.cores = new_buffers(graph, ids, resolution == 0, seed), cores
+    state.buffers, state.cores = new_buffers(graph, ids, seed), cores
     state.kept, state.draft, state.drafted = new_partition(), new_partition(), new_stack()
     state.shown, state.slots, state.is_drafted = np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0, np.uint8)
-    state.kept.resolution = resolution or 1.0
+    state.kept.resolution = resolution
     return state
 
 
@@ -123,29 +130,28 @@ def is_update_due(state: LeidenState, reason: int) -> bool:
 
 
 @kernel
-def partition_for(state: LeidenState, reason: int) -> Partition:
-    """The partition to update: ``kept`` when a window closes, and otherwise the draft."""
-    state.is_draft_new = reason == PREVIEW or (reason != CLOSE and not state.has_draft)
-    if state.is_draft_new:
-        state.draft = copy_of(state.kept)
+def begin_labelling(state: LeidenState, reason: int) -> Partition:
+    """Begin to update a partition, and return it: ``kept`` when a window closes, and otherwise the draft."""
+    state.is_thorough = reason >= PREVIEW or not state.has_draft
     state.has_draft = reason != CLOSE
-    return state.draft if state.has_draft else state.kept
+    if state.is_thorough and state.has_draft:
+        state.draft = copy_of(state.kept)
+    partition = state.draft if state.has_draft else state.kept
+    begin_update(state.buffers, partition, state.is_thorough)
+    return partition
 
 
-@kernel
-def update_labels(state: LeidenState, partition: Partition) -> Stack:
-    """Returns the nodes whose label may now differ from the one shown, perhaps with repeats."""
-    moved, drafted, is_thorough = state.buffers.moved, state.drafted, state.is_draft_new or not state.has_draft
-    moved.size = 0
-    if partition.dirty.size:
-        update(state.buffers, partition, is_thorough)
-    for i in range(drafted.size if is_thorough else 0):  # what earlier drafts moved goes back
-        push(moved, drafted.values[i])
-        state.is_drafted[drafted.values[i]] = 0
-    drafted.size *= not is_thorough
+@hot
+def end_labelling(state: LeidenState, partition: Partition) -> None:
+    """``buffers.moved`` then has the nodes whose label may differ from the one shown, perhaps with repeats."""
+    end_update(state.buffers, partition)
+    moved, drafted = state.buffers.moved, state.drafted
+    while state.is_thorough and drafted.size:  # what earlier drafts moved goes back
+        node = pop(drafted)
+        state.is_drafted[node] = 0
+        push(moved, node)
     for i in range(moved.size if state.has_draft else 0):
         note_drafted(state, moved.values[i])
-    return moved
 
 
 @threaded
@@ -157,9 +163,11 @@ def apply(
         reserve(state, n_nodes)
     reached = apply_events(state, events, start, stop, until)
     if is_update_due(state, reason):
-        partition = partition_for(state, reason)
-        moved = update_labels(state, partition)
-        _show(state, partition.labels, moved)
+        partition = begin_labelling(state, reason)
+        while has_region(state.buffers, partition):
+            apply_moves(state.buffers, partition, optimise_region(state.buffers, partition)[0])
+        end_labelling(state, partition)
+        _show(state, partition.labels, state.buffers.moved)
     return status(state.buffers.graph, start, reached)
 
 

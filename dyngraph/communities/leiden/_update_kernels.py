@@ -9,15 +9,14 @@ A region is ordered by a hash of its nodes' ids, so the result depends on neithe
 
 import numpy as np
 
-from dyngraph.communities.leiden._optimise_kernels import Level, new_level
+from dyngraph.communities.leiden._optimise_kernels import Levels, new_levels
 from dyngraph.communities.leiden._partition_kernels import Partition, make_dirty, move, new_label, reconnect, relabel
-from dyngraph.communities.leiden._scale_kernels import at_best_scale
-from dyngraph.communities.leiden._steady_kernels import steady_labels
+from dyngraph.communities.leiden._steady_kernels import find_steady_labels
 from dyngraph.graph._ids_kernels import Ids, fingerprint
 from dyngraph.graph._live_kernels import Graph, degree, find_edge
-from dyngraph.jit import Int32s, Int64s, Struct, hot, kernel, tiny
+from dyngraph.jit import Int32s, Int64s, Struct, clear, hot, kernel, tiny
 from dyngraph.jit._index_kernels import scramble
-from dyngraph.jit._lists_kernels import Stack, contents, items, new_stack, push
+from dyngraph.jit._lists_kernels import Stack, contents, items, new_stack, pop, push
 
 # A whole community is re-optimised once its changed volume exceeds a share of its volume. This is the highest share.
 MAX_CHANGED_SHARE = 0.75
@@ -29,9 +28,11 @@ MIN_CHANGED_SHARE = 0.02
 # A node's community is checked once its unchecked weight is this share of its strength, so that a hub is not checked
 # at each change.
 UNCHECKED_SHARE = 0.02
+# The whole graph is never re-optimised for a smaller change of its total weight than this share.
+MIN_DRIFT = 0.05
 MAX_ROUNDS = 8
-# When the whole graph is re-optimised, it gets one run from scratch for each of these edge counts that it is under.
-EDGES_FOR_FRESH_RUNS = (100_000, 2000, 1000, 500)
+# Weights in the levels are multiplied by this, so that an inertia can be a small fraction of an edge.
+GRAIN = 1 << 16
 
 
 class UpdateBuffers(Struct):
@@ -40,19 +41,20 @@ class UpdateBuffers(Struct):
     graph: Graph
     ids: Ids
     is_weighted: bool
-    finds_scale: bool  # the resolution is chosen anew when the whole graph is reworked
     seed: int
     region: Stack
     homes: Stack  # the labels that the region has or touches
     places: Int32s  # by node: where in the level it stands, from 1; all 0 between rounds
     anchors: Int32s  # by label; likewise
     moved: Stack  # since it was last emptied; perhaps with repeats
+    n_rounds: int  # of the update under way
+    changed_share: float  # at which it re-optimises a community
 
 
 @kernel
-def new_buffers(graph: Graph, ids: Ids, finds_scale: bool, seed: int) -> UpdateBuffers:
+def new_buffers(graph: Graph, ids: Ids, seed: int) -> UpdateBuffers:
     buffers = UpdateBuffers()
-    buffers.graph, buffers.ids, buffers.finds_scale, buffers.seed = graph, ids, finds_scale, seed
+    buffers.graph, buffers.ids, buffers.seed = graph, ids, seed
     buffers.is_weighted = len(graph.real_weights) > 0
     buffers.region, buffers.homes, buffers.moved = new_stack(), new_stack(), new_stack()
     buffers.places, buffers.anchors = np.zeros(0, np.int32), np.zeros(0, np.int32)
@@ -62,6 +64,13 @@ def new_buffers(graph: Graph, ids: Ids, finds_scale: bool, seed: int) -> UpdateB
 @tiny
 def weight_between(buffers: UpdateBuffers, u: int, v: int) -> int:
     return buffers.graph.edges[find_edge(buffers.graph, u, v)].weight if buffers.is_weighted else 1
+
+
+@tiny
+def scale_of(partition: Partition) -> float:
+    """The resolution over twice the total weight. No partition changes beyond its bounds, which keep gains finite."""
+    resolution = partition.resolution
+    return (1e-100 if resolution < 1e-100 else 1e100 if resolution > 1e100 else resolution) / (partition.volume or 1)
 
 
 @tiny
@@ -86,12 +95,13 @@ def _may_gain(buffers: UpdateBuffers, partition: Partition, node: int, scale: fl
     """Whether a move could pay if all its ties outside its community led to one place."""
     labels, strength, inside = partition.labels, partition.nodes[node].strength, 0
     for neighbour in items(buffers.graph.neighbours, node):
-        inside += weight_between(buffers, node, neighbour) * int(labels[neighbour] == labels[node])
+        inside += weight_between(buffers, node, neighbour) * (labels[neighbour] == labels[node])
     return strength - 2 * inside + scale * strength * (partition.communities[labels[node]].volume - strength) > 0
 
 
 @hot
-def _choose_region(buffers: UpdateBuffers, partition: Partition, scale: float, changed_share: float) -> None:
+def _choose_region(buffers: UpdateBuffers, partition: Partition) -> None:
+    scale = scale_of(partition)
     for node in contents(partition.dirty):
         state, label = partition.nodes[node], partition.labels[node]
         state.is_dirty, community = False, partition.communities[label]
@@ -99,7 +109,7 @@ def _choose_region(buffers: UpdateBuffers, partition: Partition, scale: float, c
             continue
         if not label:
             _include(buffers, partition, node)
-        elif community.changed_volume > changed_share * community.volume:
+        elif community.changed_volume > buffers.changed_share * community.volume:
             _include_community(buffers, partition, label)
         elif state.unchecked_weight >= UNCHECKED_SHARE * state.strength and not buffers.places[node]:
             state.unchecked_weight = 0
@@ -115,11 +125,12 @@ def _sort_by_hash(values: Int32s, hashes: Int64s) -> None:
     while 1 << 63 - shift < len(values):
         shift -= 1
     stops = np.zeros((1 << 63 - shift) + 1, np.int32)
-    for hashed in hashes:
-        stops[(hashed >> shift) + 1] += 1
+    given, placed = np.empty(len(values), np.int32), np.empty(len(values), np.int64)
+    for i in range(len(values)):
+        given[i] = values[i]
+        stops[(hashes[i] >> shift) + 1] += 1
     for bucket in range(1, len(stops)):
         stops[bucket] += stops[bucket - 1]
-    given, placed = values.copy(), np.empty(len(values), np.int64)
     for i in range(len(given)):
         at = stops[hashes[i] >> shift]
         stops[hashes[i] >> shift] += 1
@@ -159,7 +170,7 @@ def _number_region(buffers: UpdateBuffers, partition: Partition, salt: int) -> i
     for i in range(len(homes)):  # the least of many hashes is small, so it is spread out again
         label_hashes[i] = label_hashes[i] * 0x1E3779B97F4A7C15 & 0x7FFFFFFFFFFFFFFF
     _sort_by_hash(region, hashes)
-    _sort_by_hash(homes, label_hashes[: len(homes)])
+    _sort_by_hash(homes, label_hashes)
     for i in range(len(homes)):
         buffers.anchors[homes[i]] = i + 1
     for i in range(len(region)):
@@ -183,51 +194,74 @@ def _hash_region(buffers: UpdateBuffers, labels: Int32s, salt: int, hashes: Int6
 
 
 @hot
-def _fill_level(buffers: UpdateBuffers, partition: Partition, level: Level, start: Int32s, scale: float) -> float:
-    """Copy the region into a level. Returns the region's modularity, unscaled, as edge weight per node.
+def _fill_level(buffers: UpdateBuffers, partition: Partition, levels: Levels, start: Int32s) -> float:
+    """Copy the region into the first level. Returns the region's modularity, unscaled, as weight per node.
 
     Each node that has a community gets one more edge, to that community's anchor, to carry its inertia.
     """
-    labels, places, anchors, n_anchors = partition.labels, buffers.places, buffers.anchors, level.n_anchors
-    ends, weights, at, modularity = level.ends, level.weights, 0, 0.0
+    labels, places, anchors, n_anchors = partition.labels, buffers.places, buffers.anchors, levels.n_anchors
+    ends, weights, scale, at, modularity = levels.ends, levels.weights, scale_of(partition), 0, 0.0
+    levels.scale, levels.starts[0] = scale / GRAIN, 0
     for i in range(n_anchors):
-        start[i], level.volumes[i] = i, partition.communities[buffers.homes.values[i]].volume
+        start[i], levels.labels[i], levels.starts[i + 1] = i, i, 0
+        levels.volumes[i] = GRAIN * partition.communities[buffers.homes.values[i]].volume
     for i in range(n_anchors, len(start)):
         node = buffers.region.values[i - n_anchors]
         label, strength, inside = labels[node], partition.nodes[node].strength, 0
-        start[i], level.volumes[i] = anchors[label] - 1 if label else i, strength
+        start[i] = levels.labels[i] = anchors[label] - 1 if label else i
+        levels.volumes[i] = GRAIN * strength
         for neighbour in items(buffers.graph.neighbours, node):
             weight = weight_between(buffers, node, neighbour)
-            ends[at], weights[at] = (places[neighbour] or anchors[labels[neighbour]]) - 1, weight
-            inside += weight * int(labels[neighbour] == label)
+            ends[at], weights[at] = (places[neighbour] or anchors[labels[neighbour]]) - 1, GRAIN * weight
+            inside += weight * (labels[neighbour] == label)
             at += 1
         if label:
             modularity += inside - scale * strength * partition.communities[label].volume
-            level.volumes[start[i]] -= strength
+            levels.volumes[start[i]] -= GRAIN * strength
             ends[at] = start[i]
             at += 1
-        level.starts[i + 1] = at
-    return modularity / (2 * buffers.region.size)
+        levels.starts[i + 1] = at
+    return GRAIN * modularity / (2 * buffers.region.size)
+
+
+@kernel
+def optimise_region(buffers: UpdateBuffers, partition: Partition) -> tuple[Levels, Int32s]:
+    """Returns levels with the new labels in the first, and the labels that it started from."""
+    n_entries = _number_region(buffers, partition, scramble(buffers.seed) << 32 ^ partition.n_updates)
+    n_nodes = buffers.homes.size + buffers.region.size
+    levels, start = new_levels(buffers.homes.size, n_nodes, n_entries + n_nodes), np.empty(n_nodes, np.int32)
+    per_node = _fill_level(buffers, partition, levels, start)
+    n_edges = buffers.graph.index.size if is_whole_graph(buffers) else 0
+    find_steady_labels(levels, start, per_node, n_edges, partition.n_updates)
+    return levels, start
+
+
+@tiny
+def is_whole_graph(buffers: UpdateBuffers) -> bool:
+    return buffers.region.size == buffers.graph.n_nodes
 
 
 @hot
-def _apply_moves(buffers: UpdateBuffers, partition: Partition, found: Int32s, names: Int32s) -> None:
-    n_anchors, first_move = buffers.homes.size, buffers.moved.size
+def apply_moves(buffers: UpdateBuffers, partition: Partition, levels: Levels) -> None:
+    """Give the region the labels that were found for it, and empty it."""
+    n_anchors, first_move, found, names = buffers.homes.size, buffers.moved.size, levels.labels, levels.queue
+    clear(names)
     for i in range(n_anchors):
         names[i] = buffers.homes.values[i]
-    for i in range(n_anchors, len(found)):
+    for i in range(n_anchors, levels.n_nodes):
         node = buffers.region.values[i - n_anchors]
         if not names[found[i]]:
             names[found[i]] = new_label(partition)
         if names[found[i]] != partition.labels[node]:
             move(partition, buffers.graph, node, names[found[i]])
             push(buffers.moved, node)
-    for node in buffers.moved.values[first_move : buffers.moved.size]:
+    for i in range(first_move, 0 if is_whole_graph(buffers) else buffers.moved.size):
+        node = buffers.moved.values[i]
         for neighbour in items(buffers.graph.neighbours, node):
             if not buffers.places[neighbour] and partition.labels[neighbour] != partition.labels[node]:
                 partition.nodes[neighbour].unchecked_weight += weight_between(buffers, node, neighbour)
                 make_dirty(partition, neighbour)
-    for label in buffers.homes.values[:n_anchors]:
+    for label in contents(buffers.homes):
         buffers.anchors[label] = 0
         if not partition.communities[label].first:
             push(partition.unused, label)
@@ -242,7 +276,7 @@ def _drop_lone_nodes(buffers: UpdateBuffers, partition: Partition) -> int:
     count = 0
     for node in contents(partition.dirty):
         state, label = partition.nodes[node], partition.labels[node]
-        count += int(state.strength > 0)
+        count += state.strength > 0
         if label and not state.strength:
             relabel(partition, node, 0)
             state.changed_volume = state.unchecked_weight = state.parent = 0
@@ -252,40 +286,38 @@ def _drop_lone_nodes(buffers: UpdateBuffers, partition: Partition) -> int:
     return count
 
 
-@kernel
-def update(buffers: UpdateBuffers, partition: Partition, is_thorough: bool) -> None:
-    """Lists in ``buffers.moved`` the nodes whose label changed."""
-    dirty_share = _drop_lone_nodes(buffers, partition) / max(buffers.graph.n_nodes, 1)
-    partition.n_updates += 1
-    n_edges, changed_share = buffers.graph.index.size, MAX_CHANGED_SHARE
-    if is_thorough:
-        by_change = max(MAX_CHANGED_SHARE * dirty_share / DIRTY_FOR_MAX_SHARE, MIN_CHANGED_SHARE)
-        changed_share = min(MAX_CHANGED_SHARE, MAX_CHANGED_SHARE * n_edges / EDGES_FOR_MAX_SHARE, by_change)
+@hot
+def begin_update(buffers: UpdateBuffers, partition: Partition, is_thorough: bool) -> None:
+    """While ``has_region``, the caller then calls ``optimise_region`` and ``apply_moves``; and last, ``end_update``."""
+    buffers.moved.size, buffers.n_rounds = 0, 0 if partition.dirty.size else MAX_ROUNDS
+    partition.n_updates += partition.dirty.size > 0
+    dirty_share = _drop_lone_nodes(buffers, partition) / (buffers.graph.n_nodes or 1)
+    by_size = buffers.graph.index.size / EDGES_FOR_MAX_SHARE
+    by_change = max(dirty_share / DIRTY_FOR_MAX_SHARE, MIN_CHANGED_SHARE / MAX_CHANGED_SHARE)
+    buffers.changed_share = MAX_CHANGED_SHARE * (min(min(by_size, by_change), 1.0) if is_thorough else 1.0)
+
+
+@hot
+def has_region(buffers: UpdateBuffers, partition: Partition) -> bool:
+    """Choose the next round's region. Returns whether there is one."""
+    if buffers.n_rounds == MAX_ROUNDS:
+        return False
+    _choose_region(buffers, partition)
     # The total weight sets how large communities should be, even those that nothing touched.
     drift = abs(partition.volume - partition.reworked_volume)
-    for turn in range(MAX_ROUNDS):
-        scale = partition.resolution / max(partition.volume, 1)
-        _choose_region(buffers, partition, scale, changed_share if turn == 0 else np.inf)
-        if turn == 0 and (
-            drift > max(changed_share / 2, 0.05) * partition.volume or 2 * buffers.region.size > buffers.graph.n_nodes
-        ):
-            partition.reworked_volume = partition.volume
-            for label in range(1, partition.n_labels):
-                _include_community(buffers, partition, label)
-        if not buffers.region.size:
-            break
-        n_entries = _number_region(buffers, partition, scramble(buffers.seed) << 32 ^ partition.n_updates)
-        n_nodes, is_all = buffers.homes.size + buffers.region.size, buffers.region.size == buffers.graph.n_nodes
-        level, start = new_level(buffers.homes.size, n_nodes, n_entries + n_nodes), np.empty(n_nodes, np.int32)
-        per_node, n_fresh = _fill_level(buffers, partition, level, start, scale), 0
-        for limit in EDGES_FOR_FRESH_RUNS:
-            n_fresh += int(is_all and n_edges < limit)
-        found = steady_labels(level, start, scale, per_node, n_fresh)
-        if is_all and buffers.finds_scale:
-            found = at_best_scale(partition, level, start, found, n_edges)
-        _apply_moves(buffers, partition, found, np.zeros(n_nodes, np.int32))
-    for node in contents(partition.dirty):
-        partition.nodes[node].is_dirty = False
-    partition.dirty.size = 0
+    has_drifted = drift > max(buffers.changed_share / 2, MIN_DRIFT) * partition.volume
+    if not buffers.n_rounds and (has_drifted or 2 * buffers.region.size > buffers.graph.n_nodes):
+        partition.reworked_volume = partition.volume
+        for label in range(1, partition.n_labels):
+            _include_community(buffers, partition, label)
+    buffers.n_rounds, buffers.changed_share = buffers.n_rounds + 1, np.inf  # only the first takes whole communities
+    return buffers.region.size > 0
+
+
+@hot
+def end_update(buffers: UpdateBuffers, partition: Partition) -> None:
+    """``buffers.moved`` then lists the nodes whose label changed."""
+    while partition.dirty.size:
+        partition.nodes[pop(partition.dirty)].is_dirty = False
     reconnect(partition, buffers.graph, buffers.region, buffers.moved)
     buffers.region.size = 0

@@ -49,7 +49,7 @@ class LeidenRule(Rule):
     def _make_state(self, ids: NodeIds, graph: Graph, cores: Cores) -> None:
         self._ids, self._graph, self._cores = ids, graph, cores
         self._state = kernels.new_state(
-            graph, cores, ids.state, self.settings["resolution"] or 0.0, self.settings["seed"]
+            graph, cores, ids.state, self.settings["resolution"] or 1.0, self.settings["seed"]
         )
 
     def saved(self, slots: NDArray[np.int64]) -> Archive:

@@ -16,11 +16,12 @@ from dyngraph.communities._reason_kernels import CLOSE
 from dyngraph.communities.leiden._stream_kernels import (
     LeidenState,
     apply_events,
+    begin_labelling,
+    end_labelling,
     is_update_due,
-    partition_for,
     reserve,
-    update_labels,
 )
+from dyngraph.communities.leiden._update_kernels import apply_moves, has_region, is_whole_graph, optimise_region
 from dyngraph.communities.overlap._cover_kernels import (
     LAST_ROUND,
     LEVELS_PER_DOUBLING,
@@ -44,6 +45,7 @@ from dyngraph.communities.overlap._membership_kernels import (
     new_chooser,
     reserve_chooser,
 )
+from dyngraph.communities.overlap._scale_kernels import find_best_scale
 from dyngraph.graph._live_kernels import degree, expect_neighbours
 from dyngraph.graph._turn_kernels import Events, status
 from dyngraph.jit import Bytes, Int32s, Struct, grown, hot, kernel, prefetch, threaded, tiny
@@ -56,6 +58,7 @@ class OverlapState(Struct):
     leiden: LeidenState  # its ``slots`` has the core of each label that is shown
     cover: Cover
     chooser: LabelChooser
+    finds_scale: bool  # the resolution is chosen anew when the whole graph is reworked
     closed_level: int  # the chooser's total level at the last close
 
     queue: Stack  # the nodes to test in this round; those whose edges or home changed come first, and stay for all
@@ -64,8 +67,9 @@ class OverlapState(Struct):
 
 
 @kernel
-def new_state(leiden: LeidenState, significance: float) -> OverlapState:
+def new_state(leiden: LeidenState, significance: float, finds_scale: bool) -> OverlapState:
     state = OverlapState()
+    state.finds_scale = finds_scale
     state.leiden, state.cover, leiden.cores.has_overlapping_pairs = leiden, new_cover(), True
     state.chooser = new_chooser(leiden.buffers, state.cover, significance)
     state.queue, state.is_queued, state.changed = new_stack(), np.zeros(0, np.uint8), new_stack()
@@ -280,12 +284,17 @@ def apply(
         _reserve(state, 0)
     reached = apply_events(leiden, events, start, stop, until)
     if is_update_due(leiden, reason):
-        partition = partition_for(leiden, reason)
+        buffers, partition = leiden.buffers, begin_labelling(leiden, reason)
         for node in contents(partition.dirty):
             _enqueue(state, node)
-        moved = update_labels(leiden, partition)
+        while has_region(buffers, partition):
+            levels, start_labels = optimise_region(buffers, partition)
+            if state.finds_scale and is_whole_graph(buffers):
+                find_best_scale(partition, levels, start_labels, buffers.graph.index.size)
+            apply_moves(buffers, partition, levels)
+        end_labelling(leiden, partition)
         _reserve(state, partition.n_labels)
-        _set_homes(state, partition.labels, moved)
+        _set_homes(state, partition.labels, buffers.moved)
         _update_cover(state)
         if reason == CLOSE:
             state.closed_level = state.chooser.total_level

@@ -33,7 +33,7 @@ class OverlapRule(LeidenRule):
 
     def attach(self, ids: NodeIds, graph: Graph, cores: Cores) -> None:
         self._make_state(ids, graph, cores)
-        self._overlap = kernels.new_state(self._state, self.settings["significance"])
+        self._overlap = kernels.new_state(self._state, self.settings["significance"], not self.settings["resolution"])
         self.apply = partial(entry(kernels.apply), self._overlap)
         self.replay = partial(kernels.replay_rows, self._overlap)
 

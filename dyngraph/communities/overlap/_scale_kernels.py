@@ -12,10 +12,18 @@ import math
 
 import numpy as np
 
-from dyngraph.communities.leiden._optimise_kernels import Level, improve
+from dyngraph.communities.leiden._optimise_kernels import (
+    UP_AND_DOWN,
+    Levels,
+    add_up_volumes,
+    copy_labels,
+    improve,
+    inside_weight,
+)
 from dyngraph.communities.leiden._partition_kernels import Partition
 from dyngraph.communities.leiden._steady_kernels import set_inertia
-from dyngraph.jit import Int32s, kernel
+from dyngraph.communities.leiden._update_kernels import GRAIN
+from dyngraph.jit import Int32s, clear, hot, kernel
 
 _STEP = math.sqrt(2)  # the least factor between two resolutions that are tried
 # The search stops after this many steps in a row with no gain. One step may change too few communities to tell.
@@ -23,23 +31,19 @@ _MOST_FAILURES = 2
 _DRIFT = 1.1  # search again once the implied resolution has changed by this factor
 
 
-@kernel
-def _fit(level: Level, labels: Int32s, n_edges: int) -> tuple[float, float]:
+@hot
+def _fit(levels: Levels, volume: int, n_edges: int) -> tuple[float, float]:
     """By how many nats a partition of the whole graph shortens its description, and the resolution that it implies."""
-    volumes, sizes, n_nodes = np.zeros(len(labels)), np.zeros(len(labels)), len(labels) - level.n_anchors
-    inside = total = expected = saving = 0.0
-    for node in range(level.n_anchors, len(labels)):
-        total += level.volumes[node]
-        volumes[labels[node]] += level.volumes[node]
-        sizes[labels[node]] += 1
-        for at in range(level.starts[node], level.starts[node + 1]):
-            if level.ends[at] >= level.n_anchors and labels[level.ends[at]] == labels[node]:
-                inside += level.weights[at]
-    for label in range(len(labels)):
+    add_up_volumes(levels, levels.labels, 0, levels.n_nodes)
+    sizes, n_nodes, expected, saving = levels.queue, levels.n_nodes - levels.n_anchors, 0.0, 0.0
+    clear(sizes)
+    for node in range(levels.n_anchors, levels.n_nodes):
+        sizes[levels.labels[node]] += 1
+    for label in range(levels.n_nodes):
         if sizes[label]:
-            expected += (volumes[label] / total) ** 2
+            expected += (levels.totals[label] / volume) ** 2
             saving += sizes[label] * math.log(sizes[label] / n_nodes)
-    inside = min(inside / total, 1 - 0.5 / n_edges)  # as if half an edge crossed, so that neither rate is 0
+    inside = min(inside_weight(levels) / volume, 1 - 0.5 / n_edges)  # as if half an edge crossed, so no rate is 0
     if inside <= expected:
         return saving, 1.0
     rate_inside, rate_between = inside / expected, (1 - inside) / (1 - expected)
@@ -48,24 +52,27 @@ def _fit(level: Level, labels: Int32s, n_edges: int) -> tuple[float, float]:
 
 
 @kernel
-def at_best_scale(partition: Partition, level: Level, start: Int32s, found: Int32s, n_edges: int) -> Int32s:
-    """Given the labels ``found`` for the whole graph at the partition's resolution, those at the best one from 1 up."""
-    saving, implied = _fit(level, found, n_edges)
+def find_best_scale(partition: Partition, levels: Levels, start: Int32s, n_edges: int) -> None:
+    """Replace the whole graph's labels at the partition's resolution by those at the best one from 1 up."""
+    volume, before = GRAIN * partition.volume, partition.resolution
+    saving, implied = _fit(levels, volume, n_edges)
     if partition.implied_resolution / _DRIFT < implied < partition.implied_resolution * _DRIFT:
-        return found
-    set_inertia(level, start, 0.0, 0.0)
-    before = partition.resolution
+        return
+    set_inertia(levels, start, 0.0)
+    best = np.empty(levels.n_nodes, np.int32)
+    copy_labels(levels, levels.labels, best)
     for factor in (_STEP, 1 / _STEP):
-        labels, tried, n_failures = found, before, 0
+        tried, n_failures = before, 0
         while n_failures < _MOST_FAILURES and (factor > 1 or tried > 1):
             tried = max(tried * factor, implied) if factor > 1 else max(min(tried * factor, implied), 1.0)
-            labels = labels.copy()
-            improve(level, labels, tried / partition.volume, 0)
-            its_saving, its_implied = _fit(level, labels, n_edges)
+            levels.scale = tried / volume
+            improve(levels, 0, UP_AND_DOWN)
+            its_saving, its_implied = _fit(levels, volume, n_edges)
             n_failures += 1
             if its_saving > saving:
-                found, saving, implied, partition.resolution, n_failures = labels, its_saving, its_implied, tried, 0
+                saving, implied, partition.resolution, n_failures = its_saving, its_implied, tried, 0
+                copy_labels(levels, levels.labels, best)
+        copy_labels(levels, best, levels.labels)
         if partition.resolution != before:
             break
     partition.implied_resolution = implied
-    return found
