@@ -1,1 +1,1 @@
-"""On a frozen graph: node2vec and centralities."""
+"""Analyses of one graph: node2vec, centralities and structure; and scores of communities against known groups."""

@@ -8,7 +8,7 @@ from dyngraph.jit import Int32s, Int64s, threaded
 
 
 @threaded
-def survey(starts: Int64s, neighbours: Int32s) -> tuple[Int64s, Int64s]:
+def neighbourhood_counts(starts: Int64s, neighbours: Int32s) -> tuple[Int64s, Int64s]:
     """The common neighbours of each entry's edge, and the largest component among each node's neighbours."""
     n = len(starts) - 1
     common, largest = np.zeros(len(neighbours), np.int64), np.zeros(n, np.int64)

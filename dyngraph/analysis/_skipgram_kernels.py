@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dyngraph.analysis._walk_kernels import END, draw, stream_of
-from dyngraph.jit import Int32s, Int64s, hot, threaded, tiny
+from dyngraph.jit import Floats, Int32s, Int64s, hot, threaded, tiny
 from dyngraph.jit.lanes import FLOAT_LANES, load, spread, store, total
 
-Floats = NDArray[np.float32]
+Float32s = NDArray[np.float32]
 
 NEGATIVES = 5  # for each context
 _LONGEST = 12.0  # that a vector may get; several times the usual
@@ -20,7 +20,7 @@ _SIGMOID = (1 / (1 + np.exp(-np.linspace(-_REACH, _REACH, _STEPS + 1)))).astype(
 
 
 @tiny
-def _dot(a: Floats, a_start: int, b: Floats, b_start: int, width: int) -> float:
+def _dot(a: Float32s, a_start: int, b: Float32s, b_start: int, width: int) -> float:
     products = spread(np.float32(0))
     for at in range(0, width, FLOAT_LANES):
         products = products + load(a, a_start + at) * load(b, b_start + at)
@@ -29,12 +29,12 @@ def _dot(a: Floats, a_start: int, b: Floats, b_start: int, width: int) -> float:
 
 @tiny
 def _step(
-    vectors: Floats,
-    contexts: Floats,
+    vectors: Float32s,
+    contexts: Float32s,
     width: int,
     row: int,
     targets: Int64s,
-    errors: Floats,
+    errors: Float32s,
     n_true: int,
     count: int,
     rate: float,
@@ -58,8 +58,8 @@ def _step(
 @hot
 def _train_on(
     walk: Int32s,
-    vectors: Floats,
-    contexts: Floats,
+    vectors: Float32s,
+    contexts: Float32s,
     width: int,
     noise: Int32s,
     window: int,
@@ -67,7 +67,7 @@ def _train_on(
     rate: float,
     stream: int,
     targets: Int64s,
-    errors: Floats,
+    errors: Float32s,
 ) -> None:
     for centre in range(len(walk)):
         stream, chance = draw(stream)
@@ -85,13 +85,13 @@ def _train_on(
 @threaded
 def train(
     walks: Int32s,
-    vectors: Floats,
-    contexts: Floats,
+    vectors: Float32s,
+    contexts: Float32s,
     width: int,
     noise: Int32s,
     window: int,
     negatives: int,
-    rates: NDArray[np.float64],
+    rates: Floats,
     seed: int,
     first: int,
 ) -> None:

@@ -31,7 +31,7 @@ def components(starts: Int64s, neighbours: Int32s) -> Int32s:
     """Each node's component. They are numbered in the order of their lowest nodes.
 
     A sample of the edges is joined first. The rest are then read only for the nodes outside the largest tree, since
-    an edge that leaves it is also listed at its other end (Sutton, Ben-Nun and Barak's Afforest).
+    an edge that leaves it is also listed at its other end. This is the Afforest method.
     """
     n_nodes = len(starts) - 1
     parents, sampled, sizes = np.empty(n_nodes, np.int32), np.empty(n_nodes, np.int32), np.zeros(n_nodes, np.int32)

@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dyngraph.jit import Int32s, Int64s, hot, threaded, tiny
+from dyngraph.jit import Floats, Int32s, Int64s, hot, threaded, tiny
 
 END = -1  # fills the rest of an isolated node's walk
 _MAX_REJECTIONS = 32  # then every neighbour is weighed, so that extreme p and q cannot stall a walk
-Floats = NDArray[np.float64]
 
 
 @tiny

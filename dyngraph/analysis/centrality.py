@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from dyngraph.analysis import _path_kernels as paths
 from dyngraph.analysis import spectral
-from dyngraph.analysis._neighbourhood_kernels import survey
+from dyngraph.analysis._neighbourhood_kernels import neighbourhood_counts
 from dyngraph.analysis._structure_kernels import components
 from dyngraph.errors import InputError
 from dyngraph.events.graphs import frozen_graph
@@ -47,12 +47,12 @@ def _closeness(graph: FrozenGraph) -> Scores:
     return _ratio(n_reached**2, _sum_over_sources(graph, 64, 64, paths.distance_sums) * (len(graph) - 1))
 
 
-def _surveyed(graph: FrozenGraph) -> tuple[Scores, Scores]:
-    return interruptibly(lambda: survey(graph.starts, graph.neighbours))
+def _counts(graph: FrozenGraph) -> tuple[Scores, Scores]:
+    return interruptibly(lambda: neighbourhood_counts(graph.starts, graph.neighbours))
 
 
 def _common(graph: FrozenGraph) -> Scores:
-    return _surveyed(graph)[0]
+    return _counts(graph)[0]
 
 
 def _by_node(graph: FrozenGraph, by_entry: Scores) -> Scores:
@@ -78,7 +78,7 @@ _MEASURES: dict[str, Callable[[FrozenGraph], Scores]] = {
     "nc soecc": lambda graph: _by_node(graph, _edge_clustering(graph)),
     "lac": lambda graph: _ratio(_by_node(graph, _common(graph)), graph.degrees),
     "lid": _interaction_density,
-    "mnc": lambda graph: _surveyed(graph)[1],
+    "mnc": lambda graph: _counts(graph)[1],
 }
 
 

@@ -43,7 +43,7 @@ def follow(earlier: Learnt, walks: Walks, model: SkipGram, settings: tuple[float
     """Learn the graph of these walks, in the axes of the earlier vectors."""
     graph = walks._graph
     most_nodes = max(earlier.most_nodes, len(graph))
-    nodes, places = _roster(graph.nodes, earlier.nodes, most_nodes)
+    nodes, places = _kept_nodes(graph.nodes, earlier.nodes, most_nodes)
     kept = zero_matrices(len(nodes), model.dim)
     if len(earlier.nodes):
         earlier.matrices.take(places, axis=1, out=kept, mode="clip")
@@ -65,7 +65,7 @@ def follow(earlier: Learnt, walks: Walks, model: SkipGram, settings: tuple[float
     return Learnt(nodes, kept, most_nodes, graph, settings, earlier.n_updates + 1)
 
 
-def _roster(present: pa.Array, earlier: pa.Array, most_absent: int) -> tuple[pa.Array, NDArray[np.int32]]:
+def _kept_nodes(present: pa.Array, earlier: pa.Array, most_absent: int) -> tuple[pa.Array, NDArray[np.int32]]:
     """The present nodes and then some absent ones, with each one's place among the earlier nodes, or -1."""
     if present.type != earlier.type:  # a source's integer ids become text as soon as one id is not a number
         present, earlier = present.cast(pa.large_string()), earlier.cast(pa.large_string())

@@ -50,17 +50,23 @@ def read_groups(path: PathLike, layout: Literal["pairs", "lists"] | None = None)
     table = open_table(source := Source(path))
     table.take_header(lambda row: set(map(plain_name, row)) & set(GROUP_NAMES) and len(row) > 1)
     if (layout or _layout_of(table)) == "lists":
-        if not isinstance(table, TextTable):
-            raise InputError(f"{table.name} has columns, so it cannot hold a group on each line")
-        rows = [
-            row for chunk in source.chunks() for row in table.dialect.rows(chunk.splitlines()) if not row.is_comment
-        ]
-        for number, fault in ((number, row.fault) for number, row in enumerate(rows, 1) if row.fault):
-            raise InputError(f"{table.name}, group {number}: {fault}")
-        ids = iter(mended_ids([cell for row in rows for cell in row.cells]))
-        return {
-            str(number): set(filter(None, itertools.islice(ids, len(row.cells)))) for number, row in enumerate(rows, 1)
-        }
+        return _groups_by_line(table, source)
+    return _groups_by_pair(table)
+
+
+def _groups_by_line(table: Table, source: Source) -> dict[str, set[str]]:
+    if not isinstance(table, TextTable):
+        raise InputError(f"{table.name} has columns, so it cannot hold a group on each line")
+    rows = [row for chunk in source.chunks() for row in table.dialect.rows(chunk.splitlines()) if not row.is_comment]
+    ids, groups = iter(mended_ids([cell for row in rows for cell in row.cells])), {}
+    for number, row in enumerate(rows, 1):
+        if row.fault:
+            raise InputError(f"{table.name}, group {number}: {row.fault}")
+        groups[str(number)] = set(filter(None, itertools.islice(ids, len(row.cells))))
+    return groups
+
+
+def _groups_by_pair(table: Table) -> dict[str, set[str]]:
     group = table.find(*GROUP_NAMES)
     group = 1 if group is None else group
     node = table.find(*NODE_NAMES)

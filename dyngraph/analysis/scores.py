@@ -320,14 +320,10 @@ def score(found: Any, truth: Any = None, graph: Any = None) -> dict[str, float]:
     graph = found if graph is None and hasattr(found, "edges") else graph
     if graph is not None:
         graph = frozen_graph(graph)
-        nodes, scores = (
-            graph.nodes.to_pylist(),
-            {"modularity": modularity(groups, graph), "coverage": coverage(groups, graph)},
-        )
+        nodes = graph.nodes.to_pylist()
+        scores = {"modularity": modularity(groups, graph), "coverage": coverage(groups, graph)}
     if truth is None:
         return scores
-    comparison, names = (
-        _Comparison.of(groups, truth, nodes),
-        {"f1": "best_match_f1", "nf1": "nf1", "onmi": "overlapping_nmi"},
-    )
+    comparison = _Comparison.of(groups, truth, nodes)
+    names = {"f1": "best_match_f1", "nf1": "nf1", "onmi": "overlapping_nmi"}
     return {short: comparison.score(name) for short, name in names.items()} | scores

@@ -9,12 +9,11 @@ from scipy.sparse import linalg
 
 from dyngraph.analysis._structure_kernels import components
 from dyngraph.graph.frozen import FrozenGraph
-
-Floats = NDArray[np.float64]
+from dyngraph.jit import Floats
 
 _SMALL = 64  # nodes; ARPACK needs more of them than eigenvectors
 _LARGEST_EXPONENT = 700.0
-_BLOCK = 64
+_BLOCK = 64  # nodes whose series are summed together
 
 
 def _components(graph: FrozenGraph) -> Iterator[tuple[NDArray[np.int64], sparse.csr_array]]:

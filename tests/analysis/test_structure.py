@@ -26,6 +26,13 @@ def test_all_three_are_networkxs(seed):
             assert as_dict(dg.pagerank(ours, damping=damping, weight=weight)) == pytest.approx(expected, rel=1e-7)
 
 
+def test_components_that_only_late_neighbours_join():
+    """Each clique is complete after its nodes' first two neighbours, and the edges between cliques come later."""
+    graph = nx.disjoint_union_all(nx.complete_graph(size) for size in (4, 9, 5, 4, 6))
+    graph.add_edges_from([(3, 12), (17, 21)])
+    assert dg.connected_components(graph)["component"].to_pylist() == [0] * 13 + [1] * 9 + [2] * 6
+
+
 @pytest.mark.parametrize("measure", [dg.core_numbers, dg.connected_components, dg.pagerank])
 def test_an_empty_graph_has_no_rows(measure):
     assert len(measure(dg.Tiles().snapshot())) == len(measure([])) == 0

@@ -113,6 +113,34 @@ def test_a_community_that_drifts_apart_in_a_large_graph_is_split_and_two_that_me
         assert (frozenset(left) in cores(tracker)) == (kind == "split")
 
 
+def test_a_split_and_a_merge_that_gain_less_than_the_tolerance_are_found_when_the_whole_graph_changes():
+    others = dg.planted_stream(100, 30, 3, degree=16, mixing=0.02, change_rate=0).to_arrow().to_pydict()
+    left, right = range(-30, 0), range(-60, -30)
+    inside = [*itertools.combinations(left, 2), *itertools.combinations(right, 2)]
+    across, tracker = list(itertools.product(left, right)), dg.Leiden(ttl=1)
+    for step, stride in enumerate((1, 451, 7)):
+        tracker.update([(u, v, t) for u, v, t in zip(others["u"], others["v"], others["t"], strict=True) if t == step])
+        tracker.update([(u, v, step) for u, v in inside + across[::stride]])
+        found = {community.core for community in tracker.observe().communities}
+        assert (frozenset(left) if step == 1 else frozenset(range(-60, 0))) in found
+
+
+def test_modularity_does_not_decay_in_a_sparse_graph_that_keeps_changing():
+    rng = np.random.default_rng(0)
+    u, v = (4000 * rng.random((2, 30_000)) ** 2).astype(int)
+    snapshots = list(dg.Leiden(ttl=4000, window=600).run(pa.table({"u": u, "v": v, "t": np.arange(len(u))})))[-12:]
+    fresh = [dg.Leiden(graph=snapshot.edges()).observe() for snapshot in snapshots]
+    assert sum(map(dg.modularity, snapshots)) > 0.99 * sum(map(dg.modularity, fresh))
+
+
+@pytest.mark.parametrize(("resolution", "n_communities"), [(5e-324, 1), (1e308, 6)])
+def test_extreme_resolutions(resolution, n_communities):
+    tracker = dg.Leiden(graph=nx.path_graph(5), resolution=resolution)
+    tracker.observe()
+    tracker.update([(4, 5)])
+    assert len(tracker.observe().communities) == n_communities
+
+
 def test_a_starting_graph_keeps_its_weights():
     ring = pa.table({"u": [0, 1, 2, 3], "v": [1, 2, 3, 0], "weight": [9, 1, 9, 1]})
     for weights, pairs in (([9, 1, 9, 1], [{0, 1}, {2, 3}]), ([1, 9, 1, 9], [{1, 2}, {3, 0}])):

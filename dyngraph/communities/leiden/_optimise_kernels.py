@@ -4,7 +4,7 @@ An anchor stands for the part of a community that is not being worked on. It has
 Nothing here depends on the order within a row: weights are whole numbers, and ties go by number.
 
 An iteration makes ever coarser graphs, its *levels*. It can then go back through them and move nodes again at each
-(Rotta and Noack's multilevel refinement), which gains as much as a second iteration would, for less.
+(multilevel refinement), which gains as much as a second iteration would, for less.
 """
 
 import numpy as np
@@ -26,7 +26,7 @@ class Levels(Struct):
     n_anchors: int
     n_nodes: int  # of the first level, with the anchors
     scale: float  # the resolution over twice the total weight
-    toll: float  # what a node or a group must gain by leaving an anchor's community
+    leaving_cost: float  # what a node or a group must gain by leaving an anchor's community
     ends: Int32s
     weights: Int64s
     sizes: Stack  # of the levels before the one that is being worked on
@@ -38,7 +38,7 @@ class Levels(Struct):
     parts: Int32s  # its node in the next level
     order: Int32s  # in which the level's nodes are visited
 
-    # Scratch space, by node or label of one level.
+    # Scratch space, by node or label of one level. The names are for ``_move_nodes``; other steps borrow it.
     totals: Floats
     ties: Int64s
     margins: Int64s
@@ -140,7 +140,7 @@ def _move_nodes(levels: Levels, first: int, size: int) -> None:
                 strength += weights[at]
             best = ~top & _LABEL_MASK
             margin = max(levels.ties[own] - floor, 0) - cost * rest + _LEAST_GAIN_PER_VOLUME * volume
-            margin += levels.toll * (own < levels.n_anchors)
+            margin += levels.leaving_cost * (own < levels.n_anchors)
             margin -= levels.ties[best] - floor - cost * totals[best] if top else 0.0
             floor += strength
             if margin >= 0:
@@ -164,18 +164,18 @@ def _refine(levels: Levels, first: int, size: int) -> int:
     ends, weights, totals, floor = levels.ends, levels.weights, levels.totals, 0
     for node in range(size):
         parts[node], levels.ties[node] = node, 0
-        totals[node] = np.inf if node < levels.n_anchors else levels.volumes[first + node]
+        totals[node] = np.inf if node < levels.n_anchors else levels.volumes[first + node]  # no node joins an anchor
     for i in range(size - levels.n_anchors):
         node = levels.order[first + i]
         own, volume, top, strength = labels[node], levels.volumes[first + node], 0, 0
-        if totals[node] != volume:
+        if totals[node] != volume:  # another has joined it
             continue
         cost = levels.scale * volume
         for at in range(levels.starts[first + node], levels.starts[first + node + 1]):
             top = max(top, _add_tie(levels, parts[ends[at]], weights[at], floor, cost) * (labels[ends[at]] == own))
             strength += weights[at]
         floor += strength
-        if top > _LABEL_MASK:
+        if top > _LABEL_MASK:  # it has a gain
             parts[node], totals[node] = ~top & _LABEL_MASK, 0
             totals[parts[node]] += volume
     n_parts, numbers = 0, levels.queue
@@ -189,7 +189,7 @@ def _refine(levels: Levels, first: int, size: int) -> int:
 
 @hot
 def _aggregate(levels: Levels, first: int, size: int, n_parts: int) -> None:
-    """Make the next level, with a node for each part."""
+    """Make the next level, with a node for each part. ``places`` has where in the row each part was last listed."""
     labels, parts, coarse = part(levels.labels, first, size), part(levels.parts, first, size), first + size
     starts, ends, weights = levels.starts, levels.ends, levels.weights
     heads, nexts, places, names = levels.unused, levels.queue, levels.ties, levels.margins

@@ -108,9 +108,8 @@ def note_change(partition: Partition, u: int, v: int, weight: int) -> None:
         node.strength += weight
         make_dirty(partition, end)
         if label:
-            amount = min(
-                changed_volume if partition.labels[other] else abs(weight), _MOST_COUNTED - node.changed_volume
-            )
+            amount = changed_volume if partition.labels[other] else abs(weight)
+            amount = min(amount, _MOST_COUNTED - node.changed_volume)
             node.changed_volume += amount
             partition.communities[label].changed_volume += amount
             partition.communities[label].volume += weight

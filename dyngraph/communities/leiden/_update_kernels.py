@@ -43,7 +43,7 @@ class UpdateBuffers(Struct):
     is_weighted: bool
     seed: int
     region: Stack
-    homes: Stack  # the labels that the region has or touches
+    anchored: Stack  # the labels that the region has or touches
     places: Int32s  # by node: where in the level it stands, from 1; all 0 between rounds
     anchors: Int32s  # by label; likewise
     moved: Stack  # since it was last emptied; perhaps with repeats
@@ -56,7 +56,7 @@ def new_buffers(graph: Graph, ids: Ids, seed: int) -> UpdateBuffers:
     buffers = UpdateBuffers()
     buffers.graph, buffers.ids, buffers.seed = graph, ids, seed
     buffers.is_weighted = len(graph.real_weights) > 0
-    buffers.region, buffers.homes, buffers.moved = new_stack(), new_stack(), new_stack()
+    buffers.region, buffers.anchored, buffers.moved = new_stack(), new_stack(), new_stack()
     buffers.places, buffers.anchors = np.zeros(0, np.int32), np.zeros(0, np.int32)
     return buffers
 
@@ -67,10 +67,14 @@ def weight_between(buffers: UpdateBuffers, u: int, v: int) -> int:
 
 
 @tiny
-def scale_of(partition: Partition) -> float:
-    """The resolution over twice the total weight. No partition changes beyond its bounds, which keep gains finite."""
-    resolution = partition.resolution
-    return (1e-100 if resolution < 1e-100 else 1e100 if resolution > 1e100 else resolution) / (partition.volume or 1)
+def scale_of(resolution: float, volume: int) -> float:
+    """The bounds keep gains finite. A resolution beyond them would give the same partition."""
+    return (1e-100 if resolution < 1e-100 else 1e100 if resolution > 1e100 else resolution) / (volume or 1)
+
+
+@tiny
+def is_whole_graph(buffers: UpdateBuffers) -> bool:
+    return buffers.region.size == buffers.graph.n_nodes
 
 
 @tiny
@@ -101,7 +105,7 @@ def _may_gain(buffers: UpdateBuffers, partition: Partition, node: int, scale: fl
 
 @hot
 def _choose_region(buffers: UpdateBuffers, partition: Partition) -> None:
-    scale = scale_of(partition)
+    scale = scale_of(partition.resolution, partition.volume)
     for node in contents(partition.dirty):
         state, label = partition.nodes[node], partition.labels[node]
         state.is_dirty, community = False, partition.communities[label]
@@ -144,15 +148,27 @@ def _sort_by_hash(values: Int32s, hashes: Int64s) -> None:
 
 
 @tiny
-def _meet_label(buffers: UpdateBuffers, label: int, node: int, salt: int, hashes: Int64s) -> int:
+def _meet_label(buffers: UpdateBuffers, label: int, hashed: int, hashes: Int64s) -> None:
     """A label's hash is the least among its nodes that the region has or touches."""
-    hashed = fingerprint(buffers.ids, node, salt)
     if not buffers.anchors[label]:
-        hashes[buffers.homes.size] = hashed
-        push(buffers.homes, label)
-        buffers.anchors[label] = buffers.homes.size
+        hashes[buffers.anchored.size] = hashed
+        push(buffers.anchored, label)
+        buffers.anchors[label] = buffers.anchored.size
     hashes[buffers.anchors[label] - 1] = min(hashes[buffers.anchors[label] - 1], hashed)
-    return hashed
+
+
+@hot
+def _hash_region(buffers: UpdateBuffers, labels: Int32s, salt: int, hashes: Int64s, label_hashes: Int64s) -> None:
+    for i in range(len(hashes)):
+        node = buffers.region.values[i]
+        hashes[i] = fingerprint(buffers.ids, node, salt)
+        if labels[node]:
+            _meet_label(buffers, labels[node], hashes[i], label_hashes)
+        if not is_whole_graph(buffers):
+            for neighbour in items(buffers.graph.neighbours, node):
+                if not buffers.places[neighbour]:
+                    hashed = fingerprint(buffers.ids, neighbour, salt)
+                    _meet_label(buffers, int(labels[neighbour]), hashed, label_hashes)
 
 
 @kernel
@@ -161,36 +177,19 @@ def _number_region(buffers: UpdateBuffers, partition: Partition, salt: int) -> i
     region, labels, n_entries = contents(buffers.region), partition.labels, 0
     for node in region:
         n_entries += degree(buffers.graph, node)
-    hashes, label_hashes = (
-        np.empty(len(region), np.int64),
-        np.empty(min(partition.n_labels, n_entries + len(region)), np.int64),
-    )
+    hashes = np.empty(len(region), np.int64)
+    label_hashes = np.empty(min(partition.n_labels, n_entries + len(region)), np.int64)
     _hash_region(buffers, labels, salt, hashes, label_hashes)
-    homes = contents(buffers.homes)
-    for i in range(len(homes)):  # the least of many hashes is small, so it is spread out again
+    anchored = contents(buffers.anchored)
+    for i in range(len(anchored)):  # the least of many hashes is small, so it is spread out again
         label_hashes[i] = label_hashes[i] * 0x1E3779B97F4A7C15 & 0x7FFFFFFFFFFFFFFF
     _sort_by_hash(region, hashes)
-    _sort_by_hash(homes, label_hashes)
-    for i in range(len(homes)):
-        buffers.anchors[homes[i]] = i + 1
+    _sort_by_hash(anchored, label_hashes)
+    for i in range(len(anchored)):
+        buffers.anchors[anchored[i]] = i + 1
     for i in range(len(region)):
-        buffers.places[region[i]] = len(homes) + i + 1
+        buffers.places[region[i]] = len(anchored) + i + 1
     return n_entries
-
-
-@hot
-def _hash_region(buffers: UpdateBuffers, labels: Int32s, salt: int, hashes: Int64s, label_hashes: Int64s) -> None:
-    for i in range(len(hashes)):
-        node = int(buffers.region.values[i])
-        hashes[i] = (
-            _meet_label(buffers, int(labels[node]), node, salt, label_hashes)
-            if labels[node]
-            else fingerprint(buffers.ids, node, salt)
-        )
-        if len(hashes) < buffers.graph.n_nodes:
-            for neighbour in items(buffers.graph.neighbours, node):
-                if not buffers.places[neighbour]:
-                    _meet_label(buffers, int(labels[neighbour]), neighbour, salt, label_hashes)
 
 
 @hot
@@ -200,11 +199,12 @@ def _fill_level(buffers: UpdateBuffers, partition: Partition, levels: Levels, st
     Each node that has a community gets one more edge, to that community's anchor, to carry its inertia.
     """
     labels, places, anchors, n_anchors = partition.labels, buffers.places, buffers.anchors, levels.n_anchors
-    ends, weights, scale, at, modularity = levels.ends, levels.weights, scale_of(partition), 0, 0.0
+    ends, weights, at, modularity = levels.ends, levels.weights, 0, 0.0
+    scale = scale_of(partition.resolution, partition.volume)
     levels.scale, levels.starts[0] = scale / GRAIN, 0
     for i in range(n_anchors):
         start[i], levels.labels[i], levels.starts[i + 1] = i, i, 0
-        levels.volumes[i] = GRAIN * partition.communities[buffers.homes.values[i]].volume
+        levels.volumes[i] = GRAIN * partition.communities[buffers.anchored.values[i]].volume
     for i in range(n_anchors, len(start)):
         node = buffers.region.values[i - n_anchors]
         label, strength, inside = labels[node], partition.nodes[node].strength, 0
@@ -228,26 +228,21 @@ def _fill_level(buffers: UpdateBuffers, partition: Partition, levels: Levels, st
 def optimise_region(buffers: UpdateBuffers, partition: Partition) -> tuple[Levels, Int32s]:
     """Returns levels with the new labels in the first, and the labels that it started from."""
     n_entries = _number_region(buffers, partition, scramble(buffers.seed) << 32 ^ partition.n_updates)
-    n_nodes = buffers.homes.size + buffers.region.size
-    levels, start = new_levels(buffers.homes.size, n_nodes, n_entries + n_nodes), np.empty(n_nodes, np.int32)
+    n_nodes = buffers.anchored.size + buffers.region.size
+    levels, start = new_levels(buffers.anchored.size, n_nodes, n_entries + n_nodes), np.empty(n_nodes, np.int32)
     per_node = _fill_level(buffers, partition, levels, start)
     n_edges = buffers.graph.index.size if is_whole_graph(buffers) else 0
     find_steady_labels(levels, start, per_node, n_edges, partition.n_updates)
     return levels, start
 
 
-@tiny
-def is_whole_graph(buffers: UpdateBuffers) -> bool:
-    return buffers.region.size == buffers.graph.n_nodes
-
-
 @hot
 def apply_moves(buffers: UpdateBuffers, partition: Partition, levels: Levels) -> None:
     """Give the region the labels that were found for it, and empty it."""
-    n_anchors, first_move, found, names = buffers.homes.size, buffers.moved.size, levels.labels, levels.queue
+    n_anchors, first_move, found, names = buffers.anchored.size, buffers.moved.size, levels.labels, levels.queue
     clear(names)
     for i in range(n_anchors):
-        names[i] = buffers.homes.values[i]
+        names[i] = buffers.anchored.values[i]
     for i in range(n_anchors, levels.n_nodes):
         node = buffers.region.values[i - n_anchors]
         if not names[found[i]]:
@@ -261,13 +256,13 @@ def apply_moves(buffers: UpdateBuffers, partition: Partition, levels: Levels) ->
             if not buffers.places[neighbour] and partition.labels[neighbour] != partition.labels[node]:
                 partition.nodes[neighbour].unchecked_weight += weight_between(buffers, node, neighbour)
                 make_dirty(partition, neighbour)
-    for label in contents(buffers.homes):
+    for label in contents(buffers.anchored):
         buffers.anchors[label] = 0
         if not partition.communities[label].first:
             push(partition.unused, label)
     for node in contents(buffers.region):
         buffers.places[node] = 0
-    buffers.homes.size = buffers.region.size = 0
+    buffers.anchored.size = buffers.region.size = 0
 
 
 @hot
@@ -289,7 +284,8 @@ def _drop_lone_nodes(buffers: UpdateBuffers, partition: Partition) -> int:
 @hot
 def begin_update(buffers: UpdateBuffers, partition: Partition, is_thorough: bool) -> None:
     """While ``has_region``, the caller then calls ``optimise_region`` and ``apply_moves``; and last, ``end_update``."""
-    buffers.moved.size, buffers.n_rounds = 0, 0 if partition.dirty.size else MAX_ROUNDS
+    buffers.moved.size = 0
+    buffers.n_rounds = 0 if partition.dirty.size else MAX_ROUNDS  # a draft may have nothing to do
     partition.n_updates += partition.dirty.size > 0
     dirty_share = _drop_lone_nodes(buffers, partition) / (buffers.graph.n_nodes or 1)
     by_size = buffers.graph.index.size / EDGES_FOR_MAX_SHARE

@@ -20,8 +20,8 @@ HELD = record(first=np.int32, second=np.int32)
 LABEL = record(
     n_holders=np.int32,  # the nodes that hold it in any round
     n_members=np.int32,  # those that hold it in the last
-    is_resized=np.bool_,  # listed as such
-    is_suspect=np.bool_,  # likewise
+    is_resized=np.bool_,  # whether it is in ``Cover.resized``
+    is_to_check=np.bool_,  # whether it is in ``Cover.to_check``
 )
 
 
@@ -37,7 +37,7 @@ class Cover(Struct):
     volumes: Int64s  # by label * N_ROUNDS + round: the sum of the degrees of the nodes that hold it
     rounded: Floats  # beside those: the volume rounded to a level, when the next round was last brought up to date
     resized: Stack  # labels whose volumes may have changed since then
-    suspects: Stack  # labels that may have come to lie inside another, or ceased to
+    to_check: Stack  # labels that may have come to lie inside another, or ceased to
 
 
 @kernel
@@ -46,7 +46,7 @@ def new_cover() -> Cover:
     cover.held, cover.more, cover.degrees = np.zeros(0, HELD), new_lists(), np.zeros(0, np.int32)
     cover.marked, cover.labels, cover.holders = np.zeros(0, np.uint8), np.zeros(0, LABEL), new_lists()
     cover.volumes, cover.rounded = np.zeros(0, np.int64), np.zeros(0)
-    cover.resized, cover.suspects = new_stack(), new_stack()
+    cover.resized, cover.to_check = new_stack(), new_stack()
     return cover
 
 
@@ -173,7 +173,7 @@ def drop_label(cover: Cover, node: int, round: int, k: int) -> None:
 
 
 @tiny
-def suspect(cover: Cover, label: int) -> None:
-    if not cover.labels[label].is_suspect:
-        cover.labels[label].is_suspect = True
-        push(cover.suspects, label)
+def schedule_check(cover: Cover, label: int) -> None:
+    if not cover.labels[label].is_to_check:
+        cover.labels[label].is_to_check = True
+        push(cover.to_check, label)

@@ -17,7 +17,7 @@ from dyngraph.jit._lists_kernels import Stack, items, new_stack
 LEAST_TIES = 3
 # A node stays in its home if this share of its weight goes there, or if chance is this unlikely to give it those ties.
 HOME_STRENGTH, HOME_SIGNIFICANCE = 0.25, 0.01
-_MOST_LISTED = 64
+_MOST_LISTED = 64  # the test's threshold is kept for each number of ties under this
 
 
 class LabelChooser(Struct):
@@ -46,10 +46,8 @@ def new_chooser(buffers: UpdateBuffers, cover: Cover, significance: float) -> La
 def reserve_chooser(chooser: LabelChooser, n_labels: int) -> None:
     if n_labels > len(chooser.ties):
         chooser.ties = grown(chooser.ties, n_labels)
-        chooser.weights, chooser.chosen.values = (
-            np.zeros(len(chooser.ties), np.int64),
-            np.zeros(len(chooser.ties) + 1, np.int32),
-        )
+        chooser.weights = np.zeros(len(chooser.ties), np.int64)
+        chooser.chosen.values = np.zeros(len(chooser.ties) + 1, np.int32)
 
 
 @hot
@@ -104,10 +102,8 @@ def _count_ties(chooser: LabelChooser, node: int, round: int, is_weighted: bool)
     """List the labels of the neighbours in ``chosen``. Returns how many there are, and the node's total weight."""
     cover, count, strength = chooser.cover, 0, 0
     for neighbour in items(chooser.buffers.graph.neighbours, node):
-        place, weight = (
-            place_of(neighbour, round),
-            weight_between(chooser.buffers, node, neighbour) if is_weighted else 0,
-        )
+        place = place_of(neighbour, round)
+        weight = weight_between(chooser.buffers, node, neighbour) if is_weighted else 0
         first, second = cover.held[place].first, cover.held[place].second
         strength += weight if is_weighted else 1
         count = _add_tie(chooser, first, count, weight)
@@ -137,9 +133,8 @@ def choose_labels(chooser: LabelChooser, node: int, round: int) -> None:
             ties = min(ties, int(degree * (weight / strength) + 0.5))
         if (ties >= LEAST_TIES or label == home) and label:
             mean = degree * cover.rounded[place_of(label, round - 1)] / chooser.rounded_total
-            if (label == home and weight >= HOME_STRENGTH * strength) or _is_significant(
-                chooser, ties, mean, label == home
-            ):
+            is_strong_home = label == home and weight >= HOME_STRENGTH * strength
+            if is_strong_home or _is_significant(chooser, ties, mean, label == home):
                 chosen.values[n_chosen] = label
                 n_chosen += 1
     chosen.size = n_chosen

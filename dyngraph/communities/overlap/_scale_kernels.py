@@ -22,7 +22,7 @@ from dyngraph.communities.leiden._optimise_kernels import (
 )
 from dyngraph.communities.leiden._partition_kernels import Partition
 from dyngraph.communities.leiden._steady_kernels import set_inertia
-from dyngraph.communities.leiden._update_kernels import GRAIN
+from dyngraph.communities.leiden._update_kernels import GRAIN, scale_of
 from dyngraph.jit import Int32s, clear, hot, kernel
 
 _STEP = math.sqrt(2)  # the least factor between two resolutions that are tried
@@ -65,7 +65,7 @@ def find_best_scale(partition: Partition, levels: Levels, start: Int32s, n_edges
         tried, n_failures = before, 0
         while n_failures < _MOST_FAILURES and (factor > 1 or tried > 1):
             tried = max(tried * factor, implied) if factor > 1 else max(min(tried * factor, implied), 1.0)
-            levels.scale = tried / volume
+            levels.scale = scale_of(tried, volume)
             improve(levels, 0, UP_AND_DOWN)
             its_saving, its_implied = _fit(levels, volume, n_edges)
             n_failures += 1

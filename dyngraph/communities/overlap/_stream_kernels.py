@@ -10,7 +10,7 @@ import numpy as np
 
 from dyngraph.communities._cores_kernels import NONE, bit_of, new_cores, reserve_nodes
 from dyngraph.communities._editing_kernels import add_core, dissolve, join, leave, tidy
-from dyngraph.communities._feature_kernels import Replay, end_step, has_step, next_step, outcome
+from dyngraph.communities._feature_kernels import Replay
 from dyngraph.communities._overlap_kernels import equal_core
 from dyngraph.communities._reason_kernels import CLOSE
 from dyngraph.communities.leiden._stream_kernels import (
@@ -19,6 +19,7 @@ from dyngraph.communities.leiden._stream_kernels import (
     begin_labelling,
     end_labelling,
     is_update_due,
+    replay_with,
     reserve,
 )
 from dyngraph.communities.leiden._update_kernels import apply_moves, has_region, is_whole_graph, optimise_region
@@ -34,8 +35,8 @@ from dyngraph.communities.overlap._cover_kernels import (
     new_cover,
     place_of,
     reserve_cover,
+    schedule_check,
     set_degree,
-    suspect,
     tidy_holders,
 )
 from dyngraph.communities.overlap._membership_kernels import (
@@ -138,7 +139,7 @@ def _set_homes(state: OverlapState, labels: Int32s, nodes: Stack) -> None:
 def _show_change(state: OverlapState, node: int, label: int, is_joining: bool) -> None:
     cores, slots = state.leiden.cores, state.leiden.slots
     slot = slots[label] - 1
-    suspect(state.cover, label)
+    schedule_check(state.cover, label)
     if slot != NONE and is_joining:
         join(cores, node, slot >> 6, bit_of(slot))
     elif slot != NONE:
@@ -168,7 +169,7 @@ def _set_labels(state: OverlapState, node: int, round: int) -> bool:
             if round == LAST_ROUND:
                 _show_change(state, node, label, True)
     for k in range(len(chosen) if has_changed and round == LAST_ROUND else 0):
-        suspect(cover, chosen[k])
+        schedule_check(cover, chosen[k])
     return has_changed
 
 
@@ -240,7 +241,7 @@ def _show_or_hide(state: OverlapState, label: int) -> None:
                 join(cores, node, slot >> 6, bit_of(slot))
             # A label that has, or had, the same members may now have to take this one's place, or give up its own.
             for k in range(n_labels_at(cover, place)):
-                suspect(cover, label_at(cover, place, k))
+                schedule_check(cover, label_at(cover, place, k))
 
 
 @hot
@@ -267,9 +268,9 @@ def _update_cover(state: OverlapState) -> None:
     state.changed.size = 0
     while cover.resized.size:
         cover.labels[pop(cover.resized)].is_resized = False
-    while cover.suspects.size:
-        label = pop(cover.suspects)
-        cover.labels[label].is_suspect = False
+    while cover.to_check.size:
+        label = pop(cover.to_check)
+        cover.labels[label].is_to_check = False
         _show_or_hide(state, label)
 
 
@@ -303,11 +304,7 @@ def apply(
 
 @threaded
 def replay_rows(state: OverlapState, replay: Replay, n_nodes: int) -> tuple[int, int]:
-    """See ``Rule.replay``."""
-    while has_step(replay):
-        start, stop, until, reason = next_step(replay, n_nodes)
-        end_step(replay, apply(state, n_nodes, replay.told, start, stop, until, reason))
-    return outcome(replay)
+    return replay_with(apply, state, replay, n_nodes)
 
 
 @kernel
