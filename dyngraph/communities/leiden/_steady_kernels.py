@@ -30,9 +30,10 @@ _MOST_INERTIA = 0.3
 # a share of the best modularity known.
 EDGES_FOR_TOLERANCE = 100_000
 TOLERANCE = 0.005
-_TRIED_INERTIAS = (0.8, 0.5, 0.15, 0.05)
+_TRIED_INERTIAS = (0.8, 0.5, 0.15, 0.05, 0.05)  # the last try starts from the best labels, the others from the old
+_LAST_TRY = len(_TRIED_INERTIAS) - 1
 # The best labels are *far* from the old ones if moves of single nodes fall short of them by this share, and if they
-# move so many nodes and this share of all. High inertias then seldom succeed, so only the lowest is tried.
+# move so many nodes and this share of all. High inertias then seldom succeed, so only the last try is made.
 _FAR_LOSS, _FAR_MOVES, _FAR_SHARE = 0.04, 50, 0.1
 
 # Old communities can drift into a poor local optimum, which only a fresh run leaves. One is made once in so many
@@ -93,9 +94,9 @@ def _within_tolerance(levels: Levels, start: Int32s, per_node: float, n_edges: i
         n_moves += (start[node] < levels.n_anchors) & (start[node] != best[node])
     is_far = by_single_moves < reached - _FAR_LOSS * abs(reached) and n_moves > _FAR_MOVES + _FAR_SHARE * n_nodes
     # Even if single moves are enough, an iteration follows, since only that can split or merge communities.
-    first = len(_TRIED_INERTIAS) - 1 if is_far else 0 if by_single_moves >= enough else 1
-    for turn in range(first, len(_TRIED_INERTIAS) if n_moves else 0):
-        copy_labels(levels, best if is_far else steady, levels.labels)
+    first = _LAST_TRY if is_far else 0 if by_single_moves >= enough else 1
+    for turn in range(first, _LAST_TRY + 1 if n_moves else 0):
+        copy_labels(levels, best if turn == _LAST_TRY else steady, levels.labels)
         set_inertia(levels, start, _TRIED_INERTIAS[turn] * reached / (2 * n_nodes))
         improve(levels, turn, UP_AND_DOWN if turn else UP)
         if quality(levels) >= enough:

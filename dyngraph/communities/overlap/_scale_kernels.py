@@ -13,7 +13,7 @@ import math
 import numpy as np
 
 from dyngraph.communities.leiden._optimise_kernels import (
-    UP_AND_DOWN,
+    UP,
     Levels,
     add_up_volumes,
     copy_labels,
@@ -66,7 +66,7 @@ def find_best_scale(partition: Partition, levels: Levels, start: Int32s, n_edges
         while n_failures < _MOST_FAILURES and (factor > 1 or tried > 1):
             tried = max(tried * factor, implied) if factor > 1 else max(min(tried * factor, implied), 1.0)
             levels.scale = scale_of(tried, volume)
-            improve(levels, 0, UP_AND_DOWN)
+            improve(levels, 0, UP)
             its_saving, its_implied = _fit(levels, volume, n_edges)
             n_failures += 1
             if its_saving > saving:
