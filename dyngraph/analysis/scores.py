@@ -111,7 +111,7 @@ class _Comparison(NamedTuple):
 
     def nf1(self) -> float:
         pairs = self.f1()
-        order = np.lexsort((self.known[pairs.col], -self.shared.tocoo().data, pairs.row))
+        order = np.lexsort((pairs.col, self.known[pairs.col], -self.shared.tocoo().data, pairs.row))
         best = order[np.unique(pairs.row[order], return_index=True)[1]]
         n_matched = len(np.unique(pairs.col[best]))
         return float(pairs.data[best].mean() * n_matched / len(self.known) * n_matched / len(self.found))
@@ -169,8 +169,9 @@ def best_match_f1(found: Any, truth: Any, nodes: Collection[Any] | None = None) 
 def nf1(found: Any, truth: Any, nodes: Collection[Any] | None = None) -> float:
     """The normalized F1 of Rossetti, Pappalardo and Rinzivillo (2016).
 
-    Each community is matched to the group that it shares most with. Their mean F1 is multiplied by the share of groups
-    that were matched, and divided by the number of communities for each of those.
+    Each community is matched to the group that it shares most with; of several, the smallest, and then the first.
+    Their mean F1 is multiplied by the share of groups that were matched, and divided by the number of communities for
+    each of those.
 
     Parameters
     ----------

@@ -125,3 +125,8 @@ def test_the_demo_and_the_score_command(command, tmp_path, write):
         assert (status, problem in notes) == (1, True)
     status, _, notes = command("dyngraph", "run", tmp_path / "events.tsv", "--resolution", 2, "--out", tmp_path / "x")
     assert (status, "--resolution is not an option of --method tiles" in notes) == (1, True)
+
+
+def test_nf1_breaks_ties_by_the_order_of_groups_and_not_by_ids():
+    for a, b, c, d in itertools.permutations(range(4)):
+        assert dg.nf1([{a, b}, {c}], [{a, c}, {b, d}]) == pytest.approx((1 / 2 + 2 / 3) / 2 / 4)
