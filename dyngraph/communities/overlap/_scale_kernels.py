@@ -14,6 +14,7 @@ import numpy as np
 
 from dyngraph.communities.leiden._optimise_kernels import (
     UP,
+    UP_AND_DOWN,
     Levels,
     add_up_volumes,
     copy_labels,
@@ -74,5 +75,7 @@ def find_best_scale(partition: Partition, levels: Levels, start: Int32s, n_edges
                 copy_labels(levels, levels.labels, best)
         copy_labels(levels, best, levels.labels)
         if partition.resolution != before:
+            levels.scale = scale_of(partition.resolution, volume)
+            improve(levels, 1, UP_AND_DOWN)  # one iteration does not undo all that the old resolution joined
             break
     partition.implied_resolution = implied
