@@ -10,17 +10,19 @@ import numpy as np
 
 from dyngraph.communities._cores_kernels import NONE, bit_of, new_cores, reserve_nodes
 from dyngraph.communities._editing_kernels import add_core, dissolve, join, leave, tidy
-from dyngraph.communities._feature_kernels import Replay, end_step, has_step, next_step, outcome
+from dyngraph.communities._feature_kernels import Replay
 from dyngraph.communities._overlap_kernels import equal_core
 from dyngraph.communities._reason_kernels import CLOSE
 from dyngraph.communities.leiden._stream_kernels import (
     LeidenState,
     apply_events,
+    begin_labelling,
+    end_labelling,
     is_update_due,
-    partition_for,
+    replay_with,
     reserve,
-    update_labels,
 )
+from dyngraph.communities.leiden._update_kernels import apply_moves, has_region, is_whole_graph, optimise_region
 from dyngraph.communities.overlap._cover_kernels import (
     LAST_ROUND,
     LEVELS_PER_DOUBLING,
@@ -33,8 +35,8 @@ from dyngraph.communities.overlap._cover_kernels import (
     new_cover,
     place_of,
     reserve_cover,
+    schedule_check,
     set_degree,
-    suspect,
     tidy_holders,
 )
 from dyngraph.communities.overlap._membership_kernels import (
@@ -44,6 +46,7 @@ from dyngraph.communities.overlap._membership_kernels import (
     new_chooser,
     reserve_chooser,
 )
+from dyngraph.communities.overlap._scale_kernels import find_best_scale
 from dyngraph.graph._live_kernels import degree, expect_neighbours
 from dyngraph.graph._turn_kernels import Events, status
 from dyngraph.jit import Bytes, Int32s, Struct, grown, hot, kernel, prefetch, threaded, tiny
@@ -56,6 +59,7 @@ class OverlapState(Struct):
     leiden: LeidenState  # its ``slots`` has the core of each label that is shown
     cover: Cover
     chooser: LabelChooser
+    finds_scale: bool  # the resolution is chosen anew when the whole graph is reworked
     closed_level: int  # the chooser's total level at the last close
 
     queue: Stack  # the nodes to test in this round; those whose edges or home changed come first, and stay for all
@@ -64,8 +68,9 @@ class OverlapState(Struct):
 
 
 @kernel
-def new_state(leiden: LeidenState, significance: float) -> OverlapState:
+def new_state(leiden: LeidenState, significance: float, finds_scale: bool) -> OverlapState:
     state = OverlapState()
+    state.finds_scale = finds_scale
     state.leiden, state.cover, leiden.cores.has_overlapping_pairs = leiden, new_cover(), True
     state.chooser = new_chooser(leiden.buffers, state.cover, significance)
     state.queue, state.is_queued, state.changed = new_stack(), np.zeros(0, np.uint8), new_stack()
@@ -134,7 +139,7 @@ def _set_homes(state: OverlapState, labels: Int32s, nodes: Stack) -> None:
 def _show_change(state: OverlapState, node: int, label: int, is_joining: bool) -> None:
     cores, slots = state.leiden.cores, state.leiden.slots
     slot = slots[label] - 1
-    suspect(state.cover, label)
+    schedule_check(state.cover, label)
     if slot != NONE and is_joining:
         join(cores, node, slot >> 6, bit_of(slot))
     elif slot != NONE:
@@ -164,7 +169,7 @@ def _set_labels(state: OverlapState, node: int, round: int) -> bool:
             if round == LAST_ROUND:
                 _show_change(state, node, label, True)
     for k in range(len(chosen) if has_changed and round == LAST_ROUND else 0):
-        suspect(cover, chosen[k])
+        schedule_check(cover, chosen[k])
     return has_changed
 
 
@@ -236,7 +241,7 @@ def _show_or_hide(state: OverlapState, label: int) -> None:
                 join(cores, node, slot >> 6, bit_of(slot))
             # A label that has, or had, the same members may now have to take this one's place, or give up its own.
             for k in range(n_labels_at(cover, place)):
-                suspect(cover, label_at(cover, place, k))
+                schedule_check(cover, label_at(cover, place, k))
 
 
 @hot
@@ -263,9 +268,9 @@ def _update_cover(state: OverlapState) -> None:
     state.changed.size = 0
     while cover.resized.size:
         cover.labels[pop(cover.resized)].is_resized = False
-    while cover.suspects.size:
-        label = pop(cover.suspects)
-        cover.labels[label].is_suspect = False
+    while cover.to_check.size:
+        label = pop(cover.to_check)
+        cover.labels[label].is_to_check = False
         _show_or_hide(state, label)
 
 
@@ -280,12 +285,17 @@ def apply(
         _reserve(state, 0)
     reached = apply_events(leiden, events, start, stop, until)
     if is_update_due(leiden, reason):
-        partition = partition_for(leiden, reason)
+        buffers, partition = leiden.buffers, begin_labelling(leiden, reason)
         for node in contents(partition.dirty):
             _enqueue(state, node)
-        moved = update_labels(leiden, partition)
+        while has_region(buffers, partition):
+            levels, start_labels = optimise_region(buffers, partition)
+            if state.finds_scale and is_whole_graph(buffers):
+                find_best_scale(partition, levels, start_labels, buffers.graph.index.size)
+            apply_moves(buffers, partition, levels)
+        end_labelling(leiden, partition)
         _reserve(state, partition.n_labels)
-        _set_homes(state, partition.labels, moved)
+        _set_homes(state, partition.labels, buffers.moved)
         _update_cover(state)
         if reason == CLOSE:
             state.closed_level = state.chooser.total_level
@@ -294,11 +304,7 @@ def apply(
 
 @threaded
 def replay_rows(state: OverlapState, replay: Replay, n_nodes: int) -> tuple[int, int]:
-    """See ``Rule.replay``."""
-    while has_step(replay):
-        start, stop, until, reason = next_step(replay, n_nodes)
-        end_step(replay, apply(state, n_nodes, replay.told, start, stop, until, reason))
-    return outcome(replay)
+    return replay_with(apply, state, replay, n_nodes)
 
 
 @kernel
