@@ -250,10 +250,10 @@ def _with_times(table: Table, format: EventFormat, roles: Roles, header: list[st
 def _refuse_dates_as_numbers(table: Table, cells: list[str], title: str) -> None:
     """Dates that look like plain numbers would be taken for seconds, and every ttl and window would be wrong."""
     for clock, pattern in (("", "%Y%m%d"), (r"[0-2]\d[0-5]\d", "%Y%m%d%H%M"), (r"[0-2]\d([0-5]\d){2}", "%Y%m%d%H%M%S")):
-        if all(re.fullmatch(_COMPACT_DATE + clock, cell) for cell in cells):
+        if all(map(re.compile(_COMPACT_DATE + clock).fullmatch, cells)):
             advice = f"add {option('time_format', pattern)}, or {option('time_unit', 's')}"
             raise InputError(f"{table.name}: times such as {cells[0]} may be dates or counts", advice)
-    if not all(re.fullmatch(r"[2-5]\d{4}([.,]\d+)?", cell) for cell in cells):
+    if not all(map(re.compile(r"[2-5]\d{4}([.,]\d+)?").fullmatch, cells)):
         return
     seconds = [float(cell.replace(",", ".")) * 86400 for cell in cells]
     are_clock_times = max(map(len, cells)) > 11 and all(abs(count - round(count)) < 0.01 for count in seconds)

@@ -1,5 +1,6 @@
 """Files in a format for graphs, as tables: Matrix Market and GEXF. Others are refused by name."""
 
+import codecs
 import io
 import itertools
 import re
@@ -13,7 +14,8 @@ import pyarrow as pa
 
 from dyngraph.errors import InputError, option
 from dyngraph.events.format import EventFormat
-from dyngraph.io import Source, Table, open_table
+from dyngraph.io import Source, Table
+from dyngraph.io.opening import table_of_source
 from dyngraph.io.table import COMMENTS, EmptyFile
 from dyngraph.io.typed import TypedTable
 
@@ -30,7 +32,8 @@ Spell = tuple[str | None, str | None]
 
 def open_events(source: Source, given: EventFormat) -> tuple[Table, EventFormat]:
     """Any file of events as a table, with what the kind of file declares."""
-    start = source.start.removeprefix(b"\xef\xbb\xbf")
+    start, chunks = source.start_and_chunks()
+    start = start.removeprefix(codecs.BOM_UTF8)
     if start.lower().startswith(b"%%matrixmarket"):
         return _matrix_market(source, given)
     if re.match(rb"\s*<(.*<)?gexf", start, re.DOTALL):
@@ -38,7 +41,7 @@ def open_events(source: Source, given: EventFormat) -> tuple[Table, EventFormat]
     for name in (name for name, form in _NOT_READ.items() if re.match(form, start, re.DOTALL | re.IGNORECASE)):
         raise InputError(f"{source.name} is {name}, which is not read; export its edges as a table, or as GEXF")
     try:
-        return open_table(source, comments=COMMENTS if given.comments is None else given.comments), given
+        return table_of_source(source, start, chunks, COMMENTS if given.comments is None else given.comments), given
     except EmptyFile as error:
         raise EmptyFile(
             error.problem, f"if its ids begin with # or %, add {option('comments', '')}" * bool(start.strip())

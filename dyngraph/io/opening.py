@@ -19,9 +19,14 @@ def open_table(path: PathLike | Source, *, comments: str = COMMENTS, growing: bo
     ``comments`` are the marks that begin one. In a ``growing`` file, a last line with no end is still being written.
     """
     source = path if isinstance(path, Source) else Source(path)
-    if source.start.startswith(_ARROW_STARTS):
-        return arrow_table(source)
-    chunks = iter([sheet_as_text(source)]) if source.start.startswith(_SHEET_STARTS) else source.chunks(growing)
+    return table_of_source(source, *source.start_and_chunks(growing), comments)
+
+
+def table_of_source(source: Source, start: bytes, chunks: Iterator[bytes], comments: str) -> Table:
+    if start.startswith(_ARROW_STARTS):
+        return arrow_table(source, start)
+    if start.startswith(_SHEET_STARTS):
+        chunks = iter([sheet_as_text(source, is_zipped=start.startswith(b"PK"))])
     return table_of_text(source.name, chunks, comments)
 
 

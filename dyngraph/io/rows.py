@@ -1,6 +1,5 @@
 """How text is cut into rows and cells. ``Dialect.rows`` is the definition; Arrow cuts what is plain enough to agree."""
 
-import contextlib
 import csv
 import functools
 import re
@@ -11,26 +10,25 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 from pyarrow import csv as arrow_csv
 
 from dyngraph.arrow_arrays import in_one_piece, text_buffers
-from dyngraph.io._text_kernels import count_line_ends
+from dyngraph.io import _text_kernels as kernels
 from dyngraph.io.block import Block
 from dyngraph.jit import entry
 
 MAX_COLUMNS = 100_000
 _FEW_BYTES = 256  # Arrow takes longer to set out than Python does to cut so many
+_THREAD_BYTES = 1 << 16  # the least text that is worth one of its threads
 SPACES = " "  # stands for any run of spaces and tabs
 SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", SPACES: "space"}  # the likeliest first
-_MARKS = "".join(SEPARATORS).removesuffix(SPACES)
 
 # Our writers put an apostrophe before text that a spreadsheet would run as a formula. Reading takes it off again.
 FORMULA = r"'*[=+\-@\t\r]"
 _ESCAPED = re.compile(f"'{FORMULA}")
 _SPREADSHEET_ERRORS = (b"#N/A", b"#DIV/0!", b"#REF!", b"#VALUE!", b"#NAME?", b"#NUM!")
-_QUOTED_CELL = re.compile(rb'(?<![^\n\r\t;,| ])"(?:[^"]+|"")*+("|\Z)')
-# A decimal comma among spaces is no separator, and the sniffer would take the marks around a stray quote for one.
-_NO_SEPARATORS = re.compile(r"""["']|(?<= )\d+,\d+(?!\S)|^\d+,\d+(?= \S+ )""", re.MULTILINE)
+QUOTED_CELL = re.compile(rb'(?<![^\n\r\t;,| ])"(?:[^"]+|"")*+("|\Z)')
 
 
 @functools.cache
@@ -42,34 +40,23 @@ def is_comment(line: bytes, marks: str) -> bool:
     return line.lstrip().startswith(_encoded(marks)) and not line.startswith(_SPREADSHEET_ERRORS)
 
 
-def separator_of(lines: Sequence[bytes]) -> str:
-    """That of the first rows. Spaces separate cells only where nothing else does, since cells often hold them."""
-    text = _QUOTED_CELL.sub(lambda cell: b"x" if cell[1] else cell[0], b"\n".join(lines[:60]))
-    rows = _NO_SEPARATORS.sub("x", text.decode(errors="replace")).split("\n")
-    rows = rows[min(len(rows) // 3, 10) :][:20]  # a title may have any shape
-    sniffer = csv.Sniffer()
-    sniffer.preferred = list(SEPARATORS)
-    plainest = sorted(rows, key=lambda row: len(set(row) & set(_MARKS)) or len(_MARKS))[len(rows) // 4]
-    is_separated = sum(not set(row).isdisjoint(_MARKS) for row in rows) > len(rows) / 2
-    for sample in ("\n".join(rows), plainest * is_separated):  # rows of unequal lengths tell the sniffer nothing
-        with contextlib.suppress(csv.Error):
-            return sniffer.sniff(sample, _MARKS).delimiter
-    return SPACES if sum(SPACES in row.strip() for row in rows) > len(rows) / 2 else "\t"
-
-
 def last_row_end(data: bytes, most_lines: int = 10_000) -> int:
     """Where to cut: after a line end that is not half of a CRLF, nor inside a quoted cell of up to so many lines."""
     end = data.rfind(b"\n") + 1 or data.rfind(b"\r", 0, -1) + 1
-    if b'"' not in data or data[:100].lstrip()[:1] == b"{" or data.count(b'"', 0, end) % 2 == 0:
+    if b'"' not in data or data[:100].lstrip()[:1] == b"{" or _count_quotes(data, end) % 2 == 0:
         return end
-    opened = next((found.start() for found in _QUOTED_CELL.finditer(data, 0, end) if not found[1]), None)
+    opened = next((found.start() for found in QUOTED_CELL.finditer(data, 0, end) if not found[1]), None)
     if opened is None or data.count(b"\n", opened) > most_lines:
         return end
     return last_row_end(data[:opened], most_lines)
 
 
+def _count_quotes(data: bytes, end: int | None = None) -> int:
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8)[:end] == ord('"')))  # ``bytes.count`` is far slower
+
+
 def count_lines(chunk: bytes) -> int:
-    return entry(count_line_ends)(chunk) + (bool(chunk) and not chunk.endswith((b"\n", b"\r")))
+    return entry(kernels.count_line_ends)(chunk) + (bool(chunk) and not chunk.endswith((b"\n", b"\r")))
 
 
 class Row(NamedTuple):
@@ -141,10 +128,12 @@ class Dialect:
         place: Callable[[int], str],
         whole: Sequence[int] = (),
         keeps_marked: bool = False,
+        threads: int = 1,
     ) -> tuple[Block, Callable[[int], int]]:
         """Some columns of a chunk, and the number of each row's line in it, for which ``place`` has the words.
 
         The columns in ``whole`` may come as integers. With ``keeps_marked``, comments of the table's width are rows.
+        Arrow may share the work among so many ``threads``.
         """
         lines, needed = functools.cache(chunk.splitlines), max(columns) + 1
 
@@ -153,7 +142,8 @@ class Dialect:
             found = (row for row in self.rows(lines()) if row.cells != self.header)
             return [row for row in found if not row.is_comment or (keeps_marked and self.may_be_data(row))]
 
-        cells, faults, marked = self._plain_cells(chunk, columns, whole) if len(chunk) > _FEW_BYTES else None, {}, []
+        cells = self._plain_cells(chunk, columns, whole, threads) if len(chunk) > _FEW_BYTES else None
+        faults, marked = {}, []
         if cells is None:
             problems = (row.fault or self._length_fault(row.cells, needed) for row in rows())
             faults = {at: problem for at, problem in enumerate(problems) if problem}
@@ -171,49 +161,76 @@ class Dialect:
         return Block(cells, lambda row: place(span(row)[0]), True, faults, marked, original), lambda row: span(row)[0]
 
     def may_be_data(self, comment: Row) -> bool:
-        return len(comment.cells) == self.width and bool(comment.cells[0].strip(self.comments))
+        return len(comment.cells) == self.width and bool(next(filter(None, comment.cells), "").strip(self.comments))
 
-    def _plain_cells(self, chunk: bytes, columns: Sequence[int], whole: Sequence[int]) -> list[pa.Array] | None:
-        """None if the chunk needs ``rows``."""
-        separator, quoted = self.separator, b'"' in chunk
-        marks = [mark.encode() for mark in self.comments if mark.encode() in chunk]
-        if any(chunk.startswith(mark) or any(lead + mark in chunk for lead in (b"\n", b"\r", b" ")) for mark in marks):
+    def _plain_cells(
+        self, chunk: bytes, columns: Sequence[int], whole: Sequence[int], threads: int
+    ) -> list[pa.Array] | None:
+        """The columns as Arrow cuts them, or None if that might not agree with ``rows``."""
+        separator, is_quoted = self.separator, b'"' in chunk
+        if any(mark in chunk and entry(kernels.begins_a_line)(chunk, mark[0]) for mark in _encoded(self.comments)):
             return None
-        if b"\t" in chunk if separator == SPACES else quoted and f'{separator} "'.encode() in chunk:
+        if is_quoted and b" " in chunk and f'{separator} "'.encode() in chunk:
             return None
+        if separator == SPACES and entry(kernels.has_odd_spaces)(chunk):
+            if is_quoted:
+                return None
+            chunk = entry(kernels.single_spaced)(chunk).tobytes()
         width = self.width or chunk.partition(b"\n")[0].count(separator.encode()) + 1
-        present = [column for column in dict.fromkeys(columns) if column < width]
-        if not present or width > MAX_COLUMNS or self._length_fault(["x"] * width, 0):
+        types = {at: pa.int64() if at in whole else pa.large_string() for at in columns if at < width}
+        if not types or width > MAX_COLUMNS or self._length_fault(["x"] * width, 0):
             return None
-        names = list(map(str, range(width)))
         try:
-            table = arrow_csv.read_csv(
-                pa.py_buffer(chunk),
-                arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=len(chunk) + 1),
-                arrow_csv.ParseOptions(delimiter=separator, quote_char=quoted and '"'),
-                arrow_csv.ConvertOptions(
-                    column_types=dict.fromkeys(names, pa.large_string()) | {str(at): pa.int64() for at in whole},
-                    null_values=[],
-                    include_columns=list(map(str, present)),
-                    check_utf8=not (is_ascii := chunk.isascii()),
-                ),
-            )
+            cells = _arrow_cells(chunk, separator, width, types, threads)
         except (pa.ArrowInvalid, KeyError):
-            return self._plain_cells(chunk, columns, ()) if whole else None
-        if quoted and (len(table) != count_lines(chunk) or chunk.count(b'"') % 2):
+            return self._plain_cells(chunk, columns, (), threads) if whole else None
+        n_rows = len(next(iter(cells.values())))
+        if is_quoted and (n_rows != count_lines(chunk) or _count_quotes(chunk) % 2):
             return None
-        cells = dict(zip(present, map(in_one_piece, table.columns), strict=True))
-        has_blanks = any(blank.encode() in chunk for blank in " \t" if blank != separator)
-        for at in (at for at in cells if at not in whole):
-            if not is_ascii or (has_blanks and may_be_padded(cells[at])):
-                cells[at] = pc.utf8_trim_whitespace(cells[at])
-            if b"'" in chunk:
-                cells[at] = pc.replace_substring_regex(cells[at], f"^'({FORMULA})", r"\1")
-            if (separator == SPACES or at == present[0]) and not np.diff(text_buffers(cells[at])[0]).all():
-                return None  # an empty row, or a run of spaces
-        if self.header and not whole and pc.any(pc.equal(cells[present[0]], self.header[present[0]])).as_py():
+        if types.keys().isdisjoint(whole) and self._may_hold_other_rows(cells):  # those would have had no integer
             return None
-        return [cells[at] if at in cells else _empty_cells(len(table)) for at in columns]
+        return [cells[at] if at in cells else _empty_cells(n_rows) for at in columns]
+
+    def _may_hold_other_rows(self, cells: dict[int, pa.Array]) -> bool:
+        """Whether a row may be empty, or the header again."""
+        at, first = next(iter(cells.items()))
+        has_gaps = not _lengths(first).all()
+        if has_gaps and not np.all(sum(map(_lengths, cells.values()))):
+            return True
+        return bool(self.header and pc.any(pc.equal(first, self.header[at])).as_py())
+
+
+def _arrow_cells(
+    chunk: bytes, separator: str, width: int, types: dict[int, pa.DataType], threads: int
+) -> dict[int, pa.Array]:
+    """The columns that have ``types``, with text trimmed and unescaped."""
+    is_quoted, textual = b'"' in chunk, [at for at, kind in types.items() if kind == pa.large_string()]
+    is_ascii = not textual or chunk.isascii()
+    n_blocks = 1 if is_quoted else min(len(chunk) // _THREAD_BYTES + 1, threads)  # a line end may lie inside quotes
+    names = list(map(str, range(width)))
+    table = arrow_csv.read_csv(
+        pa.py_buffer(chunk),
+        arrow_csv.ReadOptions(column_names=names, use_threads=n_blocks > 1, block_size=len(chunk) // n_blocks + 1),
+        arrow_csv.ParseOptions(delimiter=separator, quote_char=is_quoted and '"'),
+        arrow_csv.ConvertOptions(
+            column_types={names[at]: kind for at, kind in types.items()},
+            null_values=[],
+            include_columns=[names[at] for at in types],
+            check_utf8=not is_ascii,
+        ),
+    )
+    cells = dict(zip(types, map(in_one_piece, table.columns), strict=True))
+    occurring = {mark for mark in " \t'" if textual and (is_quoted or mark != separator) and mark.encode() in chunk}
+    for at in textual:
+        if not is_ascii or (occurring - {"'"} and may_be_padded(cells[at])):
+            cells[at] = pc.utf8_trim_whitespace(cells[at])
+        if "'" in occurring:
+            cells[at] = pc.replace_substring_regex(cells[at], f"^'({FORMULA})", r"\1")
+    return cells
+
+
+def _lengths(cells: pa.Array) -> NDArray[np.int64]:
+    return np.diff(text_buffers(cells)[0])
 
 
 def may_be_padded(cells: pa.Array) -> bool:

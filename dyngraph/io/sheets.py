@@ -69,12 +69,12 @@ def _check_zipped(name: str, stream: IO[bytes]) -> None:
                 _check_size(name, *(_ods_size(book) if member == "content.xml" else _xlsx_size(book, member)))
 
 
-def sheet_as_text(source: Source) -> bytes:
+def sheet_as_text(source: Source, is_zipped: bool) -> bytes:
     """The first sheet that has cells."""
     import python_calamine
 
     with source.open(seekable=True) as stream:
-        if source.start.startswith(b"PK"):
+        if is_zipped:
             _check_zipped(source.name, stream)
             stream.seek(0)
         try:

@@ -43,7 +43,8 @@ class Source:
     def __init__(self, path: PathLike, n_bytes: int | None = None) -> None:
         self.name, self._n_bytes = os.fspath(path), n_bytes
         given = Path(path).expanduser()
-        archives = [parent for parent in given.parents if parent.is_file() and zipfile.is_zipfile(parent)]
+        parents = () if given.exists() else given.parents
+        archives = [parent for parent in parents if parent.is_file() and zipfile.is_zipfile(parent)]
         self.path = archives[0] if archives else given
         self._member = given.relative_to(self.path).as_posix() if archives else None
         if self.is_stdin:
@@ -68,12 +69,6 @@ class Source:
         with os.fdopen(descriptor, "wb") as file, pipe as stream:
             shutil.copyfileobj(stream, file, CHUNK_BYTES)
         return Path(copy)
-
-    @functools.cached_property
-    def start(self) -> bytes:
-        """The first bytes, once unpacked."""
-        with self.open() as stream:
-            return stream.read(1024)
 
     def _choose_member(self, archive: zipfile.ZipFile) -> str:
         files = [PurePosixPath(entry.filename) for entry in archive.infolist() if not entry.is_dir()]
@@ -104,10 +99,18 @@ class Source:
                 stream = stack.enter_context((lzma.open if codec.lastgroup == "xz" else by_arrow)(stream))
             yield io.BytesIO(stream.read()) if seekable and codec else stream
 
-    def chunks(self, growing: bool = False) -> Iterator[bytes]:
+    def chunks(self) -> Iterator[bytes]:
         """The text in UTF-8, about a megabyte of whole lines at a time."""
+        return self._chunks(self._pieces(), growing=False)
+
+    def start_and_chunks(self, growing: bool = False) -> tuple[bytes, Iterator[bytes]]:
+        """The first bytes once unpacked, which tell the kind of file, and ``chunks`` in case that is text."""
+        first = next(pieces := self._pieces(), b"")
+        return first[:1024], self._chunks(itertools.chain([first], pieces), growing)
+
+    def _chunks(self, pieces: Iterator[bytes], growing: bool) -> Iterator[bytes]:
         rest = b""
-        for data in self._decoded():
+        for data in self._decoded(pieces):
             if b'"' in rest or rest.endswith(b"\r"):
                 rest, data = b"", rest + data
             if cut := last_row_end(data):
@@ -118,29 +121,28 @@ class Source:
         if rest and not growing:
             yield rest
 
-    def _pieces(self, stream: IO[bytes]) -> Iterator[bytes]:
+    def _pieces(self) -> Iterator[bytes]:
         left = sys.maxsize if self._n_bytes is None else self._n_bytes
-        while left and (piece := stream.read(min(CHUNK_BYTES, left))):
-            left -= len(piece)
-            yield piece
-
-    def _decoded(self) -> Iterator[bytes]:
         with self.open() as stream:
-            pieces = self._pieces(stream)
-            # ASCII is the same in every encoding but UTF-16, so the first piece that has more decides.
-            for first in pieces:
-                if not first.isascii() or b"\0" in first[:100]:
-                    break
-                yield first
-            else:
-                return
-            if (encoding := self._encoding(first)) == "utf_8":
-                yield from itertools.chain([first.removeprefix(codecs.BOM_UTF8)], pieces)
-                return
-            try:
-                yield from (text.encode() for text in codecs.iterdecode(itertools.chain([first], pieces), encoding))
-            except UnicodeError as error:
-                raise InputError(f"{self.name} cannot be read as text ({error}); save it as UTF-8") from None
+            while left and (piece := stream.read(min(CHUNK_BYTES, left))):
+                left -= len(piece)
+                yield piece
+
+    def _decoded(self, pieces: Iterator[bytes]) -> Iterator[bytes]:
+        # ASCII is the same in every encoding but UTF-16, so the first piece that has more decides.
+        for first in pieces:
+            if not first.isascii() or b"\0" in first[:100]:
+                break
+            yield first
+        else:
+            return
+        if (encoding := self._encoding(first)) == "utf_8":
+            yield from itertools.chain([first.removeprefix(codecs.BOM_UTF8)], pieces)
+            return
+        try:
+            yield from (text.encode() for text in codecs.iterdecode(itertools.chain([first], pieces), encoding))
+        except UnicodeError as error:
+            raise InputError(f"{self.name} cannot be read as text ({error}); save it as UTF-8") from None
 
     def _encoding(self, start: bytes) -> str:
         import charset_normalizer

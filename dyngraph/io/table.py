@@ -10,12 +10,13 @@ import pyarrow as pa
 from dyngraph.errors import InputError
 from dyngraph.io.block import Block
 from dyngraph.io.numbers import MISSING, is_number
+from dyngraph.io.source import CHUNK_BYTES
 from dyngraph.threads import in_threads
 
 Result = TypeVar("Result")
 
 HEAD_ROWS = 300
-SMALL_BYTES = 1 << 18  # a first chunk under this is the only one
+SMALL_BYTES = CHUNK_BYTES * 7 // 8  # a first chunk under this is nearly always the only one
 COMMENTS = "#%"
 
 
@@ -142,5 +143,9 @@ class Table(ABC):
 
 
 def over_pieces(work: Callable[[Any], Result], pieces: Iterator[Any], is_small: bool) -> Iterator[Result]:
-    """In threads, unless starting one would take longer than the table does."""
-    return map(work, pieces) if is_small else in_threads(work, pieces, min(pa.cpu_count(), 4))
+    """In threads, unless there is only one piece. The spare pieces keep them at work while the caller stores one."""
+    return map(work, pieces) if is_small else in_threads(work, pieces, reading_threads(), spare=2)
+
+
+def reading_threads() -> int:
+    return min(pa.cpu_count(), 4)

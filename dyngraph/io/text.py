@@ -1,7 +1,7 @@
 """A table in delimited text: its title, its header and its rows."""
 
+import io
 import itertools
-import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -10,12 +10,12 @@ from dyngraph.errors import InputError
 from dyngraph.io._text_kernels import integers_are_plain
 from dyngraph.io.block import Block
 from dyngraph.io.numbers import is_number
-from dyngraph.io.rows import MAX_COLUMNS, SPACES, Dialect, Row, count_lines, is_comment, separator_of
-from dyngraph.io.table import HEAD_ROWS, SMALL_BYTES, EmptyFile, Result, Table, over_pieces
+from dyngraph.io.rows import MAX_COLUMNS, SPACES, Dialect, Row, count_lines, is_comment
+from dyngraph.io.sniffing import separator_of
+from dyngraph.io.table import HEAD_ROWS, SMALL_BYTES, EmptyFile, Result, Table, over_pieces, reading_threads
 from dyngraph.jit import entry
 
 MAX_TITLE_ROWS = 20
-_LINE = re.compile(rb"([^\r\n]*)(?:\r\n?|\n|\Z)")
 
 
 class TextTable(Table):
@@ -29,7 +29,7 @@ class TextTable(Table):
                 raise EmptyFile(f"{name} has no rows: it is empty, or all comments")
             self._first += more
         self.dialect = Dialect(separator_of(filled), comments)
-        rows = list(self.dialect.rows(self._top))
+        rows = list(self.dialect.rows(b"".join(self._top).splitlines()))
         top, self._faulty = [row for row in rows if not row.fault], [row for row in rows if row.fault]
         self._comments, self._rows = ([row for row in top if row.is_comment == kind] for kind in (True, False))
         self.head = [row.cells for row in self._rows]
@@ -46,14 +46,14 @@ class TextTable(Table):
         )
 
     def _read_top(self, comments: str) -> list[bytes]:
-        """Set aside the lines that make the head. Returns those that are neither blank nor comments."""
+        """Set aside the lines that make the head, with their ends. Returns those that are not blank or comments."""
         self._top: list[bytes] = []
-        self._offsets, filled = [0], []
-        for found in _LINE.finditer(self._first):
-            self._top.append(line := found[1])
-            self._offsets.append(found.end())
-            if line.strip() and not is_comment(line, comments):
-                filled.append(line)
+        filled = []
+        # Only a text stream gives lines one by one whatever their ends. Latin-1 keeps each byte as it is.
+        for text in io.TextIOWrapper(io.BytesIO(self._first), "latin-1", newline=""):
+            self._top.append(line := text.encode("latin-1"))
+            if not (line.isspace() or is_comment(line, comments)):
+                filled.append(line.rstrip(b"\r\n"))
                 if len(filled) == HEAD_ROWS:
                     break
         return filled
@@ -131,9 +131,10 @@ class TextTable(Table):
         marked = [row for row in self._preamble() if self.keeps_marked and dialect.may_be_data(row)]
         starts = (row.start for row in marked + self._rows[:1] + self._faulty if row.start >= self.n_lines_above)
         n_above = min(starts, default=self.n_lines_above)
+        self._first = self._first[sum(map(len, self._top[:n_above])) :]
 
         def numbered_chunks(line: int) -> Iterator[tuple[bytes, int]]:
-            for chunk in itertools.chain([self._first[self._offsets[n_above] :]], self._chunks):
+            for chunk in itertools.chain([self._first], self._chunks):
                 yield chunk, line
                 line += count_lines(chunk)
 
@@ -143,8 +144,9 @@ class TextTable(Table):
             chunk, line = task
             is_plain = set(whole) <= set(counts) or are_plain(chunk, ord(dialect.separator))
             parsed = whole if is_plain else [at for at in whole if at in counts]
+            threads = reading_threads() if line == n_above + 1 else 1  # each later chunk has a thread to itself
             block, _ = dialect.cut(
-                chunk, columns, lambda at: f"{self.name}, line {line + at}", parsed, self.keeps_marked
+                chunk, columns, lambda at: f"{self.name}, line {line + at}", parsed, self.keeps_marked, threads
             )
             return [convert(block)] if len(block) else []
 

@@ -81,14 +81,14 @@ class TypedTable(Table):
         return f"{self.name}, row {n_before + row + 1}"
 
 
-def _batches(source: Source) -> Iterator[pa.RecordBatch | pa.Table]:
+def _batches(source: Source, start: bytes) -> Iterator[pa.RecordBatch | pa.Table]:
     with source.open(seekable=True) as stream:
-        if source.start.startswith(b"PAR1"):
+        if start.startswith(b"PAR1"):
             from pyarrow import parquet
 
             file = parquet.ParquetFile(stream, pre_buffer=False)
             batches, schema = file.iter_batches(_PIECE_ROWS), file.schema_arrow
-        elif source.start.startswith(b"ARROW1"):
+        elif start.startswith(b"ARROW1"):
             file = pa.ipc.open_file(stream)
             batches, schema = map(file.get_batch, range(file.num_record_batches)), file.schema
         else:
@@ -98,7 +98,7 @@ def _batches(source: Source) -> Iterator[pa.RecordBatch | pa.Table]:
         yield schema.empty_table()  # so that a file with no rows still has names
 
 
-def arrow_table(source: Source) -> TypedTable:
-    """From Parquet, or from Arrow's file or stream format."""
-    first = next(batches := _batches(source))
+def arrow_table(source: Source, start: bytes) -> TypedTable:
+    """From Parquet, or from Arrow's file or stream format. Which it is shows in its ``start``."""
+    first = next(batches := _batches(source, start))
     return TypedTable(source.name, first.schema.names, first.columns, (batch.columns for batch in batches))
