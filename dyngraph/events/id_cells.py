@@ -25,7 +25,6 @@ _PLAIN_INTEGER = r"^(0|-?[1-9]\d{0,18})$"
 _WRITTEN_AS_FLOAT = r"^-?((0|[1-9]\d*)[.,]0{1,2}|(0|[1-9]\d*)\.0+|\d([.,]\d+)?[eE]\+\d\d)$"
 _NEVER_IDS = pa.array(["", "#N/A", "N/A", "n/a", "NULL", "NaN", "\\N", "<NA>"], TEXT)  # among text, "NA" is Namibia
 _SEVERAL = r";|@.*[\s,|].*@|^\[.*\]$|^\d+(\s*[,|]\s*\d+)+$"
-_LIST_MARKS = re.compile(r"\s*[,|\n]\s*")
 _COMBINING_MARKS = (b"\xcc", b"\xcd", b"\xe1\x84", b"\xe3\x82\x99", b"\xe3\x82\x9a")  # how UTF-8 begins them
 _EXACT_IN_FLOAT = {pa.float64(): 2**53, pa.float32(): 2**24, pa.float16(): 2**11}
 _SPREADSHEET_DIGITS = 15
@@ -121,8 +120,9 @@ def _mended(cells: pa.Array, verdicts: Verdicts, is_trimmed: bool = True) -> tup
     if traits & kernels.ACCENT and any(mark in text_bytes(cells) for mark in _COMBINING_MARKS):  # as macOS writes them
         cells = pc.utf8_normalize(cells, "NFC")
     if len(odd_rows):
-        refuse_missing(verdicts.mask(odd_rows[pc.is_in(cells.take(odd_rows), _NEVER_IDS).to_numpy(False)]), verdicts)
-        cells = _without_float_marks(cells, odd_rows, verdicts)
+        is_no_id = pc.is_in(cells.take(odd_rows), _NEVER_IDS).to_numpy(False)
+        refuse_missing(verdicts.mask(odd_rows[is_no_id]), verdicts)
+        cells = _without_float_marks(cells, odd_rows[~is_no_id], verdicts)
     if traits & kernels.STRUCTURE:
         verdicts.refuse(pc.match_substring_regex(cells, r'\{\s*"[^"]+"\s*:'), lambda _: WRAPPED_JSON)
     if traits & (kernels.STRUCTURE | kernels.LIST_MARK) or (traits & kernels.SPACE and traits & kernels.AT_SIGN):
@@ -133,6 +133,10 @@ def _mended(cells: pa.Array, verdicts: Verdicts, is_trimmed: bool = True) -> tup
 
 def _without_float_marks(cells: pa.Array, rows: NDArray[np.int64], verdicts: Verdicts) -> pa.Array:
     """101.0 and 1.01e+02 are 101, but 1.23457E+17 could be any of a great many ids."""
+    if len(rows) and pc.all(pc.ends_with(odd := cells.take(rows), ".0"), skip_nulls=False).as_py():  # as pandas writes
+        integers = exact_integers(digits := pc.utf8_slice_codeunits(odd, 0, -2))
+        if integers is not None and pc.max(pc.binary_length(digits)).as_py() <= _SPREADSHEET_DIGITS:
+            return pc.replace_with_mask(cells, pa.array(verdicts.mask(rows)), digits)
     rows = rows[pc.match_substring_regex(cells.take(rows), _WRITTEN_AS_FLOAT).fill_null(False).to_numpy(False)]
     if not len(rows):
         return cells
@@ -168,11 +172,15 @@ def refuse_lists(u: pa.Array, v: pa.Array, is_one_sided: bool, verdicts: Verdict
 
     Where only one end has such marks, as recipients do and senders do not, one with no space after it is enough.
     """
-    known = {*pc.unique(u).to_pylist(), *pc.unique(v).to_pylist()} - {"", None}
-    lists = pa.array([cell for cell in known if not known.isdisjoint(set(_LIST_MARKS.split(cell)) - {cell})], TEXT)
+    known = pc.unique(pa.chunked_array([u, v]))
+    known = known.filter(pc.not_equal(known, ""))
+    parts = pc.split_pattern(pc.replace_substring(pc.replace_substring(known, "|", ","), "\n", ","), ",")
+    cells, parts = known.take(pc.list_parent_indices(parts)), pc.utf8_trim_whitespace(parts.flatten())
+    lists = cells.filter(pc.and_(pc.is_in(parts, known), pc.not_equal(parts, cells)))
     for end in (u, v):
         refuse_several(pc.is_in(end, lists), end, verdicts)
-        refuse_several(pc.and_(pc.match_substring_regex(end, r"\pL[,|]\pL"), is_one_sided), end, verdicts)
+        if is_one_sided:
+            refuse_several(pc.match_substring_regex(end, r"\pL[,|]\pL"), end, verdicts)
 
 
 def refuse_rounded(u: pa.Array, v: pa.Array, verdicts: Verdicts) -> None:

@@ -15,7 +15,7 @@ from dyngraph.events.parse import parse
 from dyngraph.events.parsed import Parsed
 from dyngraph.events.spool import Spool
 from dyngraph.events.time_cells import NUMBERS
-from dyngraph.events.verdicts import COMMENT, COMMENTED_OUT, MALFORMED, NO_PARTNER
+from dyngraph.events.verdicts import COMMENT, COMMENTED_OUT, MALFORMED, NO_PARTNER, Refusal
 from dyngraph.events.zones import Offsets
 from dyngraph.io import Block, Table
 from dyngraph.io.table import EmptyFile
@@ -134,9 +134,10 @@ class Reading:
             if assumed is not self.format and parsed.format != self.format:  # a block before it has shown more
                 parsed = parse(block, roles, self.format)
             self._revise(block, parsed)
-            for cause, count, place in self._judge(block, parsed):
-                left_out[cause] += count
-                first_places.setdefault(cause, place)
+            for rows, cause, _ in self._judge(block, parsed):
+                left_out[cause] += len(rows)
+                if cause not in first_places:  # finding a row's line may take as long as reading its block
+                    first_places[cause] = block.place(parsed.row(rows[0]))
             is_first = not (spool.n_events or format.ids_as_typed)
             if is_first and parsed.u.type == TEXT and (twins := near_twins(parsed.u[:_SAMPLE], parsed.v[:_SAMPLE])):
                 table.notes.append("{}: took {!r:.60} and {!r:.60} as two nodes".format(table.name, *twins))
@@ -172,8 +173,8 @@ class Reading:
                 raise _Overturned
             self._doubts = {key: error for key, error in self._doubts.items() if len(set(key) - self._ruled_out) > 1}
 
-    def _judge(self, block: Block, parsed: Parsed) -> list[tuple[str, int, str]]:
-        """Stop at a bad row, or set it aside. Returns the cause, the number and the first place of those left out."""
+    def _judge(self, block: Block, parsed: Parsed) -> list[Refusal]:
+        """Stop at a bad row, or set it aside. Returns the rows that are left out, by their cause."""
         verdicts = parsed.verdicts
         if parsed.is_untimed is not None:
             verdicts.refuse(parsed.is_untimed, lambda _: "the time is missing")
@@ -188,7 +189,7 @@ class Reading:
             return []
         for found in (found for found in refusals if found.cause == MALFORMED):
             raise _placed(block, parsed.row(found.rows[0]), found.reason(int(found.rows[0])))
-        return [(found.cause, len(found.rows), block.place(parsed.row(found.rows[0]))) for found in refusals]
+        return refusals
 
     def _store(self, block: Block, parsed: Parsed, spool: Spool) -> None:
         batch, ok = parsed.batch(), parsed.verdicts.ok

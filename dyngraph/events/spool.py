@@ -4,6 +4,7 @@ Only the whole file tells whether its ids are integers and whether it is sorted.
 also means that a bad row is refused before any event is applied. What does not fit in memory waits on disk.
 """
 
+import itertools
 import math
 import mmap
 import os
@@ -11,10 +12,11 @@ import tempfile
 import weakref
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from dyngraph.arrow_arrays import in_one_piece
@@ -23,6 +25,15 @@ from dyngraph.events.batch import Batch, Times
 from dyngraph.events.time_cells import EXACT_IN_FLOAT
 
 MEMORY_BYTES = 32 << 20
+_BATCH_ROWS = 1 << 17
+
+
+class _Stored(NamedTuple):
+    """Where a piece is in the temporary file."""
+
+    offset: int
+    n_bytes: int
+    schema: pa.Schema
 
 
 def _ticks(table: pa.Table | pa.RecordBatch) -> NDArray[Any]:
@@ -35,7 +46,7 @@ class Spool:
     def __init__(self, in_memory: bool = False) -> None:
         self.n_events, self.is_sorted, self.zone = 0, True, cast(str | None, None)
         self.weight_error: str | None = None  # see ``Batch``
-        self._pieces: list[pa.Table | tuple[int, int]] = []  # in memory, or an offset and a length on disk
+        self._pieces: list[pa.RecordBatch | _Stored] = []
         self._earliest: list[Any] = []  # the least time in each piece
         self._latest: Any = None
         self._times: Times | None = None  # with no ticks: what kind they are
@@ -56,57 +67,57 @@ class Spool:
             self._latest, self.zone = ticks[-1], self.zone or batch.times.zone
             self._times = replace(batch.times, ticks=np.zeros(0))
             self._has_large_integers |= ticks.dtype == np.int64 and ticks[-1] > EXACT_IN_FLOAT
-        table = pa.table(columns)
-        for field in table.schema:
+        piece = pa.record_batch(columns)
+        for field in piece.schema:
             if self._types.get(field.name, pa.int64()) == pa.int64():
                 self._types[field.name] = field.type
         if self._has_large_integers and self._types["t"] != pa.int64():
             raise InputError("a time has a fraction, beside others that are too large for one; use whole numbers")
         self.n_events += len(batch)
-        self._n_bytes += table.nbytes
-        self._pieces.append(table if self._n_bytes <= MEMORY_BYTES else self._store(table))
+        self._n_bytes += piece.nbytes
+        self._pieces.append(piece if self._n_bytes <= MEMORY_BYTES else self._store(piece))
 
-    def _store(self, table: pa.Table) -> tuple[int, int]:
+    def _store(self, piece: pa.RecordBatch) -> _Stored:
         if self._file is None:
-            self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+            self._file = tempfile.TemporaryFile()  # noqa: SIM115
             weakref.finalize(self, self._file.close)
         start = self._file.seek(-self._file.tell() % mmap.ALLOCATIONGRANULARITY, os.SEEK_CUR)
-        with pa.ipc.new_stream(self._file, table.schema) as writer:
-            writer.write_table(table)
-        return start, self._file.tell() - start
+        n_bytes = self._file.write(piece.serialize())  # a write for each column would take half as long again
+        self._file.flush()
+        return _Stored(start, n_bytes, piece.schema)
 
-    def _tables(self) -> Iterator[pa.Table]:
+    def _as_added(self) -> Iterator[pa.RecordBatch]:
         schema = pa.schema(self._types)
         for piece in self._pieces:
-            if isinstance(piece, tuple):
+            if isinstance(piece, _Stored):
                 # Mapped a piece at a time, so that pages leave this process once they are used.
-                mapped = mmap.mmap(self._file.fileno(), piece[1], offset=piece[0], access=mmap.ACCESS_READ)
-                piece = pa.ipc.open_stream(pa.py_buffer(mapped)).read_all()
+                mapped = mmap.mmap(self._file.fileno(), piece.n_bytes, offset=piece.offset, access=mmap.ACCESS_READ)
+                piece = pa.ipc.read_record_batch(pa.py_buffer(mapped), piece.schema)
             if "weight" in self._types and "weight" not in piece.column_names:
-                piece = piece.append_column("weight", [np.full(len(piece), np.nan)])
+                piece = piece.append_column("weight", pa.array(np.full(len(piece), np.nan)))
             yield piece if piece.schema == schema else piece.select(schema.names).cast(schema, safe=False)
 
-    def _sorted_tables(self) -> Iterator[pa.Table]:
+    def _in_time_order(self) -> Iterator[pa.RecordBatch]:
         """Let go of the events that nothing later precedes. Memory follows how far the file is out of order."""
         floors = np.minimum.accumulate(np.array(self._earliest)[::-1])[::-1]
-        held: list[pa.Table] = []
-        n_held = n_at_last_sort = 0
-        for at, table in enumerate(self._tables(), start=1):
-            held.append(table)
-            n_held += len(table)
-            if n_held >= 2 * n_at_last_sort or at == len(floors):  # so that sorting again and again stays n log n
-                table = pa.concat_tables(held).combine_chunks()
-                table = table.take(_ticks(table).argsort(kind="stable"))
-                n_ready = _ticks(table).searchsorted(floors[at], "right") if at < len(floors) else n_held
-                yield table[:n_ready]
-                held = [table[n_ready:]]
-                n_held = n_at_last_sort = n_held - n_ready
+        held: list[pa.RecordBatch] = []
+        n_held = n_at_last_count = 0
+        for piece, floor in itertools.zip_longest(self._as_added(), floors[1:]):
+            held.append(piece)
+            n_held += len(piece)
+            if floor is None or n_held >= 2 * n_at_last_count:  # so that counting again and again stays linear
+                n_ready = n_held if floor is None else sum(np.count_nonzero(_ticks(part) <= floor) for part in held)
+                if 4 * n_ready >= n_held:  # a sort that lets fewer go is not worth its time
+                    piece = pa.concat_batches(held)
+                    piece = pc.take(piece, _ticks(piece).argsort(kind="stable"), boundscheck=False)
+                    yield piece[:n_ready]
+                    held, n_held = [piece[n_ready:]], n_held - n_ready
+                n_at_last_count = n_held
 
     def __iter__(self) -> Iterator[Batch]:
-        for table in self._tables() if self.is_sorted else self._sorted_tables():
-            for piece in table.to_batches(1 << 17):
-                if len(piece):
-                    yield self._batch(piece)
+        for piece in self._as_added() if self.is_sorted else self._in_time_order():
+            for start in range(0, len(piece), _BATCH_ROWS):
+                yield self._batch(piece[start : start + _BATCH_ROWS])
 
     def _batch(self, table: pa.Table | pa.RecordBatch) -> Batch:
         times = self._times and replace(self._times, ticks=_ticks(table), zone=self.zone)
@@ -116,5 +127,5 @@ class Spool:
 
     def whole(self) -> tuple[Batch, Any]:
         """All events in the order in which they came, and their ends if they are intervals."""
-        table = pa.concat_tables(self._tables())
+        table = pa.Table.from_batches(self._as_added())
         return self._batch(table), in_one_piece(table["end"]) if "end" in self._types else None
