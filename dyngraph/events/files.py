@@ -5,24 +5,20 @@ import glob
 import os
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
-
-import numpy as np
-import pyarrow as pa
 
 from dyngraph.errors import InputError, option
 from dyngraph.events.batch import EventStream, with_text_ids
 from dyngraph.events.columns import ColumnSpec
-from dyngraph.events.durations import Duration, DurationLike, seconds_in
+from dyngraph.events.durations import DurationLike
 from dyngraph.events.format import EventFormat
 from dyngraph.events.graph_files import open_events
-from dyngraph.events.parsed import Parsed
+from dyngraph.events.lateness import Lateness
 from dyngraph.events.reading import Opener, Reading
 from dyngraph.events.steps import StepEvents, graph_events, step_graphs
 from dyngraph.events.tables import as_columns, open_columns
-from dyngraph.io import Block, Source
+from dyngraph.io import Source
 
 
 class FileEvents(EventStream):
@@ -133,16 +129,9 @@ def read_events(
         openers = [functools.partial(open_events, Source(name), given) for name in paths]
     else:
         raise InputError("the list of files is empty")
-    check_order = _OrderCheck(lateness, time_unit) if lateness is not None or paths == ["-"] else None
-
-    def on_block(block: Block, parsed: Parsed) -> None:
-        if check_order:
-            check_order(block, parsed)
-        if progress:
-            progress(len(block))
-
+    limit = Lateness(lateness, time_unit) if lateness is not None or paths == ["-"] else None
     is_series = bool(paths) and paths != [pattern]
-    reading = Reading(needs_times, in_memory=not paths, on_block=on_block)
+    reading = Reading(needs_times, in_memory=not paths, progress=progress, lateness=limit)
     return read_all(reading, openers, paths, is_series)
 
 
@@ -183,30 +172,3 @@ def _steps(reading: Reading) -> StepEvents:
         return graph_events(tables, weight="weight")
     problem = f"these files of steps have weights, which are read only if asked for; add {option('weight', True)}"
     return StepEvents(*step_graphs(tables, None, None), weight_error=problem)
-
-
-class _OrderCheck:
-    def __init__(self, lateness: DurationLike | None, time_unit: str | None) -> None:
-        self._given, self._unit = lateness, None if time_unit is None else seconds_in(time_unit)
-        self._lateness = Duration.parse_optional(lateness, "lateness")
-        self._latest: Any = None
-
-    def __call__(self, block: Block, parsed: Parsed) -> None:
-        if (times := parsed.batch().times) is None or not len(times.ticks):
-            return
-        latest = np.maximum.accumulate(times.ticks)
-        if self._latest is not None:
-            latest = np.maximum(latest, self._latest)
-        self._latest = latest[-1]
-        allowed = self._lateness.in_ticks("lateness", times.dates, self._unit) if self._lateness else 0
-        late = latest - times.ticks > (int(allowed) if allowed == int(allowed) else float(allowed))
-        if late.any():
-            at = int(late.argmax())
-            time, before = replace(times, ticks=np.array([times.ticks[at], latest[at]])).to_arrow().cast(pa.string())
-            way_out = (
-                f"that is more than {option('lateness', self._given)}"
-                if self._lateness
-                else f"add {option('lateness')}"
-            )
-            row = parsed.row(np.flatnonzero(parsed.verdicts.ok)[at])
-            raise block.error(row, f"the time {time} comes after {before}; {way_out}, or pass a file, which is sorted")

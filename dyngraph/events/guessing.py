@@ -122,8 +122,6 @@ def _time_among(columns: list[Column]) -> int | None:
     if first.is_sorted != third.is_sorted:
         return 2 if may_be_last and third.is_sorted else None
     as_first, as_last = second.likeness(third), first.likeness(second)
-    if third.is_sorted and len(third.distinct) >= min(
-        len(second.distinct), 2
-    ):  # nothing speaks against the usual order
+    if third.is_sorted and len(third.distinct) >= min(len(second.distinct), 2):  # so the usual order is likely
         return 2 if may_be_last and as_last >= as_first / 1.5 else None
     return 2 if may_be_last and as_last > 1.5 * as_first else None

@@ -64,36 +64,26 @@ def _time_cells(column: pa.Array, parsed: Parsed, what: str) -> Read:
     format, verdicts, kind = parsed.format, parsed.verdicts, column.type
     wants_dates = bool(format.readings) and format.readings[0] not in NUMBERS
     is_number = pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
+    is_date = pa.types.is_timestamp(kind) or pa.types.is_date(kind)
     if kind == INTEGER and format.readings[:1] == NUMBERS[:1]:  # the usual case, with nothing to check or learn
         return Read(column)
-    if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
-        read, readings = Read(_timestamps(column)), format.readings if wants_dates else (ISO,)
-        problem = "is outside the years 1678 to 2261"
-        if format.readings and not wants_dates:
-            read, readings, problem = (
-                Read(pa.nulls(len(column), pa.int64())),
-                format.readings,
-                "is not a number like the others",
-            )
+    read, readings, problem = None, format.readings, "is neither a number nor a date"
+    if is_date and readings and not wants_dates:
+        problem = "is not a number like the others"
+    elif is_date:
+        read, readings, problem = Read(_timestamps(column)), readings or (ISO,), "is outside the years 1678 to 2261"
     elif is_number and not wants_dates:
-        read, readings, problem = Read(_numbers(column)), format.readings or NUMBERS, "does not fit 64 bits"
+        read, readings, problem = Read(_numbers(column)), readings or NUMBERS, "does not fit 64 bits"
     elif is_number or kind == TEXT:
         column = column if kind == TEXT else column.cast(TEXT)
         standing = column if not verdicts.refusals else pc.if_else(pa.array(verdicts.ok), column, None)
-        readings = format.readings or readings_in(filter(None, standing[:300].to_pylist()))
-        read, problem = Read(pa.nulls(len(column), pa.int64())), "is neither a number nor a date in a form that we know"
-        if readings:
+        problem = "is neither a number nor a date in a form that we know"
+        if readings := readings or readings_in(filter(None, standing[:300].to_pylist())):
             read, readings, row = best_reading(standing, readings)
             parsed.doubt = parsed.doubt or (None if row is None else (row, _doubt(column[row].as_py(), readings)))
             problem = f"is not a date of the form {readings[0]} between 1678 and 2261"
             problem = "is not a number like the others" if readings[0] in NUMBERS else problem
-    else:
-        read, readings, problem = (
-            Read(pa.nulls(len(column), pa.int64())),
-            format.readings,
-            "is neither a number nor a date",
-        )
-    values = read.values
+    values, offsets = read or Read(pa.nulls(len(column), pa.int64()))
     if pa.types.is_floating(values.type) and not pc.all(is_finite := pc.is_finite(values), min_count=0).as_py():
         verdicts.refuse(
             pc.invert(is_finite),
@@ -111,7 +101,7 @@ def _time_cells(column: pa.Array, parsed: Parsed, what: str) -> Read:
         )
     if readings != format.readings:
         parsed.format = replace(format, readings=readings)
-    return Read(values, read.offsets)
+    return Read(values, offsets)
 
 
 def _doubt(cell: str, readings: tuple[str, ...]) -> InputError:

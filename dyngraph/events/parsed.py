@@ -29,9 +29,7 @@ class Parsed:
     doubt: tuple[int, InputError] | None = None  # a row on which the readings that are left disagree
     ends: pa.Array | None = None  # like the ticks, and null for an interval that has not ended
     weights: NDArray[np.float64] | None = None
-    weight_fault: tuple[int, str] | None = (
-        None  # the first bad weight and why, where weights may turn out not to matter
-    )
+    weight_fault: tuple[int, str] | None = None  # the first bad weight and why, for a tracker that uses weights
 
     def row(self, at: int) -> int:
         return at if self.rows is None else int(self.rows[at])

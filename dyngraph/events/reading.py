@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from dyngraph.errors import InputError, option
 from dyngraph.events.batch import EventStream
@@ -11,6 +12,7 @@ from dyngraph.events.columns import refusal
 from dyngraph.events.format import EventFormat, settle
 from dyngraph.events.id_cells import TEXT, near_twins
 from dyngraph.events.intervals import interval_events
+from dyngraph.events.lateness import Lateness
 from dyngraph.events.parse import parse
 from dyngraph.events.parsed import Parsed
 from dyngraph.events.spool import Spool
@@ -41,15 +43,18 @@ class Reading:
         The rows make one graph, so times are read only if there are removals.
     sets_aside
         Keep bad rows in ``set_aside`` (place, reason and text), rather than stop at the first.
-    on_block
-        Called with each block and its events, in order. After a decision is taken back, they come again.
+    progress
+        Called with the number of rows in each block. After a decision is taken back, they come again.
+    lateness
+        How far a time may lag behind the latest before it. By default any distance.
     """
 
     needs_times: bool = False
     is_static: bool = False
     sets_aside: bool = False
     in_memory: bool = False
-    on_block: Callable[[Block, Parsed], object] | None = None
+    progress: Callable[[int], object] | None = None
+    lateness: Lateness | None = None
 
     _text_ids: bool = False
     _ruled_out: set[str] = field(default_factory=set)  # readings of times
@@ -69,6 +74,7 @@ class Reading:
         self.set_aside: list[tuple[str, str, str]] = []
         self.format, self._offsets, self._has_left_out = EventFormat(), Offsets(), False
         self._doubts: dict[tuple[str, ...], InputError] = {}  # by the readings that disagreed, the one used first
+        self._latest: Any = None  # the latest time so far, if there is a lateness
         self._kinds: set[str] = set()
         self._have_weights: set[bool] = set()
         for number, opener in enumerate(openers):
@@ -143,8 +149,10 @@ class Reading:
                 table.notes.append("{}: took {!r:.60} and {!r:.60} as two nodes".format(table.name, *twins))
             if parsed.verdicts.ok.any():
                 self._store(block, parsed, spool if parsed.times else self.spools[-1])
-            if self.on_block:
-                self.on_block(block, parsed)
+            if self.lateness:
+                self._latest = self.lateness.check(block, parsed, self._latest)
+            if self.progress:
+                self.progress(len(block))
         if format.needs_order and not spool.is_sorted:
             raise refusal(table, "its first rows are sorted but later ones are not, so the column of times is in doubt")
         if left_out[NO_PARTNER] and sum(spool.n_events for spool in self.spools) == n_before:

@@ -106,7 +106,7 @@ class Spool:
             held.append(piece)
             n_held += len(piece)
             if floor is None or n_held >= 2 * n_at_last_count:  # so that counting again and again stays linear
-                n_ready = n_held if floor is None else sum(np.count_nonzero(_ticks(part) <= floor) for part in held)
+                n_ready = n_held if floor is None else sum(int(np.count_nonzero(_ticks(own) <= floor)) for own in held)
                 if 4 * n_ready >= n_held:  # a sort that lets fewer go is not worth its time
                     piece = pa.concat_batches(held)
                     piece = pc.take(piece, _ticks(piece).argsort(kind="stable"), boundscheck=False)

@@ -140,7 +140,8 @@ def _numbers(cells: pa.Array, reading: str) -> pa.Array:
 def _dates(cells: pa.Array, reading: str) -> Read:
     """Arrow reads all that it can, and Python has the last word on the rest."""
     cells = cells.fill_null("") if cells.null_count else cells
-    if reading != ISO and len((runs := pc.run_end_encode(cells)).values) < len(cells):  # one minute's stand together
+    # ``strptime`` is slow, and in a sorted file equal dates stand together. So each run of them is read once.
+    if reading != ISO and len((runs := pc.run_end_encode(cells)).values) < len(cells):
         values, offsets = _dates(runs.values, reading)
         places = np.repeat(np.arange(len(values)), np.diff(runs.run_ends, prepend=0))
         return Read(values.take(places), None if offsets is None else offsets[places])

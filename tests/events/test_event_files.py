@@ -236,6 +236,20 @@ def test_standard_input_may_be_only_so_late(monkeypatch):
         piped(lateness="59s")
 
 
+def test_rows_that_are_read_again_are_not_late(write, monkeypatch):
+    monkeypatch.setattr(source, "CHUNK_BYTES", 100)
+    given = [("1", "NA", 0), *(("1", "2", t) for t in range(1, 50)), ("1", "Namibia", 50)]
+    path = write("events.csv", "u,v,t\n" + "".join(f"{u},{v},{t}\n" for u, v, t in given))
+    assert rows(path, lateness=0) == given
+
+
+@pytest.mark.parametrize(
+    ("last", "node"), [("-3.0", -3), ("-0.0", 0), ("1.01e+02", 101), (f"{2**53 - 1}.0", 2**53 - 1)]
+)
+def test_ids_that_pandas_wrote_as_floats(write, last, node):
+    assert rows(write("events.csv", f"u,v,t\n1,20.0,1\n2,,2\n3,{last},3\n")) == [(1, 20, 1), (3, node, 3)]
+
+
 def test_patterns(write, tmp_path):
     write("step2.edges", "1 2\n2 3\n")
     write("step10.edges", "3 2\nx 1\n")
