@@ -6,12 +6,13 @@ from collections.abc import Sequence
 
 from dyngraph.cli.compile import compile
 from dyngraph.cli.console import as_command, new_app
+from dyngraph.cli.demo import demo
 from dyngraph.cli.embed import embed
 from dyngraph.cli.erase import erase
 from dyngraph.cli.history import export, history
 from dyngraph.cli.report import report
 from dyngraph.cli.run import run
-from dyngraph.cli.score import demo, score
+from dyngraph.cli.score import score
 from dyngraph.cli.serve import serve
 
 app = new_app("Track communities in a stream of interactions.")

@@ -35,6 +35,8 @@ def _do_every_job(folder: Path, prefix: str) -> None:
     events.write_text("\n".join(["u,v,t", *rows]))
     edges.write_text("\n".join(["u,v,weight", *rows]))
     truth.write_text("node,group\n" + "".join(f"{prefix}{node},{node // 3}\n" for node in range(6)))
+    (folder / "untidy.txt").write_text("u v t note\n" + "".join(f"{row.replace(',', '  ')} #\n" for row in rows * 9))
+    dg.read_events(folder / "untidy.txt")
     embed(str(edges), folder / "vectors.tsv")
     embed(str(edges), folder / "vectors.tsv", weight="weight", q=2)
     run(str(events), folder / "exported", format=Format.tiles, graphml=True, merge_overlap=0.3)

@@ -1,6 +1,7 @@
 """``dyngraph history`` and ``dyngraph export``."""
 
 import inspect
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
@@ -24,8 +25,6 @@ def _as_command(question: Callable[..., Any]) -> Callable[..., None]:
         out: Annotated[Path | None, Option(help="The table to write. By default it goes to standard output.")] = None,
         **asked: Any,
     ) -> None:
-        import re
-
         from dyngraph.io import output_file, print_table, write_table
 
         table = question(dg.read_run(folder, nodes), **asked)
@@ -53,15 +52,15 @@ def export(
     nodes: Nodes = None,
 ) -> None:
     """Write a run in a form that another program reads."""
-    from dyngraph.io import output_file
+    from dyngraph.io import check_output
 
     run, kind = dg.read_run(folder, nodes), out.suffix.lower()
     beginnings = {".gexf": r"(?s).*<creator>dyngraph", ".graphml": r"(?s).*<graphml"}
     if kind not in beginnings or (at is not None and kind != ".graphml"):
         raise dg.InputError(f"end the name {out.name} in .gexf for all windows, or in .graphml for one")
-    with output_file(out, beginnings[kind], filter(None, [nodes])) as file:
-        if kind == ".gexf":
-            run.write_gexf(file)
-        else:
-            (run.window(-1) if at is None else run.at(at)).write_graphml(file)
+    check_output(out, beginnings[kind], filter(None, [nodes]))
+    if kind == ".gexf":
+        run.write_gexf(out)
+    else:
+        (run.window(-1) if at is None else run.at(at)).write_graphml(out)
     say(f"Wrote {out}")

@@ -26,12 +26,13 @@ def report(
     allow_host: AllowHost = None,
 ) -> None:
     """Write a page on which to explore a run: its communities at any time, their members, flows and changes."""
-    from dyngraph.io import output_file
+    from dyngraph.io import check_output
 
     run = dg.read_run(folder, nodes)
     if not serve:
-        with output_file(out := out or folder / "report.html", "<!doctype html>") as file, progress("Writing"):
-            run.write_html(file)
+        check_output(out := out or folder / "report.html", "<!doctype html>")
+        with progress("Writing"):
+            run.write_html(out)
         say(f"Wrote {out}")
         return
     from dyngraph.live.service.server import Listener, run_app

@@ -1,4 +1,4 @@
-"""``dyngraph run`` and ``dyngraph report``."""
+"""``dyngraph run``."""
 
 import time
 from enum import StrEnum
@@ -90,14 +90,8 @@ def run(
     )
     tracker |= {"remember": remember, "half_life": half_life, "min_weight": min_weight}
     tracker["weighted"] = is_weighted(weighted, weight, columns)
-    how_read: dict[str, Any] = {
-        "weight": weight,
-        "columns": columns,
-        "time_format": time_format,
-        "lateness": lateness,
-        "comments": comments,
-    }
-    how_read |= {"bipartite": bipartite, "split": split, "text_ids": text_ids}
+    how_read: dict[str, Any] = {"weight": weight, "columns": columns, "time_format": time_format, "lateness": lateness}
+    how_read |= {"comments": comments, "bipartite": bipartite, "split": split, "text_ids": text_ids}
     plan = Plan(method.value, tracker, how_read, format.value, periphery, graphml, nodes and nodes.absolute())
     if by is not None:
         from dyngraph.runs.keyed import run_by_key

@@ -4,7 +4,16 @@ from dyngraph.io.archive import Archive
 from dyngraph.io.block import Block
 from dyngraph.io.numbers import MISSING, is_number, to_numbers
 from dyngraph.io.opening import open_table
-from dyngraph.io.output import CHECKPOINT, RUN_FILE, OutputFolder, changed_inputs, output_file, read_record, whole_file
+from dyngraph.io.output import (
+    CHECKPOINT,
+    RUN_FILE,
+    OutputFolder,
+    changed_inputs,
+    check_output,
+    output_file,
+    read_record,
+    whole_file,
+)
 from dyngraph.io.source import PathLike, Source
 from dyngraph.io.table import COMMENTS, Table, plain_name
 from dyngraph.io.typed import TypedTable
@@ -24,6 +33,7 @@ __all__ = [
     "TableWriter",
     "TypedTable",
     "changed_inputs",
+    "check_output",
     "is_number",
     "open_table",
     "output_file",

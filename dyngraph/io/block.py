@@ -18,9 +18,7 @@ class Block:
     columns: list[pa.Array]
     place: Callable[[int], str]  # of a row, as in "ppi.tsv, line 212"
     from_text: bool = True
-    faults: Mapping[int, str] = field(
-        default_factory=dict
-    )  # why some rows could not be cut into cells; theirs are empty
+    faults: Mapping[int, str] = field(default_factory=dict)  # why a row could not be cut; its cells are empty
     marked: Sequence[int] = ()  # the rows that begin with a comment's mark, but have the table's width
     original: Callable[[int], str] | None = None  # the text of a row, if it had one
 
@@ -39,11 +37,8 @@ class Block:
     def text(self, column: int) -> pa.Array:
         """A column as strings, with empty ones for nulls."""
         values = self.columns[column]
-        return (
-            values
-            if self.from_text and values.type == pa.large_string()
-            else values.cast(pa.large_string()).fill_null("")
-        )
+        is_ready = self.from_text and values.type == pa.large_string()
+        return values if is_ready else values.cast(pa.large_string()).fill_null("")
 
     def row_text(self, row: int, names: Sequence[str]) -> str:
         """A row as it was written or, if it was never text, as a JSON object with these keys."""

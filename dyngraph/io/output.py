@@ -143,8 +143,8 @@ def whole_file(path: PathLike) -> Iterator[Path]:
     sync(target.parent)
 
 
-def output_file(path: PathLike, begins: str, inputs: Iterable[PathLike] = ()) -> AbstractContextManager[Path]:
-    """``whole_file`` for a command, which may replace nothing but output of its own kind.
+def check_output(path: PathLike, begins: str, inputs: Iterable[PathLike] = ()) -> None:
+    """Refuse to let a command replace anything but output of its own kind.
 
     Parameters
     ----------
@@ -160,7 +160,12 @@ def output_file(path: PathLike, begins: str, inputs: Iterable[PathLike] = ()) ->
     _check_unclaimed(target)
     if target.is_file() and target.stat().st_size and not re.match(begins, _beginning(target)):
         raise _taken(target)
-    return whole_file(target)
+
+
+def output_file(path: PathLike, begins: str, inputs: Iterable[PathLike] = ()) -> AbstractContextManager[Path]:
+    """``whole_file``, once ``check_output`` has passed."""
+    check_output(path, begins, inputs)
+    return whole_file(path)
 
 
 def _move(source: Path, target: Path) -> None:
