@@ -95,6 +95,10 @@ def _newest_first(
         yield int(part[0]) if len(part) else 0, _intervals(run._rows(table.stored, part, values), name)
 
 
+def _without(rows: pa.Table, column: str) -> pa.Table:
+    return rows.select([name for name in rows.column_names if name != column])
+
+
 def _packed(values: Any) -> str:
     """Little-endian 32-bit numbers, compressed."""
     kind = "<f4" if values.dtype.kind == "f" else "<i4"
@@ -103,7 +107,7 @@ def _packed(values: Any) -> str:
 
 def _encoded(rows: pa.Table, run: RunTables) -> dict[str, Any]:
     """Ids and kinds are places in ``names``, and the nodes' attributes stand beside those."""
-    rows = rows.drop_columns(["role"] * ("role" in rows.column_names))
+    rows = _without(rows, "role")
     named = [column for column in rows.column_names if column in ("node", "u", "v", "kind")]
     texts = [in_one_piece(rows[column]).cast(pa.large_string()) for column in named]
     codes = pa.concat_arrays(texts or [pa.array([], pa.large_string())]).dictionary_encode()
@@ -143,11 +147,7 @@ def _embedded(run: RunTables, name: str, windows: pa.Table) -> dict[str, Any]:
     most, first, kept = TABLES[name].most_rows, None, _intervals(run._rows(TABLES[name].stored, [], {}), name)
     has_strengths = windows["n_core_nodes"].to_numpy().sum() < most  # they change too often for a large run
     for start, rows in _newest_first(run, name, windows, {}):
-        pieces = (
-            [rows, kept]
-            if has_strengths
-            else [each.select([c for c in each.column_names if c != "strength"]) for each in (rows, kept)]
-        )
+        pieces = [piece if has_strengths else _without(piece, "strength") for piece in (rows, kept)]
         if len(rows := _merged(pieces, name)) > most:
             break
         first, kept = start, rows

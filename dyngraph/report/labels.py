@@ -33,9 +33,8 @@ def window_labels(timeline: Timeline) -> list[str]:
         return [f"window {at}" for at in range(len(starts))]
     if isinstance(starts[0], datetime):
         pattern = "%Y-%m-%d" + _clock_pattern(starts)
-        return [
-            start.strftime(pattern + " %z" * start.fold) for start in starts
-        ]  # an hour that the clocks showed twice
+        # Where the clocks showed an hour twice, its second showing gets its offset.
+        return [start.strftime(pattern + " %z" * start.fold) for start in starts]
     has_unit = any(isinstance(settings.get(name), str) and settings[name][-1].isalpha() for name in ("window", "ttl"))
     if not has_unit or starts[0] < 0:
         return list(map(str, starts))

@@ -22,6 +22,7 @@ MAX_COLUMNS = 24  # windows in a diagram of flows; of more, evenly spaced ones a
 MAX_COMMUNITIES = 40  # of the largest, in one column or in the diagram of lives
 _S_CURVE = (1 - np.cos(np.linspace(0, np.pi, 20))) / 2
 _HALF_BLOCK = 0.07  # of the distance between two columns
+_ARROW = {"arrowstyle": "->", "linewidth": 0.6, "color": "0.35", "shrinkA": 0, "shrinkB": 0}
 
 
 class _Painter:
@@ -97,34 +98,24 @@ def _flows(axes: "Axes", run: RunTables, windows: pa.Table, painter: _Painter) -
 def _lives(axes: "Axes", run: RunTables, windows: pa.Table, painter: _Painter) -> list[int]:
     numbers = windows["window"].to_numpy()
     sizes = run.table("communities", numbers)
-    owners, places, counts = (
-        sizes["community"].to_numpy(),
-        numbers.searchsorted(sizes["window"]),
-        sizes["core"].to_numpy(),
-    )
+    owners, counts = sizes["community"].to_numpy(), sizes["core"].to_numpy()
+    places = numbers.searchsorted(sizes["window"])
     ids, codes = np.unique(owners, return_inverse=True)
-    lanes = {
-        community: y
-        for y, community in enumerate(
-            np.sort(ids[np.argsort(-np.bincount(codes, counts), kind="stable")[:MAX_COMMUNITIES]]).tolist()
-        )
-    }
+    largest = ids[np.argsort(-np.bincount(codes, counts), kind="stable")[:MAX_COMMUNITIES]]
+    lanes = {community: y for y, community in enumerate(sorted(largest.tolist()))}
     for community, y in lanes.items():
         own = np.zeros(len(numbers))
         own[places[owners == community]] = 0.45 * np.sqrt(counts[owners == community] / counts.max())
-        key = painter.keys(run._rows("memberships", [numbers[own.argmax()]], CORE | {"community": community}))[
-            community
-        ]
+        at_peak = run._rows("memberships", [numbers[own.argmax()]], CORE | {"community": community})
         across, half = np.repeat(np.arange(len(own) + 1) - 0.5, 2)[1:-1], np.repeat(own, 2)
-        axes.fill_between(across, y - half, y + half, color=painter.colour(key), linewidth=0)
+        axes.fill_between(
+            across, y - half, y + half, color=painter.colour(painter.keys(at_peak)[community]), linewidth=0
+        )
     for window, kind, community, other in zip(*run.table("changes", numbers).to_pydict().values(), strict=True):
         if community in lanes and other in lanes:
             source, target = (community, other) if kind == "merge" else (other, community)
-            x, arrow = (
-                numbers.searchsorted(window) - 0.5,
-                {"arrowstyle": "->", "linewidth": 0.6, "color": "0.35", "shrinkA": 0, "shrinkB": 0},
-            )
-            axes.annotate("", (x + 0.2, lanes[target]), (x - 0.2, lanes[source]), arrowprops=arrow)
+            x = numbers.searchsorted(window) - 0.5
+            axes.annotate("", (x + 0.2, lanes[target]), (x - 0.2, lanes[source]), arrowprops=_ARROW)
     axes.set_yticks(range(len(lanes)), list(map(str, lanes)), fontsize="small")
     axes.set_ylabel("Community")
     axes.invert_yaxis()

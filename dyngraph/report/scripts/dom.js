@@ -20,6 +20,7 @@ export const COLOURS = [
   "#c5b0d5",
 ];
 export const GREY = "#8a94a0";
+export const CHOSEN = "#e69f00"; // marks the chosen window, community or node
 
 export const byId = (id) => document.getElementById(id);
 export const count = (number) => number.toLocaleString("en");

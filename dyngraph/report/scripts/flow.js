@@ -1,6 +1,6 @@
 // The flow of members between communities, in the windows around the chosen one: an alluvial diagram.
 
-import { byId, count, plural } from "dom";
+import { byId, CHOSEN, count, plural } from "dom";
 import { Figure } from "figure";
 import { coresIn } from "run";
 import { changeView } from "view";
@@ -116,7 +116,7 @@ export function showFlow(run, view, coreRows, windows) {
     width: 2 * HALF_BLOCK,
     marker: {
       color: blocks.map(({ colour }) => colour),
-      line: { color: "#e69f00", width: blocks.map((block) => 3 * isChosen(block)) },
+      line: { color: CHOSEN, width: blocks.map((block) => 3 * isChosen(block)) },
     },
     hovertext: blocks.map(({ id, nodes, window }) => `Community ${id} at ${window.label}: ${count(nodes.length)}`),
     hoverinfo: "text",

@@ -1,6 +1,6 @@
 // The communities of one window: as a map, and as a table.
 
-import { byId, count, GREY, html, percent, plural } from "dom";
+import { byId, CHOSEN, count, GREY, html, percent, plural } from "dom";
 import { asText, Figure } from "figure";
 import { linesBetween } from "network";
 import { commonest, communityLink, coresIn, valueOfNode } from "run";
@@ -76,7 +76,7 @@ function dots(run, { attribute, node: chosen }, communities, spacing, pixels) {
     marker: {
       color: own.map((dot) => dot.colour),
       size: own.map((dot) => Math.min(Math.max(1.45 * spacing * pixels, 2), 14) + 6 * (dot.node === chosen)),
-      line: { color: "#e69f00", width: own.map((dot) => 3 * (dot.node === chosen)) },
+      line: { color: CHOSEN, width: own.map((dot) => 3 * (dot.node === chosen)) },
       opacity: 1,
     },
   }));
@@ -110,7 +110,7 @@ function drawMap(run, view, communities, edges, cores) {
       size: shown.map((own) => Math.max(2 * radius(own) * pixels, 3)),
       color: shown.map(({ colour }) => (hasDots ? `${colour}22` : colour)),
       line: {
-        color: shown.map(({ id }) => (id === view.community ? "#e69f00" : GREY)),
+        color: shown.map(({ id }) => (id === view.community ? CHOSEN : GREY)),
         width: shown.map(({ id }) => (id === view.community ? 3 : hasDots / 2)),
       },
       opacity: 1,
@@ -176,7 +176,7 @@ function fillTable(attribute, communities, measures) {
       : []),
     ...(attribute
       ? [
-          { title: `Mostly`, value: (row) => top(row).value, isText: true },
+          { title: "Mostly", value: (row) => top(row).value, isText: true },
           {
             title: "Share",
             value: (row) => top(row).share || null,

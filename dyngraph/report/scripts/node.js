@@ -1,6 +1,6 @@
 // One node: the search box, and its path through the communities.
 
-import { byId, html, plural, refill } from "dom";
+import { byId, COLOURS, GREY, html, joined, plural, refill } from "dom";
 import { Figure } from "figure";
 import { knownNodes } from "rows";
 import { communityLink, windowLink } from "run";
@@ -61,7 +61,7 @@ function drawPath(run, view, all) {
       hovertext: points.map(({ window, community }) => `${window.label}: ${role} of ${community}`),
       hoverinfo: "text",
       customdata: points.map(({ window, community }) => ({ community, window: window.number })),
-      marker: role === "core" ? { color: "#0072b2", size: 10 } : { color: "#8a94a0", size: 5 },
+      marker: role === "core" ? { color: COLOURS[0], size: 10 } : { color: GREY, size: 5 },
     };
   });
   const yaxis = {
@@ -100,9 +100,7 @@ export async function showNode(run, view) {
   );
   const all = [...asStays(cores, "core"), ...asStays(peripheries, "periphery")].sort((a, b) => a.first - b.first);
   const now = all.filter(({ first, last }) => first <= window.number && window.number <= last);
-  const homes = now
-    .filter(({ role }) => role === "core")
-    .flatMap(({ community }, at) => [at ? ", " : "", communityLink(community)]);
+  const homes = joined(now.filter(({ role }) => role === "core").map(({ community }) => communityLink(community)));
   const facts = Object.entries(knownNodes.get(node) ?? {})
     .filter(([, value]) => value != null)
     .map(([name, value]) => `${name}: ${value}. `);

@@ -1,6 +1,6 @@
 // What the explorer knows of a run: its windows, its births and deaths, and each community's place on the map.
 
-import { COLOURS, GREY, html } from "dom";
+import { CHOSEN, COLOURS, GREY, html } from "dom";
 import { Places } from "places";
 import { knownNodes } from "rows";
 import { viewLink } from "view";
@@ -74,7 +74,7 @@ export class Run {
     const dotted = (pauses.length > 60 ? [] : pauses).map(({ x }) =>
       across(x - (1 + PAUSE_WIDTH) / 2, { color: GREY, width: 1, dash: "dot" }),
     );
-    return [...dotted, across(chosen.x, { color: "#e69f00", width: 2 })];
+    return [...dotted, across(chosen.x, { color: CHOSEN, width: 2 })];
   }
 
   // Points for a line over time, which breaks at each pause.

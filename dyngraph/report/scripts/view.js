@@ -34,9 +34,9 @@ export function followView(listener) {
 // A link that changes parts of the view. Its address is worked out when it is used, since other parts may have moved on.
 export function viewLink(element, changes) {
   const update = () => element.setAttribute("href", linkTo(changes));
-  for (const event of ["pointerdown", "focus", "click"]) element.addEventListener(event, update);
+  for (const event of ["pointerdown", "focus"]) element.addEventListener(event, update);
   element.addEventListener("click", (event) => {
-    if (hasAddress) return;
+    if (hasAddress) return update();
     event.preventDefault();
     changeView(changes);
   });
