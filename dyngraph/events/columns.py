@@ -46,7 +46,7 @@ def take_header(table: Table, wanted: Sequence[str] = ()) -> None:
     if table.header is not None:
         return
     timelike = [at for at, cell in enumerate(table.head[-1][:100] if table.head else []) if is_time(cell)]
-    timelike = [at for at in timelike if all(map(is_time, table.sample(at)[1:20]))]
+    timelike = [at for at in timelike if all(map(is_time, table.sample(at)[2:20]))]  # units may come second
 
     def recurs(row: list[str], cells: Sequence[str]) -> bool:
         return any(other != row and not (set(cells) - {""}).isdisjoint(other) for other in table.head)
@@ -109,7 +109,8 @@ def named_roles(table: Table, is_static: bool = False) -> Roles | None:
         if not is_static:
             raise
     others = [at for at in left if at not in roles.values()]
-    if ends is None and "t" in roles and len(others) < 2:
+    has_too_few = len(others) < 2 or (len(others) == 2 and any(Column(table.sample(at)).is_date for at in others))
+    if ends is None and "t" in roles and has_too_few:
         raise refusal(table, "it is missing a column, since two nodes are needed beside the time")
     if ends is None and not ("t" in roles and len(others) == 2):
         return None

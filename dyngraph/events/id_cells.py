@@ -28,6 +28,7 @@ _SEVERAL = r";|@.*[\s,|].*@|^\[.*\]$|^\d+(\s*[,|]\s*\d+)+$"
 _COMBINING_MARKS = (b"\xcc", b"\xcd", b"\xe1\x84", b"\xe3\x82\x99", b"\xe3\x82\x9a")  # how UTF-8 begins them
 _EXACT_IN_FLOAT = {pa.float64(): 2**53, pa.float32(): 2**24, pa.float16(): 2**11}
 _SPREADSHEET_DIGITS = 15
+_LAST_ROWS = 10  # of a block, which show what most of its ids are
 _ROUNDED = "has lost digits, as long numbers do in a spreadsheet or as floats; export the ids again, as text"
 
 
@@ -200,6 +201,16 @@ def _are_rounded(ids: NDArray[np.int64]) -> bool:
     if (ids % 10**n_zeros).any() or not (ids % 10 ** (n_zeros + 3)).any():
         return False
     return bool(n_zeros[np.unique(ids, return_index=True)[1]].sum() >= 6)
+
+
+def stray_text(u: pa.Array, v: pa.Array, ok: NDArray[np.bool_]) -> tuple[int, str] | None:
+    """The row and the cell of the first id that is neither an integer nor missing, if most ids are integers."""
+    last = u[-_LAST_ROWS:].to_pylist() + v[-_LAST_ROWS:].to_pylist()
+    if 2 * sum(bool(re.match(_PLAIN_INTEGER, id or "")) for id in last) < len(last):
+        return None
+    strays = ((pc.and_not(integers_in(end).is_null(), is_missing(end)).to_numpy(False), end) for end in (u, v))
+    firsts = ((int(row), shown(end, row)) for is_text, end in strays for row in np.flatnonzero(is_text & ok)[:1])
+    return min(firsts, default=None)
 
 
 def near_twins(u: pa.Array, v: pa.Array) -> list[str]:

@@ -10,7 +10,7 @@ from dyngraph.errors import InputError, option
 from dyngraph.events.batch import EventStream
 from dyngraph.events.columns import refusal
 from dyngraph.events.format import EventFormat, settle
-from dyngraph.events.id_cells import TEXT, near_twins
+from dyngraph.events.id_cells import TEXT, near_twins, stray_text
 from dyngraph.events.intervals import interval_events
 from dyngraph.events.lateness import Lateness
 from dyngraph.events.parse import parse
@@ -57,6 +57,7 @@ class Reading:
     lateness: Lateness | None = None
 
     _text_ids: bool = False
+    _why_text: str | None = None  # a note, if the ids seemed to be integers
     _ruled_out: set[str] = field(default_factory=set)  # readings of times
 
     def read(self, openers: Sequence[Opener]) -> "Reading":
@@ -100,6 +101,7 @@ class Reading:
         if self.set_aside and not any(spool.n_events for spool in self.spools):
             raise InputError("{}: {}".format(*self.set_aside[0]))
         self._settle_zone()
+        self.notes += filter(None, [self._why_text])
         if self.format.bipartite:
             self.notes.append(
                 "The two columns are two kinds of node, so their ids begin with u: and v:. Such a graph has no "
@@ -168,6 +170,9 @@ class Reading:
         before, after = self.format, parsed.format
         widens = bool(after.text_ids) and not self._text_ids
         self.format, self._text_ids = after, self._text_ids or widens
+        is_unasked = widens and block.from_text and not (before.text_ids or before.bipartite)
+        if is_unasked and (stray := stray_text(parsed.u, parsed.v, parsed.verdicts.ok)):
+            self._why_text = f"{block.place(parsed.row(stray[0]))}: {stray[1]} is no plain integer, so all ids are text"
         if widens and self._has_left_out:
             raise _Overturned
         self._rule_out(set(before.readings) - set(after.readings))

@@ -250,6 +250,23 @@ def test_ids_that_pandas_wrote_as_floats(write, last, node):
     assert rows(write("events.csv", f"u,v,t\n1,20.0,1\n2,,2\n3,{last},3\n")) == [(1, 20, 1), (3, node, 3)]
 
 
+@pytest.mark.parametrize("stray", ["inf", "#DIV/0!", "about 7", "\uff17"])
+def test_a_note_names_the_cell_that_makes_integer_ids_text(write, stray, any_chunk_size):
+    path = write("events.csv", "u,v,t\n" + "1,2,3\n" * 20 + f"1,NA,4\n1,{stray},4\n" + "1,2,5\n" * 20)
+    assert dg.read_events(path).notes == [f"{path}, line 23: {stray!r} is no plain integer, so all ids are text"]
+    assert dg.read_events(path, text_ids=True).notes == []
+
+
+def test_a_row_of_units_is_blamed_and_not_the_header(write):
+    with pytest.raises(dg.InputError, match=r"line 2: the time is '\(s\)'"):
+        rows(write("events.csv", "t,i,j\n(s),(name),(name)\n20,ann,bo\n40,bo,cy\n"))
+
+
+def test_dates_do_not_stand_in_for_a_missing_column_of_nodes(write):
+    with pytest.raises(dg.InputError, match="it is missing a column"):
+        rows(write("events.csv", "t,j,DateTime\n1560396500,ann,13/06/2019 05:28\n1560396520,bo,13/06/2019 05:28\n"))
+
+
 def test_patterns(write, tmp_path):
     write("step2.edges", "1 2\n2 3\n")
     write("step10.edges", "3 2\nx 1\n")
