@@ -114,7 +114,7 @@ class Source:
             if b'"' in rest or rest.endswith(b"\r"):
                 rest, data = b"", rest + data
             if cut := last_row_end(data):
-                yield b"".join((rest, memoryview(data)[:cut]))
+                yield b"".join((rest, memoryview(data)[:cut])) if rest or cut < len(data) else data
                 rest = b""
             if len(rest := rest + data[cut:]) > MAX_LINE_BYTES:
                 raise InputError(f"{self.name} has a line of over {MAX_LINE_BYTES >> 20} MB, which is the limit")
@@ -124,7 +124,7 @@ class Source:
     def _pieces(self) -> Iterator[bytes]:
         left = sys.maxsize if self._n_bytes is None else self._n_bytes
         with self.open() as stream:
-            while left and (piece := stream.read(min(CHUNK_BYTES, left))):
+            while left and (piece := stream.read(min(_piece_size(stream), left))):
                 left -= len(piece)
                 yield piece
 
@@ -155,3 +155,14 @@ class Source:
             if encoding in found:
                 return encoding
         raise InputError(f"{self.name} is not text, nor Parquet, Arrow or a spreadsheet")
+
+
+def _piece_size(stream: IO[bytes]) -> int:
+    """A piece of a plain file runs on to the end of its last line, and so is a chunk without being copied."""
+    if not isinstance(stream, io.BufferedReader):
+        return CHUNK_BYTES
+    start = stream.tell()
+    stream.seek(start + CHUNK_BYTES)
+    ahead = stream.read(4096)
+    stream.seek(start)
+    return CHUNK_BYTES + (0 if b"\0" in ahead else ahead.find(b"\n") + 1)  # in UTF-16 that could halve a character

@@ -138,17 +138,17 @@ class TextTable(Table):
                 yield chunk, line
                 line += count_lines(chunk)
 
-        are_plain = entry(integers_are_plain)
+        are_plain, is_small = entry(integers_are_plain), len(self._first) < SMALL_BYTES
+        threads = reading_threads() if is_small else 1  # each chunk of a larger table has a thread to itself
 
         def work(task: tuple[bytes, int]) -> list[Result]:
             chunk, line = task
             is_plain = set(whole) <= set(counts) or are_plain(chunk, ord(dialect.separator))
             parsed = whole if is_plain else [at for at in whole if at in counts]
-            threads = reading_threads() if line == n_above + 1 else 1  # each later chunk has a thread to itself
             block, _ = dialect.cut(
                 chunk, columns, lambda at: f"{self.name}, line {line + at}", parsed, self.keeps_marked, threads
             )
             return [convert(block)] if len(block) else []
 
         tasks = numbered_chunks(n_above + 1)
-        return itertools.chain.from_iterable(over_pieces(work, tasks, len(self._first) < SMALL_BYTES))
+        return itertools.chain.from_iterable(over_pieces(work, tasks, is_small))

@@ -72,6 +72,7 @@ def test_where_chunks_are_cut_changes_nothing(write, variant, monkeypatch):
     for size in range(60, 90):
         monkeypatch.setattr(source, "CHUNK_BYTES", size)
         assert rows(write("events.csv", VARIANTS[variant])) == ROWS
+        assert rows(write("events.csv.gz", gzip.compress(VARIANTS[variant].encode()))) == ROWS
 
 
 def test_containers(write, tmp_path):
