@@ -25,10 +25,10 @@ _PLAIN_INTEGER = r"^(0|-?[1-9]\d{0,18})$"
 _WRITTEN_AS_FLOAT = r"^-?((0|[1-9]\d*)[.,]0{1,2}|(0|[1-9]\d*)\.0+|\d([.,]\d+)?[eE]\+\d\d)$"
 _NEVER_IDS = pa.array(["", "#N/A", "N/A", "n/a", "NULL", "NaN", "\\N", "<NA>"], TEXT)  # among text, "NA" is Namibia
 _SEVERAL = r";|@.*[\s,|].*@|^\[.*\]$|^\d+(\s*[,|]\s*\d+)+$"
-_LIST_MARKS = re.compile(r"\s*[,|\n]\s*")
 _COMBINING_MARKS = (b"\xcc", b"\xcd", b"\xe1\x84", b"\xe3\x82\x99", b"\xe3\x82\x9a")  # how UTF-8 begins them
 _EXACT_IN_FLOAT = {pa.float64(): 2**53, pa.float32(): 2**24, pa.float16(): 2**11}
 _SPREADSHEET_DIGITS = 15
+_LAST_ROWS = 10  # of a block, which show what most of its ids are
 _ROUNDED = "has lost digits, as long numbers do in a spreadsheet or as floats; export the ids again, as text"
 
 
@@ -121,8 +121,9 @@ def _mended(cells: pa.Array, verdicts: Verdicts, is_trimmed: bool = True) -> tup
     if traits & kernels.ACCENT and any(mark in text_bytes(cells) for mark in _COMBINING_MARKS):  # as macOS writes them
         cells = pc.utf8_normalize(cells, "NFC")
     if len(odd_rows):
-        refuse_missing(verdicts.mask(odd_rows[pc.is_in(cells.take(odd_rows), _NEVER_IDS).to_numpy(False)]), verdicts)
-        cells = _without_float_marks(cells, odd_rows, verdicts)
+        is_no_id = pc.is_in(cells.take(odd_rows), _NEVER_IDS).to_numpy(False)
+        refuse_missing(verdicts.mask(odd_rows[is_no_id]), verdicts)
+        cells = _without_float_marks(cells, odd_rows[~is_no_id], verdicts)
     if traits & kernels.STRUCTURE:
         verdicts.refuse(pc.match_substring_regex(cells, r'\{\s*"[^"]+"\s*:'), lambda _: WRAPPED_JSON)
     if traits & (kernels.STRUCTURE | kernels.LIST_MARK) or (traits & kernels.SPACE and traits & kernels.AT_SIGN):
@@ -133,6 +134,10 @@ def _mended(cells: pa.Array, verdicts: Verdicts, is_trimmed: bool = True) -> tup
 
 def _without_float_marks(cells: pa.Array, rows: NDArray[np.int64], verdicts: Verdicts) -> pa.Array:
     """101.0 and 1.01e+02 are 101, but 1.23457E+17 could be any of a great many ids."""
+    if len(rows) and pc.all(pc.ends_with(odd := cells.take(rows), ".0"), skip_nulls=False).as_py():  # as pandas writes
+        integers = exact_integers(digits := pc.utf8_slice_codeunits(odd, 0, -2))
+        if integers is not None and pc.max(pc.binary_length(digits)).as_py() <= _SPREADSHEET_DIGITS:
+            return pc.replace_with_mask(cells, pa.array(verdicts.mask(rows)), digits)
     rows = rows[pc.match_substring_regex(cells.take(rows), _WRITTEN_AS_FLOAT).fill_null(False).to_numpy(False)]
     if not len(rows):
         return cells
@@ -168,11 +173,15 @@ def refuse_lists(u: pa.Array, v: pa.Array, is_one_sided: bool, verdicts: Verdict
 
     Where only one end has such marks, as recipients do and senders do not, one with no space after it is enough.
     """
-    known = {*pc.unique(u).to_pylist(), *pc.unique(v).to_pylist()} - {"", None}
-    lists = pa.array([cell for cell in known if not known.isdisjoint(set(_LIST_MARKS.split(cell)) - {cell})], TEXT)
+    known = pc.unique(pa.chunked_array([u, v]))
+    known = known.filter(pc.not_equal(known, ""))
+    parts = pc.split_pattern(pc.replace_substring(pc.replace_substring(known, "|", ","), "\n", ","), ",")
+    cells, parts = known.take(pc.list_parent_indices(parts)), pc.utf8_trim_whitespace(parts.flatten())
+    lists = cells.filter(pc.and_(pc.is_in(parts, known), pc.not_equal(parts, cells)))
     for end in (u, v):
         refuse_several(pc.is_in(end, lists), end, verdicts)
-        refuse_several(pc.and_(pc.match_substring_regex(end, r"\pL[,|]\pL"), is_one_sided), end, verdicts)
+        if is_one_sided:
+            refuse_several(pc.match_substring_regex(end, r"\pL[,|]\pL"), end, verdicts)
 
 
 def refuse_rounded(u: pa.Array, v: pa.Array, verdicts: Verdicts) -> None:
@@ -192,6 +201,16 @@ def _are_rounded(ids: NDArray[np.int64]) -> bool:
     if (ids % 10**n_zeros).any() or not (ids % 10 ** (n_zeros + 3)).any():
         return False
     return bool(n_zeros[np.unique(ids, return_index=True)[1]].sum() >= 6)
+
+
+def stray_text(u: pa.Array, v: pa.Array, ok: NDArray[np.bool_]) -> tuple[int, str] | None:
+    """The row and the cell of the first id that is neither an integer nor missing, if most ids are integers."""
+    last = u[-_LAST_ROWS:].to_pylist() + v[-_LAST_ROWS:].to_pylist()
+    if 2 * sum(bool(re.match(_PLAIN_INTEGER, id or "")) for id in last) < len(last):
+        return None
+    strays = ((pc.and_not(integers_in(end).is_null(), is_missing(end)).to_numpy(False), end) for end in (u, v))
+    firsts = ((int(row), shown(end, row)) for is_text, end in strays for row in np.flatnonzero(is_text & ok)[:1])
+    return min(firsts, default=None)
 
 
 def near_twins(u: pa.Array, v: pa.Array) -> list[str]:

@@ -4,18 +4,20 @@ import logging
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from dyngraph.errors import InputError, option
 from dyngraph.events.batch import EventStream
 from dyngraph.events.columns import refusal
 from dyngraph.events.format import EventFormat, settle
-from dyngraph.events.id_cells import TEXT, near_twins
+from dyngraph.events.id_cells import TEXT, near_twins, stray_text
 from dyngraph.events.intervals import interval_events
+from dyngraph.events.lateness import Lateness
 from dyngraph.events.parse import parse
 from dyngraph.events.parsed import Parsed
 from dyngraph.events.spool import Spool
 from dyngraph.events.time_cells import NUMBERS
-from dyngraph.events.verdicts import COMMENT, COMMENTED_OUT, MALFORMED, NO_PARTNER
+from dyngraph.events.verdicts import COMMENT, COMMENTED_OUT, MALFORMED, NO_PARTNER, Refusal
 from dyngraph.events.zones import Offsets
 from dyngraph.io import Block, Table
 from dyngraph.io.table import EmptyFile
@@ -41,17 +43,21 @@ class Reading:
         The rows make one graph, so times are read only if there are removals.
     sets_aside
         Keep bad rows in ``set_aside`` (place, reason and text), rather than stop at the first.
-    on_block
-        Called with each block and its events, in order. After a decision is taken back, they come again.
+    progress
+        Called with the number of rows in each block. After a decision is taken back, they come again.
+    lateness
+        How far a time may lag behind the latest before it. By default any distance.
     """
 
     needs_times: bool = False
     is_static: bool = False
     sets_aside: bool = False
     in_memory: bool = False
-    on_block: Callable[[Block, Parsed], object] | None = None
+    progress: Callable[[int], object] | None = None
+    lateness: Lateness | None = None
 
     _text_ids: bool = False
+    _why_text: str | None = None  # a note, if the ids seemed to be integers
     _ruled_out: set[str] = field(default_factory=set)  # readings of times
 
     def read(self, openers: Sequence[Opener]) -> "Reading":
@@ -69,6 +75,7 @@ class Reading:
         self.set_aside: list[tuple[str, str, str]] = []
         self.format, self._offsets, self._has_left_out = EventFormat(), Offsets(), False
         self._doubts: dict[tuple[str, ...], InputError] = {}  # by the readings that disagreed, the one used first
+        self._latest: Any = None  # the latest time so far, if there is a lateness
         self._kinds: set[str] = set()
         self._have_weights: set[bool] = set()
         for number, opener in enumerate(openers):
@@ -94,6 +101,7 @@ class Reading:
         if self.set_aside and not any(spool.n_events for spool in self.spools):
             raise InputError("{}: {}".format(*self.set_aside[0]))
         self._settle_zone()
+        self.notes += filter(None, [self._why_text])
         if self.format.bipartite:
             self.notes.append(
                 "The two columns are two kinds of node, so their ids begin with u: and v:. Such a graph has no "
@@ -134,16 +142,19 @@ class Reading:
             if assumed is not self.format and parsed.format != self.format:  # a block before it has shown more
                 parsed = parse(block, roles, self.format)
             self._revise(block, parsed)
-            for cause, count, place in self._judge(block, parsed):
-                left_out[cause] += count
-                first_places.setdefault(cause, place)
+            for rows, cause, _ in self._judge(block, parsed):
+                left_out[cause] += len(rows)
+                if cause not in first_places:  # finding a row's line may take as long as reading its block
+                    first_places[cause] = block.place(parsed.row(rows[0]))
             is_first = not (spool.n_events or format.ids_as_typed)
             if is_first and parsed.u.type == TEXT and (twins := near_twins(parsed.u[:_SAMPLE], parsed.v[:_SAMPLE])):
                 table.notes.append("{}: took {!r:.60} and {!r:.60} as two nodes".format(table.name, *twins))
             if parsed.verdicts.ok.any():
                 self._store(block, parsed, spool if parsed.times else self.spools[-1])
-            if self.on_block:
-                self.on_block(block, parsed)
+            if self.lateness:
+                self._latest = self.lateness.check(block, parsed, self._latest)
+            if self.progress:
+                self.progress(len(block))
         if format.needs_order and not spool.is_sorted:
             raise refusal(table, "its first rows are sorted but later ones are not, so the column of times is in doubt")
         if left_out[NO_PARTNER] and sum(spool.n_events for spool in self.spools) == n_before:
@@ -159,6 +170,9 @@ class Reading:
         before, after = self.format, parsed.format
         widens = bool(after.text_ids) and not self._text_ids
         self.format, self._text_ids = after, self._text_ids or widens
+        is_unasked = widens and block.from_text and not (before.text_ids or before.bipartite)
+        if is_unasked and (stray := stray_text(parsed.u, parsed.v, parsed.verdicts.ok)):
+            self._why_text = f"{block.place(parsed.row(stray[0]))}: {stray[1]} is no plain integer, so all ids are text"
         if widens and self._has_left_out:
             raise _Overturned
         self._rule_out(set(before.readings) - set(after.readings))
@@ -172,8 +186,8 @@ class Reading:
                 raise _Overturned
             self._doubts = {key: error for key, error in self._doubts.items() if len(set(key) - self._ruled_out) > 1}
 
-    def _judge(self, block: Block, parsed: Parsed) -> list[tuple[str, int, str]]:
-        """Stop at a bad row, or set it aside. Returns the cause, the number and the first place of those left out."""
+    def _judge(self, block: Block, parsed: Parsed) -> list[Refusal]:
+        """Stop at a bad row, or set it aside. Returns the rows that are left out, by their cause."""
         verdicts = parsed.verdicts
         if parsed.is_untimed is not None:
             verdicts.refuse(parsed.is_untimed, lambda _: "the time is missing")
@@ -188,7 +202,7 @@ class Reading:
             return []
         for found in (found for found in refusals if found.cause == MALFORMED):
             raise _placed(block, parsed.row(found.rows[0]), found.reason(int(found.rows[0])))
-        return [(found.cause, len(found.rows), block.place(parsed.row(found.rows[0]))) for found in refusals]
+        return refusals
 
     def _store(self, block: Block, parsed: Parsed, spool: Spool) -> None:
         batch, ok = parsed.batch(), parsed.verdicts.ok
