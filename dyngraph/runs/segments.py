@@ -4,9 +4,11 @@ Files are only ever replaced whole, the table of windows last. So a window count
 """
 
 import contextlib
+import itertools
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -19,7 +21,7 @@ from dyngraph.io.writers import parquet_encodings
 RESULTS = "results"
 OPEN_WINDOW = "open"  # the segment with the last, partial window of a finite source
 WRITTEN = "written.json"  # how far the results have got, which still holds when they have been moved away
-STORED = ("edges", "memberships", "communities", "changes", "late", "windows")  # in the order of writing
+STORED = ("edges", "memberships", "communities", "changes", "late", "windows")  # in the order of replacing
 ID_COLUMNS = {"edges": ["u", "v"], "memberships": ["node"]}
 _MAGIC = b"PAR1"
 
@@ -74,10 +76,18 @@ def read_stored(segment: Path, name: str, rows: bool = True) -> pa.Table:
         return file.read(use_threads=False) if rows else file.schema_arrow.empty_table()
 
 
-def write_stored(segment: Path, name: str, table: pa.Table) -> None:
+def write_pieces(sink: Any, pieces: Iterable[pa.Table]) -> None:
+    """There must be at least one."""
+    first = next(pieces := iter(pieces))
+    options = {"compression": "zstd", "write_page_checksum": True, **parquet_encodings(first.schema)}
+    with parquet.ParquetWriter(sink, first.schema, **options) as writer:
+        for piece in itertools.chain([first], pieces):
+            writer.write_table(piece)
+
+
+def write_stored(segment: Path, name: str, pieces: Iterable[pa.Table]) -> None:
     """Write a table in a folder that readers do not see yet."""
-    encodings = parquet_encodings(table.schema)
-    parquet.write_table(table, table_path(segment, name), compression="zstd", write_page_checksum=True, **encodings)
+    write_pieces(table_path(segment, name), pieces)
     sync(table_path(segment, name))
 
 

@@ -5,7 +5,6 @@ from collections import defaultdict, deque
 from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
 from dyngraph.communities.snapshot import Snapshot
@@ -39,11 +38,12 @@ def window_tables(window: int, snapshot: Snapshot, memberships: pa.Table, edges:
         "changes": snapshot.changes_table(),
         "edges": snapshot.edges() if edges else _NO_EDGES,
     }
-    return {name: _numbered(table, window) for name, table in tables.items()}
+    number = pa.scalar(window, pa.int64())
+    return {name: _numbered(table, number) for name, table in tables.items()}
 
 
-def _numbered(table: pa.Table, window: int) -> pa.Table:
-    return table.add_column(0, "window", pa.array(np.full(len(table), window)))
+def _numbered(table: pa.Table, window: int | pa.Scalar) -> pa.Table:
+    return table.add_column(0, "window", pa.repeat(window, len(table)))
 
 
 def _column_types(tables: dict[str, pa.Table], ending: str) -> dict[str, dict[str, str]]:

@@ -48,6 +48,19 @@ FILES = (RESULTS, WRITTEN, DEAD_LETTERS, *TEXT_TABLES)
 _STAGED = ".staged-"
 
 
+def stored_tables(
+    window: int, snapshot: Snapshot, late: list[tuple[Any, int]], periphery: bool, edges: bool
+) -> dict[str, pa.Table]:
+    """A window's rows in each of a segment's tables."""
+    tables = window_tables(window, snapshot, snapshot.to_arrow(periphery=periphery), edges)
+    times = tables["windows"].select(["window", "start"])
+    if not late:
+        return tables | {"late": times.append_column("n_events", times["window"])[:0]}
+    starts, counts = zip(*late, strict=True)
+    columns = [[window] * len(late), pa.array(starts, times["start"].type), list(counts)]
+    return tables | {"late": pa.table(columns, ["window", "start", "n_events"])}
+
+
 class Results:
     """What cannot be written waits in memory, and ``write`` raises until it can."""
 
@@ -85,17 +98,9 @@ class Results:
                 self._segments, n_written = [newest], newest.windows.stop
         return n_written
 
-    def _tables(self, snapshot: Snapshot, late: list[tuple[Any, int]]) -> dict[str, pa.Table]:
-        tables = window_tables(
-            self.n_windows, snapshot, snapshot.to_arrow(periphery=self.options["periphery"]), self.options["edges"]
-        )
-        rows = [{"window": self.n_windows, "start": start, "n_events": count} for start, count in late]
-        schema = pa.schema({"window": pa.int64(), "start": tables["windows"]["start"].type, "n_events": pa.int64()})
-        return tables | {"late": pa.Table.from_pylist(rows, schema)}
-
     def add_window(self, snapshot: Snapshot, late: list[tuple[Any, int]]) -> dict[str, pa.Table]:
         """``late`` has the start of each earlier window, and how many events came for it while this one was open."""
-        tables, number = self._tables(snapshot, late), self.n_windows
+        tables, number = stored_tables(self.n_windows, snapshot, late, **self.options), self.n_windows
         self.n_windows += 1
         if number >= self._n_written:
             if not (self._segments and self._segments[-1].takes(tables) and not self._spans_enough(snapshot)):
@@ -204,7 +209,7 @@ class Results:
     def write_open_window(self, snapshot: Snapshot) -> None:
         """Show the window that is still open as the last one, until a service next opens the folder."""
         segment, path = GrowingSegment(self.n_windows), self.folder / RESULTS / OPEN_WINDOW
-        segment.add(self._tables(snapshot, []))
+        segment.add(stored_tables(self.n_windows, snapshot, [], **self.options))
         with staging_area(self.folder) as staging:
             segment.write(staging / OPEN_WINDOW)
             self._delete(path)
@@ -221,7 +226,7 @@ class Results:
                 rows = read_stored(file.parent, name)
                 if len(kept := without_node(rows, name, node)) < len(rows):
                     with staging_area(self.folder) as staging:
-                        write_stored(staging, name, kept)
+                        write_stored(staging, name, [kept])
                         table_path(staging, name).replace(file)
                     sync(file.parent)
         for file in [*self.folder.glob(DEAD_LETTERS), *self.folder.glob(f"{RESULTS}/*/{DEAD_LETTERS}")]:
