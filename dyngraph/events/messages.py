@@ -45,15 +45,16 @@ class MessageReader:
     settled: EventFormat
     is_document: bool = False
 
-    def cells(self, messages: Sequence[bytes], place: Place) -> Cells:
-        format, chunk = self.given.filled_from(self.settled), b"\n".join(messages)
+    def cells(self, messages: Sequence[bytes], place: Place, chunk: bytes | None = None) -> Cells:
+        """The ``chunk`` is the messages joined by newlines, if the caller has it already."""
+        format, chunk = self.given.filled_from(self.settled), chunk or b"\n".join(messages)
         if change_op_key(format.keys.values()) and any(map(is_tombstone, messages)):
             kept = [at for at, message in enumerate(messages) if not is_tombstone(message)]
             cells = self.cells([messages[at] for at in kept], lambda at: place(kept[at]))
             return cells._replace(origin=lambda row: kept[cells.origin(row)])
         if format.width is not None or not (b"{" in chunk or b"[" in chunk):  # a file of rows has no JSON
             return self._rows(messages, chunk, format, place)
-        if chunk.startswith(b"{") and chunk.count(b"\n{") == len(messages) - 1:
+        if _count_object_lines(chunk) == len(messages):
             return self._objects(messages, chunk, format, place)
         is_json = np.array([message.lstrip()[:1] in (b"{", b"[") for message in messages])
         objects, rows = np.flatnonzero(is_json).tolist(), np.flatnonzero(~is_json).tolist()
@@ -76,7 +77,8 @@ class MessageReader:
                 format = self._with_keys(messages[:_HEAD], format)
             except InputError as error:
                 problem = None if format.keys else str(error)
-        if format.keys == _OWN_KEYS and not self.given.keys and b'"end":' in chunk:  # Only some events may have one.
+        # Only some events may have an end. The search for one letter is much the quicker, and often enough.
+        if format.keys == _OWN_KEYS and not self.given.keys and b"d" in chunk and b'"end":' in chunk:
             format = replace(format, keys=_OWN_KEYS | {"end": "end"})
         keys = with_change_op(format.keys) or _OWN_KEYS
         if format.weight and "weight" not in keys:
@@ -148,6 +150,13 @@ class MessageReader:
         format = replace(format, separator=separator)
         guess = None if format.places else guessed_roles(table)
         return format if guess is None or guess.items() <= _OWN_PLACES.items() else replace(format, places=guess)
+
+
+def _count_object_lines(chunk: bytes) -> int:
+    """How many lines begin with a brace, or 0 if the first does not."""
+    codes = np.frombuffer(chunk, np.uint8)
+    is_start = (codes[:-1] == ord("\n")) & (codes[1:] == ord("{"))
+    return 1 + int(np.count_nonzero(is_start)) if chunk.startswith(b"{") else 0
 
 
 def _may_be_header(chunk: bytes, separator: str) -> bool:

@@ -11,10 +11,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import msgspec
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from dyngraph.errors import InputError
+from dyngraph.io._json_kernels import INTEGER, STRING, read_lines, strings_at
 from dyngraph.io.block import Block
 from dyngraph.io.rows import count_lines
 from dyngraph.io.table import HEAD_ROWS, SMALL_BYTES, Result, Table, over_pieces
@@ -26,6 +28,10 @@ _TYPES = {int: pa.int64(), float: pa.float64(), str: pa.large_string(), type(Non
 _ERRORS = (msgspec.DecodeError, UnicodeDecodeError, RecursionError, TypeError)
 _OBJECT_START = re.compile(rb"""\{\s*\\?["'][^"']+["']\s*:""")
 _TOMBSTONE = re.compile(rb'\s*(null|\{\s*"schema"\s*:\s*null\s*,\s*"payload"\s*:\s*null\s*\})\s*')
+_QUOTED = rb'"(?:[^"\\]|\\.)*+"'
+# A key, a string, an integer, or another number.
+_TOKEN = re.compile(rb"%b\s*:|(?P<string>%b)|(?P<integer>-?\d++(?![.eE]))|-?\d[\d.eE+-]*" % (_QUOTED, _QUOTED))
+_MARK = re.compile(b'%c|"%c"' % (INTEGER, STRING))
 # These codes are read only in change events, since elsewhere an "r" may well mean "remove".
 _CHANGE_OPS = {"c": "+", "r": "+", "u": "+", "d": "-"}
 
@@ -134,7 +140,9 @@ def json_block(
     """A column for each key, with a null where an object lacks it. The chunk has the objects as its lines."""
     # Arrow would take a tombstone for a row of nulls.
     is_plain = n_objects > 100 and not (change_op_key(keys) and any(map(is_tombstone, chunk.splitlines())))
-    columns, faults = _plain_columns(chunk, n_objects, keys) if is_plain else None, {}
+    columns, faults = None, {}
+    if is_plain:
+        columns = _columns_by_pattern(chunk, n_objects, keys) or _columns_by_arrow(chunk, n_objects, keys)
     if columns is None:
         decode, rows = _decoder(tuple(keys)).decode, []
         for at, text in enumerate(objects()):
@@ -151,7 +159,41 @@ def json_block(
     return Block(columns, place, False, faults, (), lambda row: objects()[row].decode(errors="backslashreplace"))
 
 
-def _plain_columns(chunk: bytes, n_objects: int, keys: Sequence[str]) -> list[pa.Array] | None:
+def _columns_by_pattern(chunk: bytes, n_objects: int, keys: Sequence[str]) -> list[pa.Array] | None:
+    """A kernel reads them if all are like the first but for their integers and strings. See ``_json_kernels``."""
+    line, marks = chunk[: chunk.find(b"\n") + 1], list[int]()
+
+    def marked(token: re.Match[bytes]) -> bytes:
+        return b"%c" % INTEGER if token["integer"] else b'"%c"' % STRING if token["string"] else token[0]
+
+    def numbered(mark: re.Match[bytes]) -> bytes:
+        marks.append(STRING if len(mark[0]) > 1 else INTEGER)
+        return b"%d" % (len(marks) - 1)
+
+    try:
+        decode = _decoder(tuple(keys)).decode
+        decode(line), chunk.isascii() or chunk.decode()  # so the pattern is JSON, and the strings are UTF-8
+        pattern = _TOKEN.sub(marked, line)
+        # With each mark's number in its place, the first line says which mark holds the cell of each key.
+        first = [decode(_MARK.sub(numbered, pattern))]
+    except _ERRORS:
+        return None
+    numbers = [_cells(first, _paths(key, keys))[0] for key in keys]
+    text = np.frombuffer(chunk if chunk.endswith(b"\n") else chunk + b"\n", np.uint8)
+    if not all(isinstance(number, int | None) for number in numbers) or len(marks) * n_objects > len(text):
+        return None
+    if not read_lines(text, np.frombuffer(pattern, np.uint8), cells := np.empty((len(marks), n_objects), np.int64)):
+        return None
+
+    def column(number: int) -> pa.Array:
+        if marks[number] == INTEGER:
+            return pa.array(cells[number].copy())  # a view would keep the unused cells in memory too
+        return pa.LargeStringArray.from_buffers(n_objects, *map(pa.py_buffer, strings_at(text, cells[number])))
+
+    return [pa.nulls(n_objects) if number is None else column(number) for number in numbers]
+
+
+def _columns_by_arrow(chunk: bytes, n_objects: int, keys: Sequence[str]) -> list[pa.Array] | None:
     """Arrow reads them if all are well formed, and have the types of the first."""
     from pyarrow import json
 

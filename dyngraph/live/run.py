@@ -440,7 +440,7 @@ class LiveRun:
     def _cells_in(self, delivery: Delivery) -> Cells:
         if (events := delivery.events) is None:
             reader = MessageReader(delivery.layout, self._progress_in(self.source).format)
-            return reader.cells(delivery.messages, delivery.place)
+            return reader.cells(delivery.messages, delivery.place, delivery._lines)
         self._watermarks.screen.rules.check_suits(events)
         format = EventFormat(text_ids=delivery.layout.text_ids, ids_as_typed=True, time_unit=delivery.layout.time_unit)
         format, table = replace(format, weight=self._given.weight), events.to_arrow()

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -59,6 +60,11 @@ class Delivery:
     rejects: Sequence[tuple[str, str, str]] = ()  # the rows that such a source set aside: place, reason and text
     timestamps: NDArray[np.int64] | None = None  # by message, the broker's, in milliseconds; negative if it has none
 
+    @cached_property
+    def _lines(self) -> bytes:
+        """The messages, one on each line. One search of these is far quicker than a look at each message."""
+        return b"\n".join(self.messages)
+
     def with_messages(self, messages: list[bytes], owners: NDArray[np.integer]) -> "Delivery":
         """A copy with other messages, which were made from these.
 
@@ -103,8 +109,8 @@ class Delivery:
         >>> Delivery([b"ann,bo,1\\nbo,cy,2"], str, 1, EventFormat()).unpacked().messages
         [b'ann,bo,1', b'bo,cy,2']
         """
-        joined = b"".join(self.messages)
-        if b"\n" not in joined and b"[" not in joined and b"\r" not in joined:
+        n_breaks = np.count_nonzero(np.frombuffer(self._lines, np.uint8) == ord("\n"))
+        if n_breaks == max(len(self.messages) - 1, 0) and b"[" not in self._lines and b"\r" not in self._lines:
             return self
         parts = [split_payload(message) for message in self.messages]
         owners = np.repeat(np.arange(len(parts)), list(map(len, parts)))

@@ -64,7 +64,7 @@ class BrokerSource(Source):
         return _with_timestamps(delivery) if delivery and self._needs_timestamps else delivery
 
     def _unframed(self, delivery: Delivery) -> Delivery:
-        if not delivery.messages or min(delivery.messages) >= b"\1":
+        if b"\0" not in delivery._lines:
             self._has_had_plain |= bool(delivery.messages)
             return delivery
         self._has_had_plain |= not all(map(_is_framed, delivery.messages))
