@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import os
 import signal
 import sys
 import threading
@@ -117,9 +118,12 @@ def serve(
     stopping = threading.Event()
     for stop in (signal.SIGTERM, signal.SIGINT):
         signal.signal(stop, lambda *_: threading.Thread(target=stopping.set).start())  # its lock may be held here
+    # Arrow's own allocator takes whole huge pages for each thread, and clearing those stalls events for milliseconds.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     from dyngraph.io import CHECKPOINT
     from dyngraph.live.ordering.screening import CAUSES
-    from dyngraph.live.service.server import Listener, new_app, rehearse
+    from dyngraph.live.service.rehearsal import rehearse
+    from dyngraph.live.service.server import Listener, new_app
 
     if source is None and (follow or until_end):
         raise dg.InputError("--follow and --until-end are about a file, but no source is given")

@@ -5,12 +5,10 @@ again only log n times, however long it waits.
 """
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from dyngraph.arrow_arrays import in_one_piece
 from dyngraph.communities.clock import Tick
@@ -33,20 +31,16 @@ def without_node(events: pa.Table, node: NodeId) -> pa.Table:
     return events.filter(pc.invert(pc.or_(u, v)))
 
 
-def _values(table: pa.Table, name: str) -> NDArray[Any]:
-    return table[name].to_numpy() if name in table.column_names else np.broadcast_to(np.int32(0), len(table))
-
-
 def _merged(tables: list[pa.Table]) -> pa.Table:
     """By time, then partition, then arrival."""
     table = joined(tables)
-    times = _values(table, "t")
+    times = table["t"].to_numpy()
     if "partition" in table.column_names:
         if table["partition"].null_count:  # some came from a source with only one
             table = table.set_column(
                 table.column_names.index("partition"), "partition", table["partition"].fill_null(0)
             )
-        by_partition = _values(table, "partition").argsort(kind="stable")  # leaves long sorted runs for the next
+        by_partition = table["partition"].to_numpy().argsort(kind="stable")  # leaves long sorted runs for the next
         return table.take(by_partition[times[by_partition].argsort(kind="stable")])
     return table if (times[1:] >= times[:-1]).all() else table.take(times.argsort(kind="stable"))
 
@@ -70,8 +64,11 @@ class ReorderBuffer:
         """Take out the events up to a time and, at that time, up to a partition."""
         ready, kept = [], []
         for run in self._runs:
-            first, stop = (_values(run, "t").searchsorted(bound[0], side) for side in ("left", "right"))
-            count = first + _values(run, "partition")[first:stop].searchsorted(bound[1], "right")
+            times = run["t"].to_numpy()
+            count = times.searchsorted(bound[0], "right")
+            if "partition" in run.column_names:
+                first = times.searchsorted(bound[0], "left")
+                count = first + run["partition"].to_numpy()[first:count].searchsorted(bound[1], "right")
             ready += [run[:count]] if count else []
             kept += [run[count:]] if count < len(run) else []
         self._runs = kept
@@ -86,4 +83,4 @@ class ReorderBuffer:
 
     def time_of(self, rank: int) -> Tick:
         """That of the event with so many before it."""
-        return np.partition(np.concatenate([_values(run, "t") for run in self._runs]), rank)[rank].item()
+        return np.partition(np.concatenate([run["t"].to_numpy() for run in self._runs]), rank)[rank].item()

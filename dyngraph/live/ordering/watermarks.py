@@ -89,13 +89,22 @@ class Entry:
     missed: list[tuple[Tick, Tick]] = field(default_factory=list)  # of each late dead letter, its time and the stream's
 
     def to_bytes(self) -> bytes:
+        """Writing it is the slowest step of taking a batch, so integers are stored in as few bytes as hold them."""
         header = {name: value for name, value in vars(self).items() if name != "events"}
-        arrays = {} if self.events is None else columns_of(self.events)
-        return Archive(header | {"progress": self.progress.plain()}, arrays).to_bytes()
+        arrays, least = {} if self.events is None else columns_of(self.events), {}
+        for name, column in arrays.items():
+            if column.type == pa.int64() and not column.null_count:
+                values = column.to_numpy()
+                least[name] = int(values.min())
+                kind = np.min_scalar_type(int(values.max()) - least[name])
+                arrays[name] = np.subtract(values, least[name], out=np.empty(len(values), kind), casting="unsafe")
+        return Archive(header | {"progress": self.progress.plain(), "least": least}, arrays).to_bytes()
 
     @classmethod
     def from_bytes(cls, data: bytes, name: str) -> "Entry":
         archive = Archive.from_bytes(data, name)
+        for column, least in archive.header.pop("least", {}).items():
+            archive.arrays[column] = archive.arrays[column].to_numpy().astype(np.int64) + least
         events = pa.table(archive.arrays) if archive.arrays else None
         return replace(cls(**archive.header), progress=Progress.of(archive.header["progress"]), events=events)
 

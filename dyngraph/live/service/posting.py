@@ -1,16 +1,16 @@
 """The routes that change the graph, and their limits."""
 
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
 from typing import Annotated
 
 from fastapi import APIRouter, Header, HTTPException, Request, Response
-from fastapi.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect
 
 from dyngraph.errors import InputError
 from dyngraph.live.run import KeyReused, LiveRun
 from dyngraph.live.service import replies
-from dyngraph.live.service.streaming import JsonReply
+from dyngraph.live.service.streaming import json_reply
 from dyngraph.live.sources import Posts
 from dyngraph.live.sources.posts import TooLarge
 
@@ -38,7 +38,8 @@ _REFUSALS = {
 
 
 def posting_routes(live: LiveRun) -> APIRouter:
-    router, n_waiting, turn = APIRouter(), 0, asyncio.Semaphore(2)  # one is logged while the next is decoded
+    router, n_waiting = APIRouter(), 0
+    posters = ThreadPoolExecutor(2, "post")  # one body is logged while the next is decoded
 
     @router.post(
         "/events",
@@ -65,8 +66,7 @@ def posting_routes(live: LiveRun) -> APIRouter:
                     _check_size(n_bytes)
                     if n_waiting > MAX_WAITING_BYTES:
                         raise HTTPException(429, "too many events are waiting; try again", _AGAIN)
-            async with turn:
-                receipt = await run_in_threadpool(live.post, b"".join(parts), idempotency_key)
+            receipt = await asyncio.wrap_future(posters.submit(lambda: live.post(b"".join(parts), idempotency_key)))
         except (TimeoutError, ClientDisconnect):
             raise HTTPException(408, f"the body did not come within {UPLOAD_SECONDS} s") from None
         except InputError as error:
@@ -75,13 +75,13 @@ def posting_routes(live: LiveRun) -> APIRouter:
             raise HTTPException(507, str(error), _AGAIN) from None
         finally:
             n_waiting -= n_bytes
-        return JsonReply(receipt._asdict)
+        return json_reply(receipt._asdict, len(receipt.set_aside))
 
     @router.delete("/nodes/{id:path}", responses={507: {"description": _REFUSALS[507]}})
     async def remove_node(id: str) -> replies.Removal:
         """Remove a node's edges and its held events, with any source. That is on disk when the reply comes."""
         try:
-            n_edges = await run_in_threadpool(live.remove_node, id)
+            n_edges = await asyncio.wrap_future(posters.submit(live.remove_node, id))
         except OSError as error:
             raise HTTPException(507, str(error), _AGAIN) from None
         return replies.Removal(edges_removed=n_edges)

@@ -16,7 +16,7 @@ from dyngraph.live.ordering.screening import MAX_ID_BYTES
 from dyngraph.live.run import LiveRun
 from dyngraph.live.service import replies
 from dyngraph.live.service.listing import long_list, short_list
-from dyngraph.live.service.streaming import JsonReply
+from dyngraph.live.service.streaming import JsonReply, json_reply
 
 MAX_LONG_LISTS = 4  # being sent at once; each holds a copy of the graph
 Result = TypeVar("Result")
@@ -90,6 +90,6 @@ def query_routes(live: LiveRun) -> APIRouter:
 
         node, edges, roles = await ask(live, look)
         facts = {"id": node, "degree": len(edges), "memberships": roles}
-        return JsonReply(lambda: facts | {"neighbours": _closest_first(edges)[:members]})
+        return json_reply(lambda: facts | {"neighbours": _closest_first(edges)[:members]}, len(edges) + len(roles))
 
     return router

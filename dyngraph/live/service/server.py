@@ -11,12 +11,8 @@ from fastapi import APIRouter, FastAPI
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 import dyngraph
-from dyngraph.communities.methods import tracker_class
-from dyngraph.communities.saving import archive_of
 from dyngraph.errors import InputError
-from dyngraph.events.id_cells import mended_ids
 from dyngraph.history import Run, kept_in_memory, read_run
-from dyngraph.io.rows import count_lines
 from dyngraph.live.run import LiveRun
 from dyngraph.live.service.explorer import explorer_routes
 from dyngraph.live.service.guard import Guard, is_loopback
@@ -26,7 +22,6 @@ from dyngraph.live.service.posting import posting_routes
 from dyngraph.live.service.queries import query_routes
 from dyngraph.live.service.watching import watching_routes
 from dyngraph.report.explorer import served_page, title_of
-from dyngraph.runs.writing import window_tables
 
 MAX_CONNECTIONS = 512
 MIN_TOKEN_LENGTH = 16
@@ -67,17 +62,6 @@ def run_app(run: Run) -> FastAPI:
     return _app_with(
         history_routes(lambda: run), explorer_routes(lambda: run, served_page(title_of(run), is_live=False))
     )
-
-
-def rehearse(method: str) -> None:
-    """Load or compile every kernel now, rather than while the first events and queries wait."""
-    tracker = tracker_class(method)(ttl=9, window=1)
-    [snapshot] = tracker.update([("a", "b", 0), ("b", "c", 0), ("c", "a", 0), ("c", "d", 1)])
-    window_tables(0, snapshot, snapshot.to_arrow())
-    tracker.update([(str(node), "a", 1, -1) for node in range(5000)])  # enough for ids to be recycled
-    mended_ids(["a"]), count_lines(b"")
-    tracker.add_edge("a", "b", 1)
-    tracker.memberships("a"), tracker.edges_at(["a"]), tracker.communities(), archive_of(tracker)
 
 
 class Listener:

@@ -9,7 +9,6 @@ from typing import Any
 import msgspec
 import pyarrow as pa
 from fastapi import Response
-from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 from starlette.types import Message, Receive, Scope, Send
 
@@ -55,6 +54,13 @@ def _chunks(build: Callable[[], Any]) -> Iterator[bytes]:
     yield bytes(chunk)
 
 
+def json_reply(build: Callable[[], Any], n_items: int) -> Response:
+    """A reply with few items is encoded at once, which takes less time than handing it to a thread."""
+    if n_items > _ITEMS_PER_PIECE:
+        return JsonReply(build)
+    return Response(b"".join(_pieces(build())), media_type="application/json")
+
+
 class JsonReply(Response):
     """``build`` runs in a worker thread. A client that stops reading is cut off, to free what is held for it."""
 
@@ -66,11 +72,12 @@ class JsonReply(Response):
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_in_time(message: Message) -> None:
-            await asyncio.wait_for(send(message), STALL_SECONDS)
+            async with asyncio.timeout(STALL_SECONDS):
+                await send(message)
 
         chunks = _chunks(self._build)
         try:
-            first = await run_in_threadpool(next, chunks)
+            first = await asyncio.to_thread(next, chunks)
             reply = (
                 Response(first, 200, self._given_headers, "application/json")
                 if len(first) < CHUNK_BYTES
