@@ -32,7 +32,7 @@ def window_tables(window: int, snapshot: Snapshot, memberships: pa.Table, edges:
         "churn": snapshot.churn,
     }
     tables = {
-        "windows": pa.Table.from_pylist([summary]),
+        "windows": pa.Table.from_struct_array(pa.array([summary])),
         "communities": sizes,
         "memberships": memberships,
         "changes": snapshot.changes_table(),

@@ -6,31 +6,24 @@ from collections import deque
 from collections.abc import Iterable
 
 import msgspec
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-
-from dyngraph.arrow_arrays import in_one_piece
 
 MAX_BYTES = 8 << 20
-# Arrow would convert plain strings anew for each window.
-_KIND, _COMMUNITY, _OTHER, _END, _NULL, _COMMA, _NOTHING = pa.array(
-    ['{"kind":"', '","community":', ',"other":', "}", "null", ",", ""]
-)
 
 
-def _listed(changes: pa.Table) -> msgspec.Raw:
-    """They can be so many that a Python object for each would cost more than the rest of the window."""
-    kind, community, other = (in_one_piece(changes[name]).cast(pa.string()) for name in ("kind", "community", "other"))
-    parts = [_KIND, kind, _COMMUNITY, community, _OTHER, pc.call_function("coalesce", [other, _NULL]), _END, _NOTHING]
-    objects = pa.ListArray.from_arrays(np.array([0, len(changes)], np.int32), pc.binary_join_element_wise(*parts))
-    return msgspec.Raw(f"[{pc.binary_join(objects, _COMMA)[0].as_py()}]")
+class _Change(msgspec.Struct, gc=False):
+    """A window can have many thousands, and a dict for each would take several times as long."""
+
+    kind: str
+    community: int
+    other: int | None
 
 
 def as_item(window: pa.Table, changes: pa.Table, late: pa.Table) -> str:
     """A window's row with its changes, as JSON."""
-    pairs = [(row["start"], row["n_events"]) for row in late.to_pylist()] if len(late) else []
-    return msgspec.json.encode(window.to_pylist()[0] | {"changes": _listed(changes), "late": pairs}).decode()
+    listed = list(map(_Change, *(changes[name].to_pylist() for name in _Change.__struct_fields__)))
+    pairs = [(row["start"], row["n_events"]) for row in late.to_pylist()]
+    return msgspec.json.encode(window.to_pylist()[0] | {"changes": listed, "late": pairs}).decode()
 
 
 class Feed:

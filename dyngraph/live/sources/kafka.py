@@ -3,7 +3,9 @@
 The position also holds the topic's id, since the client goes on at its old offsets in a topic that was made again.
 """
 
+import itertools
 import logging
+import operator
 import time
 from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Any
@@ -197,24 +199,23 @@ class KafkaTopic(BrokerSource):
 
     def _without_signals(self, received: list[Any]) -> list[Any]:
         """After an error the client may skip messages, so its partition stops there, until the next look."""
-        if not any(map(Message.error, received)):
+        if not any(errors := list(map(Message.error, received))):
             return received
-        messages = []
-        for message in received:
-            error, partition = message.error(), message.partition()
-            if partition not in self._assigned:
-                if error:
-                    self._note_error(error)
-            elif not error:
-                messages.append(message)
+        is_kept = list(map(operator.not_, errors))
+        for at, error in itertools.compress(enumerate(errors), errors):
+            assert error is not None
+            if (partition := received[at].partition()) not in self._assigned:
+                self._note_error(error)
             elif error.code() == KafkaError._PARTITION_EOF:  # past any markers of transactions, which are no messages
-                self._advance(partition, message.offset())
+                self._advance(partition, received[at].offset())
             else:
                 self._consumer.incremental_unassign(self._of([partition]))
                 self._assigned.remove(partition)
                 self._next_look = self._next_look if partition in self._faults else 0.0
                 self._faults[partition] = f"partition {partition}: {error.str()}; still trying"
-        return messages
+                for later in range(at, len(received)):
+                    is_kept[later] &= received[later].partition() != partition
+        return list(itertools.compress(received, is_kept))
 
     def _measure_lag(self) -> None:
         """Each reply to a fetch says where the partition ends, so this makes no request."""
