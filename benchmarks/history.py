@@ -14,7 +14,7 @@ from pyarrow import parquet
 
 import dyngraph as dg
 from benchmarks.common import DATA, HERE, best_time, peer_python, print_header, print_row, run_json
-from dyngraph.runs.parts import TABLES
+from dyngraph.runs.rows import TABLES
 
 N_WINDOWS = 1000
 

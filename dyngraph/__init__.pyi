@@ -43,8 +43,8 @@ from .events.steps import graph_events as graph_events
 from .history import Run as Run
 from .history import read_run as read_run
 from .history import track as track
+from .live.intake import Receipt as Receipt
 from .live.run import LiveRun as LiveRun
-from .live.run import Receipt as Receipt
 from .live.sources import Delivery as Delivery
 from .live.sources import Source as Source
 from .live.sources import open_source as open_source

@@ -20,13 +20,17 @@ from dyngraph.io.output import RUN_FILE, read_record
 from dyngraph.report import plots
 from dyngraph.report.explorer import explorer_page
 from dyngraph.runs import exports, lives
-from dyngraph.runs.parts import InMemory, parts_of
+from dyngraph.runs.in_memory import InMemory
+from dyngraph.runs.parts import parts_of
 from dyngraph.runs.reading import CORE, RunTables
 from dyngraph.runs.stored_window import StoredWindow
 from dyngraph.runs.writing import NODES, window_tables
+from dyngraph.threads import in_threads
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+_SNAPSHOT_ROWS: list[tuple[str, dict[str, Any]]] = [("edges", {}), ("memberships", CORE), ("changes", {})]
 
 
 class Run(RunTables):
@@ -71,7 +75,7 @@ class Run(RunTables):
         <Snapshot 1699920000 to 1700006400: 2 nodes, 1 edges, 0 communities>
         """
         timeline = self._timeline()
-        return next(self._snapshots(timeline.windows.slice(timeline.row_at(time), 1)))
+        return self._snapshot(timeline.windows.slice(timeline.row_at(time), 1))
 
     def window(self, number: int) -> StoredWindow:
         """The snapshot of a window by its number.
@@ -92,7 +96,7 @@ class Run(RunTables):
         wanted = number + last + 1 if number < 0 else number
         if not (first <= wanted <= last and len(row := windows.filter(pc.equal(windows["window"], wanted)))):
             raise NotFound(f"there is no window {number}; this run's go from {first} to {last}")
-        return next(self._snapshots(row))
+        return self._snapshot(row)
 
     def snapshots(self) -> Iterator[StoredWindow]:
         """The snapshots of all windows in order, with a few in memory at a time.
@@ -109,10 +113,17 @@ class Run(RunTables):
         if not self.record["settings"].get("edges", True):
             raise InputError(f"{self.folder} was written with {option('edges', False)}, so its windows have no graphs")
 
+    def _snapshot(self, row: pa.Table) -> StoredWindow:
+        """For one window, opening the files takes as long as reading them, so that is done side by side."""
+        self._require_edges()
+        [window] = row.to_pylist()
+        tables = in_threads(lambda asked: self._rows(asked[0], [window["window"]], asked[1]), _SNAPSHOT_ROWS, 2)
+        return StoredWindow(window, *tables).with_nodes(self.nodes)
+
     def _snapshots(self, windows: pa.Table) -> Iterator[StoredWindow]:
         self._require_edges()
         numbers = windows["window"].to_pylist()
-        rows = (self._by_window(*asked, numbers) for asked in (("edges", {}), ("memberships", CORE), ("changes", {})))
+        rows = (self._by_window(*asked, numbers) for asked in _SNAPSHOT_ROWS)
         for window, *tables in zip(windows.to_pylist(), *rows, strict=True):
             yield StoredWindow(window, *tables).with_nodes(self.nodes)
 

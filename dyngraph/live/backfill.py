@@ -1,33 +1,66 @@
 """History from files, as a source that comes before the live one."""
 
+import os
 from collections import deque
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
 from dyngraph.errors import InputError
 from dyngraph.events.batch import Batch
-from dyngraph.events.files import FileEvents
+from dyngraph.events.columns import ColumnSpec
+from dyngraph.events.files import FileEvents, expand, read_events
 from dyngraph.events.format import EventFormat
+from dyngraph.io import PathLike
 from dyngraph.live.ordering.buffer import joined
+from dyngraph.live.ordering.entries import Progress
 from dyngraph.live.ordering.overlap import KEPT_EVENTS, BackfillOverlap
 from dyngraph.live.sources import Delivery, Source
 
 NAME = "the backfill"
+_READING_OPTIONS = "time_unit", "timezone", "weight", "bipartite", "split", "comments"
+
+
+def finished_overlap(folder: Path, progress: Progress) -> BackfillOverlap | None:
+    """None until a backfill has delivered all its events."""
+    n_delivered, total = progress.positions.get(NAME, (0, None))
+    return BackfillOverlap.read(folder) if n_delivered == total else None
 
 
 class Backfill(Source):
-    """Its position is the number of events delivered, and the number in all."""
+    """Its position is the number of events delivered, and the number in all. Opening it reads the files."""
 
     name = NAME
     _n_delivered: int
 
-    def __init__(self, events: FileEvents) -> None:
-        self._events = events
+    def __init__(
+        self, files: PathLike | Sequence[PathLike], columns: ColumnSpec | None, folder: Path, progress: Progress
+    ) -> None:
+        if NAME not in progress.positions and progress.counts["events"]:
+            raise InputError(f"{folder} already has events, and a backfill must come first; use a new folder")
+        patterns = [files] if isinstance(files, str | os.PathLike) else files
+        self._paths = [path for pattern in patterns for path in expand(os.fspath(pattern))]
+        self._columns, self._folder = columns, folder
 
-    def overlap(self) -> BackfillOverlap:
+    def _read_files(self, given: EventFormat) -> FileEvents:
+        events = read_events(
+            self._paths[0] if len(self._paths) == 1 else self._paths,
+            self._columns,
+            time_format=next(iter(given.readings), None),
+            text_ids=given.ids_as_typed,
+            needs_times=True,
+            **{name: getattr(given, name) for name in _READING_OPTIONS},
+        )
+        if not len(events):
+            raise InputError("the backfill has no events")
+        if events.is_steps:
+            raise InputError("the backfill's files have no times")
+        return events
+
+    def _overlap(self) -> BackfillOverlap:
         last: deque[pa.Table] = deque()
         first, n_kept = None, 0
         for batch in self._events:
@@ -44,11 +77,13 @@ class Backfill(Source):
         return BackfillOverlap(rows[start:], first or 0)
 
     def open(self, position: Any, layout: EventFormat, time_unit: str | None) -> None:
+        self._events = self._read_files(layout)
         self._n_delivered, total = position or (0, len(self._events))
         if total != len(self._events):
             raise InputError(
                 f"the backfill was begun with {total:,} events, but these files have {len(self._events):,}"
             )
+        self._overlap().write(self._folder)
         self._layout, self._batches = replace(self._events.format, places=None), self._rest()
 
     def _rest(self) -> Iterator[Batch]:

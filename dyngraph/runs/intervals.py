@@ -94,17 +94,18 @@ def _read_only(array: NDArray[Any]) -> NDArray[Any]:
     return view
 
 
+def _key_column(column: pa.Array) -> tuple[NDArray[np.int64], NDArray[np.uint8]]:
+    return text_buffers(column) if column.type == pa.large_string() else (column.to_numpy(), _NO_TEXT)
+
+
 def _for_kernel(rows: pa.Table, name: str) -> tuple[Any, ...]:
     """See ``_interval_kernels``. A membership's community and role make one column."""
-    first, second = (
-        text_buffers(column) if column.type == pa.large_string() else (column.to_numpy(), _NO_TEXT)
-        for column in (in_one_piece(rows[KEYS[name][at]]) for at in (0, -1))
-    )
+    first, second = (_key_column(in_one_piece(rows[KEYS[name][at]])) for at in (0, -1))
     if "role" in KEYS[name]:
         first = 2 * first[0] + _is_periphery(rows["role"]), _NO_TEXT
     others = [rows[column].to_numpy().view(np.int64) for column in rows.column_names[1:] if column not in KEYS[name]]
     matrix = np.array(others, np.int64).reshape(len(others), len(rows))
-    return tuple(map(_read_only, first)), tuple(map(_read_only, second)), matrix
+    return *((_read_only(numbers), _read_only(text)) for numbers, text in (first, second)), matrix
 
 
 class GrowingIntervals:

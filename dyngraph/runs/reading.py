@@ -16,7 +16,8 @@ from dyngraph.communities.attributes import check_some_are_known
 from dyngraph.errors import InputError
 from dyngraph.events.id_cells import integers_in, mended_ids
 from dyngraph.runs.intervals import KEYS
-from dyngraph.runs.parts import TABLES, Part, Values, parts_of
+from dyngraph.runs.parts import Part, parts_of
+from dyngraph.runs.rows import TABLES, Values
 from dyngraph.runs.segments import SegmentGone
 from dyngraph.runs.times import Timeline
 

@@ -6,10 +6,13 @@ Files are only ever replaced whole, the table of windows last. So a window count
 import contextlib
 import itertools
 import os
+import sys
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import parquet
@@ -17,12 +20,13 @@ from pyarrow import parquet
 from dyngraph.errors import InputError
 from dyngraph.io.output import sync
 from dyngraph.io.writers import parquet_encodings
+from dyngraph.runs.intervals import KEYS, expanded
+from dyngraph.runs.rows import ANY, Numbers, Values, selected
 
 RESULTS = "results"
 OPEN_WINDOW = "open"  # the segment with the last, partial window of a finite source
 WRITTEN = "written.json"  # how far the results have got, which still holds when they have been moved away
 STORED = ("edges", "memberships", "communities", "changes", "late", "windows")  # in the order of replacing
-ID_COLUMNS = {"edges": ["u", "v"], "memberships": ["node"]}
 _MAGIC = b"PAR1"
 
 
@@ -91,8 +95,33 @@ def write_stored(segment: Path, name: str, pieces: Iterable[pa.Table]) -> None:
     sync(table_path(segment, name))
 
 
-def without_node(rows: pa.Table, name: str, node: object) -> pa.Table:
-    """Ids are compared as text, since those of a run may have been integers at first."""
-    for column in ID_COLUMNS[name]:
-        rows = rows.filter(pc.not_equal(rows[column].cast(pa.large_string()), str(node)))
-    return rows
+@dataclass
+class Segment:
+    """It serves the windows from ``first`` that it lists, up to the next part's first, which is ``stop``."""
+
+    path: Path
+    first: int
+    stop: int = sys.maxsize
+
+    @property
+    def n_closed(self) -> int:
+        """How many windows had closed by its end."""
+        is_open = self.path.name == OPEN_WINDOW
+        return self.first if is_open else read_stored(self.path, "windows")["window"][-1].as_py() + 1
+
+    def empty(self, name: str) -> pa.Table:
+        columns = read_stored(self.path, name, rows=False)
+        return next(expanded(columns, np.zeros(1, np.int64))) if name in KEYS else columns
+
+    def late(self) -> list[tuple[Any, int]]:
+        rows = (row for piece in self.pieces("late", None) for row in piece.to_pylist())
+        return [(row["start"], row["n_events"]) for row in rows]
+
+    def pieces(self, name: str, windows: Numbers | None, values: Values = ANY) -> Iterator[pa.Table]:
+        listed = selected(read_stored(self.path, "windows"), windows)  # first, since the service replaces it last
+        listed = listed.filter(pc.less(listed["window"], self.stop))
+        rows, numbers = listed if name == "windows" else read_stored(self.path, name), listed["window"].to_numpy()
+        if name in KEYS:
+            yield from expanded(selected(rows, None, values), numbers)
+        else:
+            yield selected(rows, numbers, values)

@@ -10,7 +10,7 @@ import pyarrow as pa
 from dyngraph.communities.snapshot import Snapshot
 from dyngraph.io import OutputFolder, TableWriter
 from dyngraph.io.writers import write_text
-from dyngraph.runs.parts import TABLES
+from dyngraph.runs.rows import TABLES
 from dyngraph.threads import in_threads
 
 NODES = "nodes.parquet"

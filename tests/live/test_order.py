@@ -259,6 +259,29 @@ def test_a_backfill_meets_the_live_source_with_no_gap_and_no_repeat(state, tmp_p
     assert (state / overlap.BACKFILL).stat().st_size < 5e6
 
 
+def test_no_post_gets_ahead_of_a_backfill_whose_files_are_being_read(state, write, monkeypatch):
+    def post_and_read(*arguments, **options):
+        with pytest.raises(dg.InputError, match="takes its events from the backfill"):
+            live.post("1 2 100")
+        return dg.read_events(*arguments, **options)
+
+    monkeypatch.setattr("dyngraph.live.backfill.read_events", post_and_read)
+    with dg.LiveRun(state, dg.Tiles(ttl=10)) as live:
+        live.backfill(write("history.csv", "u,v,t\n2,3,1\n"))
+        assert live.ask(pairs) == {(2, 3)}
+
+
+@pytest.mark.parametrize("span", [0, 255, 256, 2**16, 2**32 - 1, 2**32, 2**64 - 1])
+@pytest.mark.parametrize("is_highest", [False, True])
+def test_the_journal_gives_back_integers_of_any_range(state, span, is_highest):
+    low = 2**63 - 1 - span if is_highest else -(2**63)
+    events = pa.table({"u": [low, low + span], "v": [1, 2], "t": [5, 6]})
+    with dg.LiveRun(state, dg.Tiles()) as live:
+        live.post(events)
+        with killed(live) as again:
+            assert again.ask(pairs) == {tuple(sorted(pair)) for pair in ((low, 1), (low + span, 2))}
+
+
 def test_a_removed_node_stays_removed(state):
     with dg.LiveRun(state, dg.Tiles(ttl=100), lateness=2) as live:
         live.post("1 2 1\n2 3 2\n1 3 3\n3 4 4\n5 6 9\n1 6 10")

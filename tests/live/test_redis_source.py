@@ -110,3 +110,12 @@ def test_the_id_of_an_entry_as_its_time(redis_server, tmp_path):
     with following(tmp_path, f"{redis_server.address}/calls", columns="u=a,v=b,t=@timestamp") as live:
         wait_for(live, applied=1)
         assert live.ask(lambda tracker: tracker.time) == datetime(2023, 11, 14, 22, 13, 20, 250_000, UTC)
+
+
+@pytest.mark.parametrize(
+    "address", ["ann:hunter2/x@127.0.0.1/calls", "127.0.0.1/calls?hunter2=1", "127.0.0.1/a,a", "/a"]
+)
+def test_a_bad_address_is_refused_at_once_and_not_quoted(address):
+    with pytest.raises(dg.InputError, match="a Redis source is written") as refusal:
+        dg.open_source(f"redis://{address}")
+    assert "hunter2" not in str(refusal.value)

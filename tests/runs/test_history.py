@@ -20,7 +20,7 @@ from helpers import FORMATS, HOSTILE, random_stream
 import dyngraph as dg
 from dyngraph.io import writers
 from dyngraph.live.sinks import segment
-from dyngraph.runs import node_index, parts
+from dyngraph.runs import node_index, whole_tables
 
 CASES = {
     "tiles": ({"ttl": 45, "window": 10, "remember": 100}, str),
@@ -43,7 +43,7 @@ def stored(request, tmp_path, command, monkeypatch):
     for module, name, value in ((writers, "_ROWS_PER_WRITE", 400), (segment, "MAX_WINDOWS", 7)):
         monkeypatch.setattr(module, name, value)
     if way == "indexed":
-        monkeypatch.setattr(parts, "LEAST_INDEXED_ROWS", 0)
+        monkeypatch.setattr(whole_tables, "LEAST_INDEXED_ROWS", 0)
         for name, value in (("_ROWS_PER_MERGE", 200), ("_ROWS_PER_SORT", 500), ("_ROWS_PER_GROUP", 30)):
             monkeypatch.setattr(node_index, name, value)
     if way == "memory":
@@ -157,7 +157,7 @@ def test_questions_at_one_time_share_one_index(tmp_path, command, write, monkeyp
     command("dyngraph", "run", write("e.csv", "u,v\n1,2\n2,3\n3,1"), "--out", tmp_path / "run")
     run, calls, real = dg.read_run(tmp_path / "run"), [], node_index._write
     run.table("memberships")
-    monkeypatch.setattr(parts, "LEAST_INDEXED_ROWS", 0)
+    monkeypatch.setattr(whole_tables, "LEAST_INDEXED_ROWS", 0)
     monkeypatch.setattr(node_index, "_write", lambda *given: (calls.append(1), sleep(0.1), real(*given)))
     with ThreadPoolExecutor(3) as pool:
         assert [len(path) for path in pool.map(run.trajectory, (1, 2, 3))] == [1, 1, 1]
@@ -165,7 +165,7 @@ def test_questions_at_one_time_share_one_index(tmp_path, command, write, monkeyp
 
 
 def test_the_index_is_kept_and_never_outlives_its_run(tmp_path, command, write, monkeypatch):
-    monkeypatch.setattr(parts, "LEAST_INDEXED_ROWS", 0)
+    monkeypatch.setattr(whole_tables, "LEAST_INDEXED_ROWS", 0)
     for n_corners, expected in ((3, "periphery"), (4, "core")):
         pairs = [*itertools.combinations(range(n_corners), 2), (0, 3)]
         command(

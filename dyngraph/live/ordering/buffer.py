@@ -8,11 +8,9 @@ from collections.abc import Callable
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from dyngraph.arrow_arrays import in_one_piece
 from dyngraph.communities.clock import Tick
-from dyngraph.graph.ids import NodeId
 
 Bound = tuple[Tick, int]  # a time and a partition
 
@@ -24,11 +22,6 @@ def columns_of(table: pa.Table) -> dict[str, pa.Array]:
 def joined(tables: list[pa.Table]) -> pa.Table:
     """A column that only some have is null in the others, and times are floats if any is."""
     return tables[0] if len(tables) == 1 else pa.concat_tables(tables, promote_options="permissive").combine_chunks()
-
-
-def without_node(events: pa.Table, node: NodeId) -> pa.Table:
-    u, v = (pc.equal(events[end].cast(pa.large_string()), str(node)).fill_null(False) for end in "uv")
-    return events.filter(pc.invert(pc.or_(u, v)))
 
 
 def _merged(tables: list[pa.Table]) -> pa.Table:

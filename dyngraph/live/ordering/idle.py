@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from dyngraph.communities.clock import Tick
+from dyngraph.live.ordering.entries import Entry, Progress
 from dyngraph.live.ordering.screening import Screen
-from dyngraph.live.ordering.watermarks import Entry, Progress, stop_waiting
+from dyngraph.live.ordering.watermarks import stop_waiting
 from dyngraph.live.sources import Source
 
 # A quiet partition's jump in time needs no second event to confirm it, if it lands this near the wall clock.

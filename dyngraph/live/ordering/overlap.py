@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from dyngraph.communities.clock import Tick
 from dyngraph.graph.ids import NodeId
 from dyngraph.io import Archive
-from dyngraph.live.ordering.buffer import columns_of, without_node
+from dyngraph.live.ordering.buffer import columns_of
+from dyngraph.runs.rows import without_node
 
 BACKFILL = "backfill.dyngraph"
 KEPT_EVENTS = 200_000
@@ -37,7 +38,7 @@ class BackfillOverlap:
         Archive({"first": self._first}, columns_of(self._last)).write(folder / BACKFILL)
 
     def without(self, node: NodeId) -> "BackfillOverlap":
-        return BackfillOverlap(without_node(self._last, node), self._first)
+        return BackfillOverlap(without_node(self._last, "uv", node), self._first)
 
     def repeats(self, events: pa.Table) -> NDArray[np.bool_]:
         times = events["t"].to_numpy()

@@ -13,7 +13,8 @@ import pyarrow.compute as pc
 from dyngraph.communities.clock import Tick
 from dyngraph.events.batch import with_text_ids
 from dyngraph.graph.ids import NodeId
-from dyngraph.live.ordering.buffer import joined, without_node
+from dyngraph.live.ordering.buffer import joined
+from dyngraph.runs.rows import without_node
 
 # The oldest removals are forgotten once there are more than twice this many.
 MAX_REMOVALS = 1_000_000
@@ -85,4 +86,4 @@ class Removals:
         self._reset(with_text_ids(joined(self._parts)) if self._parts else None)
 
     def erase(self, node: NodeId) -> None:
-        self._reset(without_node(joined(self._parts), node) if self._parts else None)
+        self._reset(without_node(joined(self._parts), "uv", node) if self._parts else None)

@@ -5,10 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Annotated
 
 from fastapi import APIRouter, Header, HTTPException, Request, Response
+from fastapi.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect
 
 from dyngraph.errors import InputError
-from dyngraph.live.run import KeyReused, LiveRun
+from dyngraph.live.intake import KeyReused
+from dyngraph.live.run import LiveRun
 from dyngraph.live.service import replies
 from dyngraph.live.service.streaming import json_reply
 from dyngraph.live.sources import Posts
@@ -81,7 +83,7 @@ def posting_routes(live: LiveRun) -> APIRouter:
     async def remove_node(id: str) -> replies.Removal:
         """Remove a node's edges and its held events, with any source. That is on disk when the reply comes."""
         try:
-            n_edges = await asyncio.wrap_future(posters.submit(live.remove_node, id))
+            n_edges = await run_in_threadpool(live.remove_node, id)
         except OSError as error:
             raise HTTPException(507, str(error), _AGAIN) from None
         return replies.Removal(edges_removed=n_edges)

@@ -10,8 +10,9 @@ from dyngraph.communities.saving import archive_of
 from dyngraph.events.format import EventFormat
 from dyngraph.events.id_cells import mended_ids
 from dyngraph.live.ordering.buffer import ReorderBuffer
+from dyngraph.live.ordering.entries import Progress
 from dyngraph.live.ordering.screening import Screen
-from dyngraph.live.ordering.watermarks import Progress, Watermarks
+from dyngraph.live.ordering.watermarks import Watermarks
 from dyngraph.live.sinks.feed import as_item
 from dyngraph.live.sinks.results import stored_tables
 from dyngraph.live.sinks.segment import GrowingSegment
@@ -51,4 +52,5 @@ def _track(method: str, *ids: int | str) -> None:
     tracker.update([(type(a)(node), a, 1, -1) for node in range(10, _MANY)])
     tracker.add_edge(a, b, 1)
     tracker.memberships(a), tracker.edges_at([a]).sort_by("v"), tracker.core_sizes(1), archive_of(tracker)
-    tracker.communities()[0].to_arrow()
+    for community in tracker.communities():
+        community.to_arrow()

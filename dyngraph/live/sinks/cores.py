@@ -4,12 +4,12 @@ from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from dyngraph.communities._saving_kernels import CLOSED
 from dyngraph.communities.snapshot import Snapshot
 from dyngraph.graph.ids import NodeId
 from dyngraph.io import Archive
+from dyngraph.runs.rows import without_node
 
 
 class ClosedCores:
@@ -41,7 +41,7 @@ class ClosedCores:
         return ClosedCores(self._table.cast(later._table.schema))
 
     def without(self, node: NodeId) -> "ClosedCores":
-        return ClosedCores(self._table.filter(pc.not_equal(self._nodes.cast(pa.large_string()), str(node))))
+        return ClosedCores(without_node(self._table, ["node"], node))
 
     def at_least(self, size: int) -> set[int]:
         return set(self._ids[self._sizes >= size].tolist())

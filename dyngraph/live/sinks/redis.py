@@ -1,36 +1,23 @@
 """A Redis stream as a sink."""
 
-import os
 from collections.abc import Sequence
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
 import redis
-from redis.backoff import NoBackoff
-from redis.retry import Retry
 
 from dyngraph.errors import InputError
+from dyngraph.live.redis_client import client_for
 from dyngraph.live.sinks.base import REQUEST_SECONDS, Sink
 
-_FORM = "a Redis sink is written redis://host:6379/stream; ?db=1 may follow, and the password goes in REDIS_PASSWORD"
+_FORM = "a Redis sink is written redis://host:6379/stream"
 
 
 class RedisSink(Sink):
     def __init__(self, address: str) -> None:
-        try:
-            parts = urlsplit(address)
-            self._client = redis.Redis.from_url(
-                parts._replace(path="").geturl(),
-                password=os.environ.get("REDIS_PASSWORD"),
-                retry=Retry(NoBackoff(), 0),
-                socket_timeout=REQUEST_SECONDS,
-                socket_connect_timeout=REQUEST_SECONDS,
-            )
-            self._client.connection_pool.make_connection()  # it checks the options, and does not yet connect
-        except (ValueError, TypeError, redis.RedisError):
-            raise InputError(_FORM) from None  # the library's text may quote a password
+        self._client, parts = client_for(address, _FORM, REQUEST_SECONDS)
         self._key = unquote(parts.path.lstrip("/"))
-        if not self._key or not parts.hostname or "@" in parts.path:
-            raise InputError(_FORM)
+        if "@" in parts.path:  # most likely a password with a slash in it
+            raise InputError(f"{_FORM}; the password goes in REDIS_PASSWORD")
         database = self._client.get_connection_kwargs().get("db")
         self.name = f"redis://{parts.netloc.rpartition('@')[2]}/{self._key}" + (f"?db={database}" if database else "")
 

@@ -26,9 +26,8 @@ from dyngraph.live.sinks.retention import SEGMENT_SHARE, Retention
 from dyngraph.live.sinks.segment import GrowingSegment
 from dyngraph.live.sinks.text_tables import TEXT_TABLES, delete_text_tables, erase_from_text_tables, taken_over
 from dyngraph.live.sinks.written import Counts, Written
-from dyngraph.runs.parts import WholeTables, check_length
+from dyngraph.runs.rows import ID_COLUMNS, without_node
 from dyngraph.runs.segments import (
-    ID_COLUMNS,
     OPEN_WINDOW,
     RESULTS,
     STORED,
@@ -38,9 +37,9 @@ from dyngraph.runs.segments import (
     segment_path,
     segments_in,
     table_path,
-    without_node,
     write_stored,
 )
+from dyngraph.runs.whole_tables import WholeTables, check_length
 from dyngraph.runs.writing import window_tables
 
 FILES = (RESULTS, WRITTEN, DEAD_LETTERS, *TEXT_TABLES)
@@ -221,10 +220,10 @@ class Results:
         for leftover in self.folder.glob(f"{_STAGED}*"):
             shutil.rmtree(leftover)
         erase_from_text_tables(WholeTables(self.folder, self._record), node, self._written)
-        for name in ID_COLUMNS:
+        for name, columns in ID_COLUMNS.items():
             for file in self.folder.glob(f"{RESULTS}/*/{name}.parquet"):
                 rows = read_stored(file.parent, name)
-                if len(kept := without_node(rows, name, node)) < len(rows):
+                if len(kept := without_node(rows, columns, node)) < len(rows):
                     with staging_area(self.folder) as staging:
                         write_stored(staging, name, [kept])
                         table_path(staging, name).replace(file)

@@ -9,8 +9,8 @@ from dyngraph.io import TableWriter, whole_file
 from dyngraph.io.output import read_record
 from dyngraph.live.sinks.letters import DEAD_LETTERS
 from dyngraph.live.sinks.written import Counts, Written
-from dyngraph.runs.parts import TABLES, WholeTables, check_length
-from dyngraph.runs.segments import ID_COLUMNS, without_node
+from dyngraph.runs.rows import ID_COLUMNS, TABLES, without_node
+from dyngraph.runs.whole_tables import WholeTables, check_length
 
 TEXT_TABLES = tuple(f"{name}.tsv" for name in TABLES)  # the table of windows is the first
 
@@ -51,13 +51,13 @@ def delete_text_tables(folder: Path) -> None:
 
 
 def erase_from_text_tables(tables: WholeTables, node: object, written: Written) -> None:
-    for name in ID_COLUMNS:
+    for name, columns in ID_COLUMNS.items():
         if (path := tables.folder / f"{name}.tsv").exists():
             with whole_file(path) as file:
                 with TableWriter(file) as writer:
                     writer.write(tables.empty(name))
                     for rows in tables.pieces(name, None):
-                        writer.write(without_node(rows, name, node))
+                        writer.write(without_node(rows, columns, node))
                 # Until the new length is known to be the file's, neither the old file nor the new one looks cut short.
                 length = file.stat().st_size
                 written.save(lengths=written.counts.lengths | {path.name: min(length, path.stat().st_size)})

@@ -6,16 +6,15 @@ import zlib
 from collections.abc import Collection
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
 import msgspec
 import numpy as np
 import redis
-from redis.backoff import NoBackoff
-from redis.retry import Retry
 
 from dyngraph.errors import InputError
 from dyngraph.events.format import EventFormat
+from dyngraph.live.redis_client import client_for
 from dyngraph.live.sources.base import Delivery
 from dyngraph.live.sources.broker import BrokerSource
 from dyngraph.live.sources.start import Start, milliseconds_of
@@ -24,6 +23,7 @@ if TYPE_CHECKING:
     from dyngraph.live.sources.registry import Registry
 
 _REQUEST_SECONDS = 5.0
+_FORM = "a Redis source is written redis://host:6379/stream, or /one,another"
 
 
 def _message(fields: list[bytes]) -> bytes:
@@ -91,17 +91,12 @@ class Position(NamedTuple):
 class RedisStreams(BrokerSource):
     def __init__(self, address: str, start: Start, registry: "Registry | None") -> None:
         super().__init__(start, registry)
-        parts = urlsplit(address)
+        client, parts = client_for(address, _FORM, _REQUEST_SECONDS, protocol=2)
         self._keys = [unquote(key) for key in parts.path.lstrip("/").split(",") if key]
-        if not self._keys or not parts.hostname or len(set(self._keys)) < len(self._keys):
-            raise InputError("a Redis source is written redis://host:6379/stream, or /one,another; ?db=1 may follow")
+        if len(set(self._keys)) < len(self._keys):
+            raise InputError(f"{_FORM}, with each stream once")
         self.name, self.partitions = f"Redis stream {','.join(self._keys)}", range(len(self._keys))
-        options: dict[str, Any] = {"password": os.environ.get("REDIS_PASSWORD"), "retry": Retry(NoBackoff(), 0)}
-        options |= {"socket_timeout": _REQUEST_SECONDS, "socket_connect_timeout": _REQUEST_SECONDS, "protocol": 2}
-        try:
-            self._client: Any = redis.Redis.from_url(parts._replace(path="").geturl(), **options)
-        except (ValueError, TypeError) as error:
-            raise InputError(f"the Redis address is not accepted: {error}") from None
+        self._client: Any = client
         self._client.response_callbacks.clear()  # plain lists: a dict for each entry would cost more than all the rest
         self._paused: Collection[int] = ()
 

@@ -25,16 +25,17 @@ from dyngraph.events.time_cells import EXACT_IN_FLOAT
 from dyngraph.graph.ids import NodeId
 from dyngraph.io.archive import Archive
 from dyngraph.io.output import CHECKPOINT, RUN_FILE, UNFINISHED
-from dyngraph.live.ordering.buffer import ReorderBuffer, columns_of, without_node
+from dyngraph.live.ordering.buffer import ReorderBuffer, columns_of
+from dyngraph.live.ordering.entries import Entry, Progress
 from dyngraph.live.ordering.late_counts import LateCounts
 from dyngraph.live.ordering.removals import Removals
 from dyngraph.live.ordering.screening import Kinds
-from dyngraph.live.ordering.watermarks import Entry, Progress
 from dyngraph.live.sinks.feed import Feed
 from dyngraph.live.sinks.outbox import Outbox
 from dyngraph.live.sinks.publisher import Publisher
 from dyngraph.live.sinks.results import FILES, Results
 from dyngraph.live.state.journal import Journal
+from dyngraph.runs.rows import without_node
 
 MAX_HELD = 10_000_000
 # A checkpoint is due once the journal is this large, unless the state itself is larger.
@@ -62,7 +63,7 @@ class Engine:
         self.checkpoint_trouble: str | None = None
         self.overflow: Tick | None = None  # events up to this time must go, to keep within MAX_HELD
         self._n_journal_bytes = self._n_state_bytes = 0
-        self._has_news = False  # the publisher was given something since it was last asked to write
+        self._has_unwritten = False  # the publisher was given something since it was last asked to write
         self._due = time.monotonic() + interval
         if (folder / CHECKPOINT).exists():
             self._resume(tracker, options)
@@ -83,7 +84,7 @@ class Engine:
             self._write_now()
             self._results.check_caught_up()
         self.written = self.publisher.write(self._record())
-        self._take_stock()
+        self._update_stats()
 
     def _begin(self, tracker: Tracker | None, options: dict[str, bool]) -> None:
         if tracker is None:
@@ -133,7 +134,7 @@ class Engine:
     def apply(self, entry: Entry, n_bytes: int) -> None:
         self._apply(entry)
         self._n_journal_bytes += n_bytes
-        self.keep_house()
+        self.write_due()
 
     @property
     def _scale(self) -> Scale | None:
@@ -145,7 +146,7 @@ class Engine:
         if kinds and kinds.textual and not (before and before.textual):
             self._widen_ids()
         self.publisher.add_letters(entry.letters)
-        self._has_news |= bool(entry.letters)
+        self._has_unwritten |= bool(entry.letters)
         if entry.events is not None:
             self._held.add(entry.events)
         if entry.release and kinds and (ready := self._held.release(entry.release)) is not None:
@@ -178,7 +179,7 @@ class Engine:
     def _publish(self, snapshot: Snapshot) -> None:
         self.publisher.add_window(snapshot, self._late.listed(self._scale))
         self.outbox.add_window(self._n_windows, snapshot)
-        self._late, self._n_windows, self._has_news = LateCounts(), self._n_windows + 1, True
+        self._late, self._n_windows, self._has_unwritten = LateCounts(), self._n_windows + 1, True
 
     def _widen_ids(self) -> None:
         if self.tracker.has_text_ids is False:
@@ -188,7 +189,7 @@ class Engine:
         self.removals.widen_ids()
 
     def _remove(self, node: NodeId) -> None:
-        self._held.rewrite(lambda events: without_node(events, node))
+        self._held.rewrite(lambda events: without_node(events, "uv", node))
         self.n_removed = len(self.tracker.edges_at([node]))
         if self.tracker.tick is not None:
             self.tracker.remove_node(node)
@@ -228,17 +229,17 @@ class Engine:
         if self.publisher.trouble:
             raise OSError(self.publisher.trouble)
 
-    def keep_house(self) -> None:
+    def write_due(self) -> None:
         """Write what waits, and a checkpoint if one is due. While either fails, it is tried again."""
-        if self._has_news or self.publisher.trouble:
-            self.written, self._has_news = self.publisher.write(self._record()), False
-        self._take_stock()
+        if self._has_unwritten or self.publisher.trouble:
+            self.written, self._has_unwritten = self.publisher.write(self._record()), False
+        self._update_stats()
         is_long = self._n_journal_bytes > max(JOURNAL_BYTES, 2 * self._n_state_bytes) and not self.checkpoint_trouble
         if not self.publisher.trouble and (is_long or time.monotonic() >= self._due):
             with contextlib.suppress(OSError):
                 self.checkpoint()
 
-    def _take_stock(self) -> None:
+    def _update_stats(self) -> None:
         n_held, tracker = len(self._held), self.tracker
         self.overflow = self._held.time_of(n_held - MAX_HELD * 9 // 10) if n_held > MAX_HELD else None
         counts = tracker.counts._asdict()
