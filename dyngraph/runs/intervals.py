@@ -137,7 +137,9 @@ class GrowingIntervals:
         """The intervals by key and then by time, in at least one piece."""
         [rows] = self._pieces = [pa.concat_tables(self._pieces).combine_chunks()]
         order = _stable_order(_keys(rows, self._name)) if len(rows) else np.zeros(0, np.int64)
-        for part in np.array_split(order, len(order) // _ROWS_PER_GROUP + 1):
+        # Pieces save memory. But each is a row group with its own dictionary, which would store text ids again.
+        has_text_ids = pa.large_string() in rows.schema.types
+        for part in np.array_split(order, 1 if has_text_ids else len(order) // _ROWS_PER_GROUP + 1):
             piece = rows.take(part).add_column(1, "n_windows", [self._lengths[part]])
             yield piece.rename_columns({"window": "first_window"})
 
