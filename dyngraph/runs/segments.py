@@ -4,10 +4,15 @@ Files are only ever replaced whole, the table of windows last. So a window count
 """
 
 import contextlib
+import itertools
 import os
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import parquet
@@ -15,12 +20,13 @@ from pyarrow import parquet
 from dyngraph.errors import InputError
 from dyngraph.io.output import sync
 from dyngraph.io.writers import parquet_encodings
+from dyngraph.runs.intervals import KEYS, expanded
+from dyngraph.runs.rows import ANY, Numbers, Values, selected
 
 RESULTS = "results"
 OPEN_WINDOW = "open"  # the segment with the last, partial window of a finite source
 WRITTEN = "written.json"  # how far the results have got, which still holds when they have been moved away
-STORED = ("edges", "memberships", "communities", "changes", "late", "windows")  # in the order of writing
-ID_COLUMNS = {"edges": ["u", "v"], "memberships": ["node"]}
+STORED = ("edges", "memberships", "communities", "changes", "late", "windows")  # in the order of replacing
 _MAGIC = b"PAR1"
 
 
@@ -74,15 +80,48 @@ def read_stored(segment: Path, name: str, rows: bool = True) -> pa.Table:
         return file.read(use_threads=False) if rows else file.schema_arrow.empty_table()
 
 
-def write_stored(segment: Path, name: str, table: pa.Table) -> None:
+def write_pieces(sink: Any, pieces: Iterable[pa.Table]) -> None:
+    """There must be at least one."""
+    first = next(pieces := iter(pieces))
+    options = {"compression": "zstd", "write_page_checksum": True, **parquet_encodings(first.schema)}
+    with parquet.ParquetWriter(sink, first.schema, **options) as writer:
+        for piece in itertools.chain([first], pieces):
+            writer.write_table(piece)
+
+
+def write_stored(segment: Path, name: str, pieces: Iterable[pa.Table]) -> None:
     """Write a table in a folder that readers do not see yet."""
-    encodings = parquet_encodings(table.schema)
-    parquet.write_table(table, table_path(segment, name), compression="zstd", write_page_checksum=True, **encodings)
+    write_pieces(table_path(segment, name), pieces)
     sync(table_path(segment, name))
 
 
-def without_node(rows: pa.Table, name: str, node: object) -> pa.Table:
-    """Ids are compared as text, since those of a run may have been integers at first."""
-    for column in ID_COLUMNS[name]:
-        rows = rows.filter(pc.not_equal(rows[column].cast(pa.large_string()), str(node)))
-    return rows
+@dataclass
+class Segment:
+    """It serves the windows from ``first`` that it lists, up to the next part's first, which is ``stop``."""
+
+    path: Path
+    first: int
+    stop: int = sys.maxsize
+
+    @property
+    def n_closed(self) -> int:
+        """How many windows had closed by its end."""
+        is_open = self.path.name == OPEN_WINDOW
+        return self.first if is_open else read_stored(self.path, "windows")["window"][-1].as_py() + 1
+
+    def empty(self, name: str) -> pa.Table:
+        columns = read_stored(self.path, name, rows=False)
+        return next(expanded(columns, np.zeros(1, np.int64))) if name in KEYS else columns
+
+    def late(self) -> list[tuple[Any, int]]:
+        rows = (row for piece in self.pieces("late", None) for row in piece.to_pylist())
+        return [(row["start"], row["n_events"]) for row in rows]
+
+    def pieces(self, name: str, windows: Numbers | None, values: Values = ANY) -> Iterator[pa.Table]:
+        listed = selected(read_stored(self.path, "windows"), windows)  # first, since the service replaces it last
+        listed = listed.filter(pc.less(listed["window"], self.stop))
+        rows, numbers = listed if name == "windows" else read_stored(self.path, name), listed["window"].to_numpy()
+        if name in KEYS:
+            yield from expanded(selected(rows, None, values), numbers)
+        else:
+            yield selected(rows, numbers, values)

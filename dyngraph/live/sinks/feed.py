@@ -7,16 +7,21 @@ from collections.abc import Iterable
 
 import msgspec
 import pyarrow as pa
-import pyarrow.compute as pc
 
 MAX_BYTES = 8 << 20
 
 
+class _Change(msgspec.Struct, gc=False):
+    """A window can have many thousands, and a dict for each would take several times as long."""
+
+    kind: str
+    community: int
+    other: int | None
+
+
 def as_item(window: pa.Table, changes: pa.Table, late: pa.Table) -> str:
-    """A window's row with its changes, as JSON. They can be so many that an object for each would cost the most."""
-    kind, community, other = (changes[name].cast(pa.string()) for name in ("kind", "community", "other"))
-    parts = '{"kind":"', kind, '","community":', community, ',"other":', other.fill_null("null"), "}"
-    listed = msgspec.Raw(f"[{','.join(pc.binary_join_element_wise(*parts, '').to_pylist())}]")
+    """A window's row with its changes, as JSON."""
+    listed = list(map(_Change, *(changes[name].to_pylist() for name in _Change.__struct_fields__)))
     pairs = [(row["start"], row["n_events"]) for row in late.to_pylist()]
     return msgspec.json.encode(window.to_pylist()[0] | {"changes": listed, "late": pairs}).decode()
 
