@@ -7,12 +7,18 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 TEXT_TYPES = pa.string(), pa.large_string(), pa.string_view()
+_INT64 = pa.int64()
 
 
 def in_one_piece(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     if isinstance(column, pa.ChunkedArray):  # Arrow would copy even a single chunk
         return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
     return column
+
+
+def int64_array(values: NDArray[np.int64]) -> pa.Array:
+    """``pa.array`` of contiguous values, in half its time."""
+    return pa.Array.from_buffers(_INT64, len(values), [None, pa.py_buffer(values)])
 
 
 def value_type(column: pa.Array | pa.ChunkedArray) -> pa.DataType:

@@ -7,11 +7,11 @@ from typing import Any
 from river import base, drift
 
 from dyngraph.communities._reason_kernels import QUERY
-from dyngraph.communities.clock import Tick
 from dyngraph.communities.features import features_of_pair
 from dyngraph.communities.snapshot import Snapshot
 from dyngraph.communities.tiles.rule import Tiles
 from dyngraph.communities.tracker import Tracker
+from dyngraph.communities.windows import Tick
 from dyngraph.errors import InputError
 
 

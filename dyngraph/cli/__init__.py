@@ -1,11 +1,9 @@
 """The ``dyngraph`` command. Each subcommand imports what it needs when it runs, so that ``--help`` is quick."""
 
-import atexit
-import gc
 from collections.abc import Sequence
 
 from dyngraph.cli.compile import compile
-from dyngraph.cli.console import as_command, new_app
+from dyngraph.cli.console import new_app, run_command
 from dyngraph.cli.demo import demo
 from dyngraph.cli.embed import embed
 from dyngraph.cli.erase import erase
@@ -22,8 +20,4 @@ app.add_typer(history, name="history")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    if arguments is None:  # the process is ours
-        gc.set_threshold(100_000)  # or imports, and a live batch's messages, would set off one collection after another
-        atexit.register(gc.freeze)  # and the last one would free what the system is about to
-    with as_command():
-        app(arguments, prog_name="dyngraph")
+    run_command(app, "dyngraph", arguments)

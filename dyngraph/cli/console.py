@@ -1,10 +1,12 @@
 """What both commands share: notes and progress on standard error, and mistakes as one message."""
 
+import atexit
 import contextlib
+import gc
 import logging
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Annotated
 
 import typer
@@ -59,14 +61,17 @@ def new_app(purpose: str) -> typer.Typer:
     return app
 
 
-@contextlib.contextmanager
-def as_command() -> Iterator[None]:
+def run_command(app: typer.Typer, name: str, arguments: Sequence[str] | None) -> None:
+    """With no ``arguments`` the process is ours, and they are those of its command line."""
+    if arguments is None:
+        gc.set_threshold(100_000)  # Imports and reading make millions of objects that stay, so collecting frees little.
+        atexit.register(gc.freeze)  # A last collection would only free what the system is about to.
     logger, handler = logging.getLogger("dyngraph"), _Notes()
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)
     try:
         with require_extra(), spelling_flags():
-            yield
+            app(arguments, prog_name=name)
     except (InputError, OSError, ModuleNotFoundError, MemoryError) as error:
         say(f"Error: {str(error) or 'out of memory'}")
         sys.exit(1)

@@ -1,11 +1,4 @@
-"""A tracker's nodes, edges and cores as the lists of an archive, and back. docs/saving.md describes the format.
-
-Kernels trust their input, so everything is checked here first: a checksum shows only that no byte was damaged.
-"""
-
-import contextlib
-from collections.abc import Iterator
-from typing import Any
+"""A tracker's nodes, edges and cores as the lists of an archive, and back. docs/saving.md describes the format."""
 
 import numpy as np
 import pyarrow as pa
@@ -15,8 +8,8 @@ from dyngraph.communities import _saving_kernels as kernels
 from dyngraph.communities._cores_kernels import NONE, Cores
 from dyngraph.communities._journal_kernels import Journal
 from dyngraph.communities._saving_kernels import CLOSED, PRESENT
+from dyngraph.communities.archive_checks import count, integers, require
 from dyngraph.communities.clock import Clock
-from dyngraph.errors import InputError
 from dyngraph.events.batch import Batch
 from dyngraph.events.tables import batch_of, times_of
 from dyngraph.graph._live_kernels import Graph
@@ -24,42 +17,6 @@ from dyngraph.graph.ids import NodeIds
 from dyngraph.io import Archive
 
 WRONG_COUNTS = "its counts do not add up"
-_LARGEST = 2**62
-
-
-@contextlib.contextmanager
-def refusing_malformed(name: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{name} cannot be loaded: {error}") from None
-    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
-        raise InputError(f"{name} cannot be loaded: a part is missing or malformed ({error!r})") from None
-
-
-def require(holds: Any, problem: str) -> None:
-    if not holds:
-        raise InputError(problem)
-
-
-def integers(archive: Archive, name: str, least: int, most: int = _LARGEST, length: int | None = None) -> NDArray[Any]:
-    column = archive.arrays[name]
-    require(pa.types.is_signed_integer(column.type) and not column.null_count, f"{name} are not all integers")
-    values = column.to_numpy()
-    require(length in (None, len(values)), f"{name} has the wrong length")
-    require(len(values) == 0 or least <= values.min() <= values.max() <= most, f"{name} has a value out of range")
-    return values
-
-
-def floats(archive: Archive, name: str, length: int) -> NDArray[np.float64]:
-    values = np.array(archive.arrays[name].to_numpy(zero_copy_only=False), np.float64)
-    require(len(values) == length and np.isfinite(values).all(), f"{name} are not {length} finite numbers")
-    return values
-
-
-def count(value: Any) -> int:
-    require(type(value) is int and 0 <= value <= _LARGEST, f"{value!r} is not a count")
-    return value
 
 
 def places_of(needed: NDArray[np.uint8]) -> NDArray[np.int32]:

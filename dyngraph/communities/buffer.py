@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from dyngraph.communities.clock import Clock, Tick
+from dyngraph.communities.clock import Clock
+from dyngraph.communities.windows import Tick
 from dyngraph.events.batch import ADD, MAX_WEIGHT, OP_SPELLINGS, REMOVE
 from dyngraph.graph._turn_kernels import new_events, set_weights
 from dyngraph.graph.ids import NodeIds

@@ -3,7 +3,8 @@
 from dyngraph.communities import _feature_kernels as kernels
 from dyngraph.communities._cores_kernels import Cores
 from dyngraph.communities._feature_kernels import NAMES
-from dyngraph.communities.clock import Clock, Scale
+from dyngraph.communities.clock import Clock
+from dyngraph.communities.scale import Scale
 from dyngraph.communities.weighing import Weigher
 from dyngraph.events.zones import SECOND
 from dyngraph.graph._live_kernels import Graph, new_graph

@@ -7,8 +7,10 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from dyngraph.communities._feature_kernels import PAIR
-from dyngraph.communities.clock import Scale, Tick, TimeRules
+from dyngraph.communities._replay_kernels import PAIR
+from dyngraph.communities.scale import Scale
+from dyngraph.communities.time_rules import TimeRules
+from dyngraph.communities.windows import Tick
 from dyngraph.errors import InputError
 from dyngraph.events.batch import Batch, Times
 

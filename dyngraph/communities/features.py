@@ -8,13 +8,14 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from dyngraph.communities import _feature_kernels as kernels
 from dyngraph.communities import feature_rows
-from dyngraph.communities._feature_kernels import NAMES, PAIR
+from dyngraph.communities._feature_kernels import NAMES, describe_one
 from dyngraph.communities._reason_kernels import QUERY
-from dyngraph.communities.clock import Scale, Tick
+from dyngraph.communities._replay_kernels import PAIR, Replay, choose_rows, new_replay
 from dyngraph.communities.describer import Describer
+from dyngraph.communities.scale import Scale
 from dyngraph.communities.stepper import Stepper
+from dyngraph.communities.windows import Tick
 from dyngraph.errors import InputError
 from dyngraph.events import tables
 from dyngraph.events.batch import Batch
@@ -42,7 +43,7 @@ def features_of_pair(tracker: Stepper, u: NodeId, v: NodeId, tick: Tick) -> dict
         describer, clock = _describer_of(tracker), tracker._clock
         tracker._flush(QUERY)
         now = clock.scale.bits_of(tick) if clock.scale else 0
-        row = entry(kernels.describe_one)(describer.state_for(clock), tracker._find(u), tracker._find(v), now)
+        row = entry(describe_one)(describer.state_for(clock), tracker._find(u), tracker._find(v), now)
     return {name: kind(value) for name, kind, value in zip(NAMES, describer.types, row, strict=True)}
 
 
@@ -157,7 +158,7 @@ def _replay(
         chunk, start, length = slice(first, first + size), 0, min(size, len(rows) - first)
         tracker._check_size(None)
         events = tracker._events_in(rows, ticks, chunk)
-        replay = kernels.new_replay(describer.state_for(clock), events, places[chunk], values)
+        replay = new_replay(describer.state_for(clock), events, places[chunk], values)
         while start < length:
             stop = length
             if scale and ticks is not None:
@@ -167,12 +168,12 @@ def _replay(
                 if ticks.item(first + length - 1) >= clock.end:
                     stop = entry(first_from)(events, start, scale.bits_of(clock.end), scale.floats)
                 clock.now = ticks.item(first + stop - 1)
-            entry(kernels.choose_rows)(replay, start, stop)
+            entry(choose_rows)(replay, start, stop)
             tracker._at_length(_run, tracker, replay)
             start = stop
 
 
-def _run(tracker: Stepper, replay: kernels.Replay) -> None:
+def _run(tracker: Stepper, replay: Replay) -> None:
     """The tracker is told here, since after Ctrl-C this runs on in the background."""
     n_changes, n_edges = tracker._rule.replay(replay, tracker._ids.n_slots)
     tracker._n_changes = tracker._n_changes_updated = tracker._n_changes + n_changes

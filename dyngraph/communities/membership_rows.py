@@ -8,9 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from dyngraph.arrow_arrays import int64_array
 from dyngraph.communities._listing_kernels import list_members
 from dyngraph.communities.community import ROLES, Peripheries
-from dyngraph.graph.ids import Names, int64_array
+from dyngraph.graph.ids import Names
 from dyngraph.jit import entry
 
 NO_PERIPHERIES: Peripheries = np.zeros(0, np.int64), np.zeros(0, np.int32)

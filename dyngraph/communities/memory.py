@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from dyngraph.communities import _memory_kernels as kernels
 from dyngraph.communities._cores_kernels import Cores
 from dyngraph.communities._saving_kernels import repeats_a_member
-from dyngraph.communities.archiving import count, floats, integers, require
+from dyngraph.communities.archive_checks import count, floats, integers, require
 from dyngraph.graph.ids import NodeIds
 from dyngraph.io import Archive
 from dyngraph.jit import entry

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dyngraph.communities._cores_kernels import Cores
-from dyngraph.communities._feature_kernels import Replay
+from dyngraph.communities._replay_kernels import Replay
 from dyngraph.graph._live_kernels import Graph
 from dyngraph.graph._turn_kernels import Events
 from dyngraph.graph.ids import NodeIds

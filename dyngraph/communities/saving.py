@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from dyngraph.communities.archiving import refusing_malformed
+from dyngraph.communities.archive_checks import refusing_malformed
 from dyngraph.communities.methods import tracker_class
 from dyngraph.communities.tracker import Tracker
 from dyngraph.communities.tracker_archive import archive_of, restore

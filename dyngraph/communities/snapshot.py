@@ -10,22 +10,23 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from dyngraph.arrow_arrays import int64_array
 from dyngraph.communities._export_kernels import mark_members, neighbours_of, sorted_edges
 from dyngraph.communities._journal_kernels import current_rows
 from dyngraph.communities._lifecycle_kernels import CHANGE, KINDS
 from dyngraph.communities._listing_kernels import current_cores
 from dyngraph.communities._strength_kernels import strengths
 from dyngraph.communities.attributes import attributes_of, commonest, export_name
-from dyngraph.communities.clock import Time
 from dyngraph.communities.community import ROLES, Change, Community, Listing, Peripheries
 from dyngraph.communities.logs import Logs, Traits
 from dyngraph.communities.membership_rows import NO_PERIPHERIES, member_columns, role_codes, role_column
 from dyngraph.communities.notebook import summary_html
+from dyngraph.communities.scale import Time
 from dyngraph.communities.survey import Survey
 from dyngraph.errors import InputError
 from dyngraph.graph._frozen_kernels import compressed_rows
 from dyngraph.graph.frozen import FrozenGraph
-from dyngraph.graph.ids import Names, int64_array
+from dyngraph.graph.ids import Names
 from dyngraph.jit import entry
 from dyngraph.threads import LARGE_GRAPH, interruptibly
 
@@ -359,11 +360,13 @@ class Snapshot:
         return self._weighted_graph if is_weighted else self._plain_graph
 
     @cached_property
+    @_long_if_large
     def _plain_graph(self) -> FrozenGraph:
         u, v, _ = self._sorted_edges()
         return FrozenGraph(self._order.ids, *compressed_rows(u, v, np.zeros(0), self._n_nodes)[:2], None)
 
     @cached_property
+    @_long_if_large
     def _weighted_graph(self) -> FrozenGraph:
         u, v, weights = self._sorted_edges()
         return FrozenGraph(self._order.ids, *compressed_rows(u, v, weights.astype(np.float64), self._n_nodes))

@@ -17,14 +17,17 @@ from dyngraph.communities import _query_kernels as queries
 from dyngraph.communities._cores_kernels import new_cores
 from dyngraph.communities._reason_kernels import CLOSE, NO_UPDATE, PREVIEW, QUERY, UpdateReason
 from dyngraph.communities.buffer import SHUT, EventBuffer, Offer
-from dyngraph.communities.clock import Clock, Scale, Tick, TimeRules
+from dyngraph.communities.clock import Clock
 from dyngraph.communities.describer import Describer
 from dyngraph.communities.logs import Traits
 from dyngraph.communities.precompiling import compile_shared_kernels_elsewhere
 from dyngraph.communities.recorder import Recorder
 from dyngraph.communities.rule import FEW_CHANGES, Rule
+from dyngraph.communities.scale import Scale
 from dyngraph.communities.snapshot import Snapshot, Span
+from dyngraph.communities.time_rules import TimeRules
 from dyngraph.communities.weighing import Weigher
+from dyngraph.communities.windows import Tick
 from dyngraph.errors import InputError, option
 from dyngraph.events import tables
 from dyngraph.events.batch import ADD, Batch, Times

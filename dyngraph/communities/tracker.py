@@ -9,16 +9,18 @@ import numpy as np
 import pyarrow as pa
 
 from dyngraph.communities import _query_kernels as queries
-from dyngraph.communities import archiving
 from dyngraph.communities._reason_kernels import CLOSE, NO_UPDATE, PREVIEW, QUERY
+from dyngraph.communities.archive_checks import refusing_malformed
 from dyngraph.communities.buffer import ONE
-from dyngraph.communities.clock import Tick, Time, TimeLike, TimeRules
 from dyngraph.communities.community import ROLES, Community, Listing, Relation, Role
 from dyngraph.communities.features import features_of
 from dyngraph.communities.rule import Rule
+from dyngraph.communities.scale import Time, TimeLike
 from dyngraph.communities.snapshot import Snapshot
 from dyngraph.communities.stepper import Stepper
+from dyngraph.communities.time_rules import TimeRules
 from dyngraph.communities.tracker_archive import archive_of, restore
+from dyngraph.communities.windows import Tick
 from dyngraph.errors import InputError, option
 from dyngraph.events import tables
 from dyngraph.events.batch import ADD, REMOVE, Batch, Times
@@ -767,7 +769,7 @@ class Tracker(Stepper):
     def __setstate__(self, state: tuple[bytes, dict[str, Any]]) -> None:
         archive = Archive.from_bytes(state[0], "the pickle")
         kind: Any = next(kind for kind in type(self).__mro__ if "method" in vars(kind))  # not a user's subclass
-        with archiving.refusing_malformed("the pickle"):
+        with refusing_malformed("the pickle"):
             kind.__init__(self, **archive.header["tracker"]["settings"])
             restore(self, archive, is_trusted=True)
         vars(self).update(state[1])

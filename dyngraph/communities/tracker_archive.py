@@ -4,6 +4,7 @@ import numpy as np
 
 from dyngraph.communities import archiving
 from dyngraph.communities._reason_kernels import NO_UPDATE, QUERY
+from dyngraph.communities.archive_checks import require
 from dyngraph.communities.stepper import Stepper
 from dyngraph.io import Archive
 from dyngraph.threads import LARGE_GRAPH
@@ -46,7 +47,7 @@ def restore(tracker: Stepper, archive: Archive, is_trusted: bool) -> None:
     if tracker._weigher:
         tracker._weigher.restore(archive, clock, *ends)
     n_edges = header["counts"]["births"] - header["counts"]["deaths"]
-    archiving.require(n_edges == tracker._counters()[1], archiving.WRONG_COUNTS)
+    require(n_edges == tracker._counters()[1], archiving.WRONG_COUNTS)
     closed_ids = archiving.restore_cores(tracker._recorder.journal, archive, slots)
     if memory := tracker._recorder.memory:
         memory.restore(archive, slots, closed_ids)

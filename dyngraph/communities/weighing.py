@@ -9,9 +9,12 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from dyngraph.communities._reason_kernels import NO_UPDATE
-from dyngraph.communities.archiving import floats, integers, require
-from dyngraph.communities.clock import Clock, Scale, Tick, TimeRules
+from dyngraph.communities.archive_checks import floats, integers, require
+from dyngraph.communities.clock import Clock
 from dyngraph.communities.rule import Rule
+from dyngraph.communities.scale import Scale
+from dyngraph.communities.time_rules import TimeRules
+from dyngraph.communities.windows import Tick
 from dyngraph.errors import InputError, option
 from dyngraph.events.batch import MAX_WEIGHT
 from dyngraph.graph import _weights_saving_kernels as saving

@@ -130,7 +130,7 @@ def frozen_graph(graph: Any, weight: str | None = None) -> FrozenGraph:
     if isinstance(graph, FrozenGraph):
         return graph
     if hasattr(graph, "_frozen") and weight in (None, "weight"):  # a snapshot has its edges sorted already
-        return interruptibly(lambda: graph._frozen(weight is not None))
+        return graph._frozen(weight is not None)
     if isinstance(graph, str | os.PathLike):
         graph = read_edges(graph, weight=weight)
     return interruptibly(lambda: _built(graph, weight))

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from dyngraph.arrow_arrays import text_buffers
+from dyngraph.arrow_arrays import int64_array, text_buffers
 from dyngraph.errors import InputError
 from dyngraph.graph import _ids_kernels as kernels
 from dyngraph.graph._sorting_kernels import sort_slots
@@ -20,7 +20,7 @@ NodeId: TypeAlias = int | str
 _INTEGER_TYPES = frozenset({int, *(np.dtype(code).type for code in np.typecodes["AllInteger"])})
 _LEAST, _MOST, _SURELY_SHORT = -(2**63), 2**63 - 1, kernels.MAX_LENGTH // 4
 MAX_ID_BYTES = kernels.MAX_LENGTH
-_NO_TEXT, _INT64 = np.zeros(0, np.uint8), pa.int64()
+_NO_TEXT = np.zeros(0, np.uint8)
 ID_RULE = "node ids must be all integers (of 64 bits) or all strings"
 
 
@@ -62,11 +62,6 @@ class Names:
 
     def list(self, slots: NDArray[Any]) -> list[Any]:
         return self.keys[slots].tolist() if self.text is None else self.take(slots).to_pylist()
-
-
-def int64_array(values: NDArray[np.int64]) -> pa.Array:
-    """``pa.array`` of contiguous values, in half its time."""
-    return pa.Array.from_buffers(_INT64, len(values), [None, pa.py_buffer(values)])
 
 
 class NodeIds:

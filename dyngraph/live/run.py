@@ -11,7 +11,7 @@ from typing import Literal, Self, TypeVar
 import pyarrow as pa
 
 from dyngraph.arrow_arrays import as_stream
-from dyngraph.communities.clock import DURATIONS, TimeRules
+from dyngraph.communities.time_rules import DURATIONS, TimeRules
 from dyngraph.communities.tracker import Tracker
 from dyngraph.errors import InputError
 from dyngraph.events.columns import ColumnSpec

@@ -1,6 +1,5 @@
 """A run for each value of a column in Parquet files. Tasks share only the file system, so they can run anywhere."""
 
-import os
 import tempfile
 from collections import defaultdict
 from pathlib import Path
@@ -15,6 +14,7 @@ from dyngraph.errors import InputError, option, spelling_flags
 from dyngraph.events.files import in_natural_order
 from dyngraph.io import OutputFolder, write_table
 from dyngraph.runs.tracking import Plan, Progress
+from dyngraph.threads import n_cores
 
 MAX_KEYS = 100_000
 _NO_KEY = "__HIVE_DEFAULT_PARTITION__"
@@ -32,7 +32,7 @@ def run_by_key(plan: Plan, events: str, by: str, out: Path, scheduler: str | Non
             raise InputError(f"some events in {events} have no {by}; drop them, or give them one")
         keys = in_natural_order(groups)
         tasks = [(groups[key], f"{by}={key}", scratch) for key in keys]
-        jobs = min(len(tasks), os.cpu_count() or 1)
+        jobs = min(len(tasks), n_cores())
         with progress("Tracking", len(tasks)) as advance:
             results = spread(_track, plan, tasks, scheduler=scheduler, jobs=jobs, progress=advance)
         for key, (written, _) in zip(keys, results, strict=True):

@@ -11,9 +11,9 @@ import numpy as np
 
 from dyngraph.analysis.node_files import read_nodes
 from dyngraph.communities.attributes import check_some_are_known
-from dyngraph.communities.clock import DURATIONS
 from dyngraph.communities.methods import tracker_class
 from dyngraph.communities.snapshot import Snapshot
+from dyngraph.communities.time_rules import DURATIONS
 from dyngraph.communities.tracker import Tracker
 from dyngraph.errors import InputError, TooManyMemberships, option
 from dyngraph.events.batch import ADD, Batch

@@ -1,10 +1,8 @@
 """The ``essential`` command. Each subcommand imports what it needs when it runs, so that ``--help`` is quick."""
 
-import atexit
-import gc
 from collections.abc import Sequence
 
-from dyngraph.cli.console import as_command, new_app
+from dyngraph.cli.console import new_app, run_command
 from essential.cli.commands import demo, evaluate, events, fit, predict, rank
 from essential.cli.compare import compare
 from essential.cli.inputs import OF_LABELS, with_inputs
@@ -25,8 +23,4 @@ app.command()(compare)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    if arguments is None:  # the process is ours
-        gc.set_threshold(100_000)  # Imports and reading make millions of objects that stay, so collecting frees little.
-        atexit.register(gc.freeze)  # A last collection would only free what the system is about to.
-    with as_command():
-        app(arguments, prog_name="essential")
+    run_command(app, "essential", arguments)

@@ -9,7 +9,8 @@ from helpers import cores, described, large_stream, random_stream
 from naive import NaiveTiles, naive_cover
 
 import dyngraph as dg
-from dyngraph.communities.saving import archive_of, restored
+from dyngraph.communities.saving import restored
+from dyngraph.communities.tracker_archive import archive_of
 from dyngraph.io import Archive
 
 pytestmark = pytest.mark.kernels

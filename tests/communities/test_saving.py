@@ -12,7 +12,7 @@ import pytest
 from helpers import FORMATS, described, random_stream
 
 import dyngraph as dg
-from dyngraph.communities.saving import archive_of
+from dyngraph.communities.tracker_archive import archive_of
 from dyngraph.io.archive import Archive
 
 pytestmark = pytest.mark.kernels

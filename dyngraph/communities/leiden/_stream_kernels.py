@@ -4,15 +4,13 @@ There are two partitions. ``kept`` moves only when a window closes. Queries in b
 it when first needed, so that they cost what changed since the query before, and leave no trace in later windows.
 """
 
-from typing import Any
-
 import numpy as np
 
 from dyngraph.communities._cores_kernels import Cores, bit_of
 from dyngraph.communities._cores_kernels import reserve_nodes as reserve_core_nodes
 from dyngraph.communities._editing_kernels import add_core, join, leave
-from dyngraph.communities._feature_kernels import Replay, end_step, has_step, next_step, outcome
 from dyngraph.communities._reason_kernels import CLOSE, NO_UPDATE, QUERY
+from dyngraph.communities._replay_kernels import Replay, replay_with
 from dyngraph.communities.leiden._partition_kernels import Partition, copy_of, new_partition, note_change, reserve_nodes
 from dyngraph.communities.leiden._update_kernels import (
     UpdateBuffers,
@@ -171,15 +169,6 @@ def apply(
         end_labelling(state, partition)
         _show(state, partition.labels, state.buffers.moved)
     return status(state.buffers.graph, start, reached)
-
-
-@tiny
-def replay_with(rule_apply: Any, state: Any, replay: Replay, n_nodes: int) -> tuple[int, int]:
-    """``Rule.replay``, around a rule's ``apply``. It must be inlined, or the kernel that calls it cannot be cached."""
-    while has_step(replay):
-        start, stop, until, reason = next_step(replay, n_nodes)
-        end_step(replay, rule_apply(state, n_nodes, replay.told, start, stop, until, reason))
-    return outcome(replay)
 
 
 @threaded

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from dyngraph.communities._cores_kernels import Cores
 from dyngraph.communities._saving_kernels import are_connected
-from dyngraph.communities.archiving import count, integers, require
+from dyngraph.communities.archive_checks import count, integers, require
 from dyngraph.communities.leiden import _saving_kernels as saving
 from dyngraph.communities.leiden import _stream_kernels as kernels
 from dyngraph.communities.rule import Rule

@@ -10,16 +10,15 @@ import numpy as np
 
 from dyngraph.communities._cores_kernels import NONE, bit_of, new_cores, reserve_nodes
 from dyngraph.communities._editing_kernels import add_core, dissolve, join, leave, tidy
-from dyngraph.communities._feature_kernels import Replay
 from dyngraph.communities._overlap_kernels import equal_core
 from dyngraph.communities._reason_kernels import CLOSE
+from dyngraph.communities._replay_kernels import Replay, replay_with
 from dyngraph.communities.leiden._stream_kernels import (
     LeidenState,
     apply_events,
     begin_labelling,
     end_labelling,
     is_update_due,
-    replay_with,
     reserve,
 )
 from dyngraph.communities.leiden._update_kernels import apply_moves, has_region, is_whole_graph, optimise_region

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dyngraph.communities._cores_kernels import Cores
-from dyngraph.communities.archiving import count, integers, require
+from dyngraph.communities.archive_checks import count, integers, require
 from dyngraph.communities.leiden import _saving_kernels as partitions
 from dyngraph.communities.leiden.rule import LeidenRule
 from dyngraph.communities.overlap import _stream_kernels as kernels

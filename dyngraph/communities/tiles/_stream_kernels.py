@@ -1,6 +1,6 @@
 """Apply events to the graph, and the TILES rules to each birth and death."""
 
-from dyngraph.communities._feature_kernels import Replay, end_step, has_step, next_step, outcome
+from dyngraph.communities._replay_kernels import Replay, replay_with
 from dyngraph.communities.tiles._absorb_kernels import absorb
 from dyngraph.communities.tiles._birth_kernels import before_birth
 from dyngraph.communities.tiles._death_kernels import after_death, dissolve_all
@@ -63,11 +63,7 @@ def apply(
 
 @threaded
 def replay_rows(state: TilesState, replay: Replay, n_nodes: int) -> tuple[int, int]:
-    """See ``Rule.replay``."""
-    while has_step(replay):
-        start, stop, until, reason = next_step(replay, n_nodes)
-        end_step(replay, apply(state, n_nodes, replay.told, start, stop, until, reason))
-    return outcome(replay)
+    return replay_with(apply, state, replay, n_nodes)
 
 
 @threaded

@@ -6,7 +6,7 @@ from typing import Unpack
 
 from dyngraph.communities._cores_kernels import Cores
 from dyngraph.communities._saving_kernels import are_connected
-from dyngraph.communities.archiving import require
+from dyngraph.communities.archive_checks import require
 from dyngraph.communities.rule import Rule
 from dyngraph.communities.tiles import _check_kernels as checks
 from dyngraph.communities.tiles._merge_kernels import suspect_all

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from dyngraph.arrow_arrays import in_one_piece
-from dyngraph.communities.clock import Tick
+from dyngraph.communities.windows import Tick
 
 Bound = tuple[Tick, int]  # a time and a partition
 

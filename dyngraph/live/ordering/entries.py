@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from dyngraph.communities.clock import Tick
+from dyngraph.communities.windows import Tick
 from dyngraph.events.format import EventFormat
 from dyngraph.graph.ids import NodeId
 from dyngraph.io.archive import Archive

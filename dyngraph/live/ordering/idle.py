@@ -5,7 +5,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterable
 from dataclasses import replace
 
-from dyngraph.communities.clock import Tick
+from dyngraph.communities.windows import Tick
 from dyngraph.live.ordering.entries import Entry, Progress
 from dyngraph.live.ordering.screening import Screen
 from dyngraph.live.ordering.watermarks import stop_waiting

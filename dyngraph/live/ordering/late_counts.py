@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dyngraph.communities.clock import Scale, Tick, Time
+from dyngraph.communities.scale import Scale, Time
+from dyngraph.communities.windows import Tick
 
 
 class LateCounts:

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from dyngraph.communities.clock import Tick
+from dyngraph.communities.windows import Tick
 from dyngraph.graph.ids import NodeId
 from dyngraph.io import Archive
 from dyngraph.live.ordering.buffer import columns_of

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dyngraph.communities.clock import Tick
+from dyngraph.communities.windows import Tick
 from dyngraph.events.durations import UNIX_SECONDS, Duration
 from dyngraph.live.ordering._pace_kernels import follow_pace
 from dyngraph.live.ordering.screening import Kinds, Screen

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dyngraph.communities.clock import Tick
+from dyngraph.communities.windows import Tick
 from dyngraph.events.batch import with_text_ids
 from dyngraph.graph.ids import NodeId
 from dyngraph.live.ordering.buffer import joined

@@ -9,7 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dyngraph.communities.clock import Tick, TimeRules
+from dyngraph.communities.time_rules import TimeRules
+from dyngraph.communities.windows import Tick
 from dyngraph.errors import InputError, option
 from dyngraph.events.batch import Batch, Times
 from dyngraph.events.durations import Duration

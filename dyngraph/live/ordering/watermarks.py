@@ -15,7 +15,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from dyngraph.communities.clock import Tick
+from dyngraph.communities.windows import Tick
 from dyngraph.events.messages import Cells
 from dyngraph.events.parsed import Parsed
 from dyngraph.events.verdicts import COMMENT

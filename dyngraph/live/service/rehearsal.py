@@ -4,9 +4,9 @@ import numpy as np
 import pyarrow as pa
 
 from dyngraph.arrow_arrays import as_stream
-from dyngraph.communities.clock import TimeRules
 from dyngraph.communities.methods import tracker_class
-from dyngraph.communities.saving import archive_of
+from dyngraph.communities.time_rules import TimeRules
+from dyngraph.communities.tracker_archive import archive_of
 from dyngraph.events.format import EventFormat
 from dyngraph.events.id_cells import mended_ids
 from dyngraph.live.ordering.buffer import ReorderBuffer

@@ -13,9 +13,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from dyngraph.communities.saving import archive_of
 from dyngraph.communities.snapshot import Snapshot
 from dyngraph.communities.tracker import Tracker
+from dyngraph.communities.tracker_archive import archive_of
 from dyngraph.errors import InputError, option
 from dyngraph.graph.ids import NodeId
 from dyngraph.io import Archive

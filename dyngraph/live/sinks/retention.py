@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import pyarrow as pa
 
-from dyngraph.communities.clock import Time
+from dyngraph.communities.scale import Time
 from dyngraph.events.durations import Duration, seconds_in
 
 # Only whole segments are deleted. Each spans at most this share of the time to keep, so little is kept for longer.

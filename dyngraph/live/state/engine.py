@@ -13,11 +13,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dyngraph.communities.clock import Scale, Tick
-from dyngraph.communities.saving import archive_of, restored, with_ids
+from dyngraph.communities.saving import restored, with_ids
+from dyngraph.communities.scale import Scale
 from dyngraph.communities.snapshot import Snapshot
 from dyngraph.communities.tiles.rule import Tiles
 from dyngraph.communities.tracker import Tracker
+from dyngraph.communities.tracker_archive import archive_of
+from dyngraph.communities.windows import Tick
 from dyngraph.errors import InputError, option
 from dyngraph.events.batch import Batch, with_text_ids
 from dyngraph.events.durations import Duration
