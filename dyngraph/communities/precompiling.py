@@ -19,9 +19,11 @@ from dyngraph.communities._journal_kernels import take
 from dyngraph.communities._reason_kernels import CLOSE
 from dyngraph.communities.logs import Traits
 from dyngraph.communities.recorder import Recorder
-from dyngraph.graph._live_kernels import new_graph
+from dyngraph.graph._live_kernels import counters, new_graph
+from dyngraph.graph._turn_kernels import first_from
 from dyngraph.graph.ids import NodeIds
-from dyngraph.jit import awaits_caching
+from dyngraph.io._text_kernels import count_line_ends, has_odd_spaces, integers_are_plain
+from dyngraph.jit import awaits_caching, entry
 from dyngraph.threads import n_cores
 
 
@@ -48,6 +50,8 @@ def _use_shared_kernels() -> None:
     ids = NodeIds()
     ids.textual = True
     ids.slots(pa.array(["a"], pa.large_string()))
+    for kernel in (count_line_ends, has_odd_spaces, integers_are_plain, first_from, counters):
+        entry(kernel)
     snapshot = Recorder(ids, new_graph(), new_cores(), False).take(CLOSE, (None, None, False), Traits(), 0.0, 1.0)
     snapshot.to_arrow(periphery=False), snapshot.communities_table(), snapshot.n_unassigned, snapshot.edges()
 

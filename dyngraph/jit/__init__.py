@@ -8,20 +8,8 @@ two atomic operations for each array read from a struct, several times the work 
 """
 
 # ruff: noqa: F401
-from dyngraph.jit.arrays import (
-    Bytes,
-    Floats,
-    Int8s,
-    Int32s,
-    Int64s,
-    array_of,
-    blank,
-    clear,
-    grown,
-    part,
-    record,
-    stretched,
-)
+from dyngraph.jit.allocation import clear
+from dyngraph.jit.arrays import Bytes, Floats, Int8s, Int32s, Int64s, array_of, blank, grown, part, record, stretched
 from dyngraph.jit.bits import count_bits, lowest_bit, without_lowest_bit, word_at
 from dyngraph.jit.compiling import awaits_caching, entry, hot, kernel, threaded, tiny, view
 from dyngraph.jit.instructions import SPAN, places_of, prefetch

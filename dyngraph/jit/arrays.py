@@ -8,6 +8,7 @@ import numpy as np
 from numba import types
 from numpy.typing import NDArray
 
+from dyngraph.jit.allocation import clear, copy_into
 from dyngraph.jit.compiling import hot, kernel, view
 
 Bytes = Annotated[NDArray[np.uint8], types.uint8[::1]]
@@ -58,15 +59,8 @@ def blank(like: NDArray[Any], size: int) -> NDArray[Any]:
 def stretched(array: NDArray[Any], size: int) -> NDArray[Any]:
     """A copy of ``array`` with ``blank`` room for ``size`` items, and for twice as many as it had."""
     longer = blank(array, max(size, 2 * len(array) + 8))
-    for i in range(len(array)):  # slice assignment takes seconds to compile
-        longer[i] = array[i]
+    copy_into(longer, array)
     return longer
-
-
-@kernel
-def clear(array: NDArray[Any]) -> None:
-    """Fill with zeros, even if the items are records."""
-    array.view(np.uint8).fill(0)
 
 
 _DOUBLING_LIMIT = 1 << 12  # beyond about this many items, spare room costs more than copying
@@ -76,6 +70,7 @@ _DOUBLING_LIMIT = 1 << 12  # beyond about this many items, spare room costs more
 def grown(array: NDArray[Any], size: int) -> NDArray[Any]:
     """A longer copy of ``array``, zero-filled, with room for at least ``size`` items."""
     size = max(size, len(array) + min(len(array), len(array) // 4 + _DOUBLING_LIMIT) + 8)
-    longer = part(stretched(array, size), 0, size)
-    clear(part(longer, len(array), size - len(array)))
+    longer = blank(array, size)
+    copy_into(longer, array)
+    clear(longer[len(array) :])
     return longer

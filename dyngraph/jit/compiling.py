@@ -12,8 +12,19 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba import types
-from numba.core import caching, codegen, compiler, compiler_machinery, ir, registry, runtime, typed_passes
+from numba.core import (
+    caching,
+    codegen,
+    compiler,
+    compiler_machinery,
+    ir,
+    registry,
+    runtime,
+    typed_passes,
+    untyped_passes,
+)
 
+from dyngraph.jit.allocation import AllocateInPlace
 from dyngraph.jit.structs import numba_type
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -91,6 +102,7 @@ class _Compiler(compiler.CompilerBase):
     def define_pipelines(self) -> list[Any]:
         pipeline = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
         pipeline.add_pass_after(_UnsignedIndices, typed_passes.NoPythonSupportedFeatureValidation)
+        pipeline.add_pass_after(AllocateInPlace, untyped_passes.ReconstructSSA)
         pipeline.finalize()
         return [pipeline]
 

@@ -19,16 +19,14 @@ _I32, _I64 = ir.IntType(32), ir.IntType(64)
 
 
 def _compiled_as(generate: Callable[..., Any]) -> Callable[[Function], Function]:
-    """``generate`` gets a builder, the integer arguments, and for an array and an index the address of that item."""
+    """For a function of an array, an index and any more integers. ``generate`` gets the item's address and those."""
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        if isinstance(signature.args[0], types.Array):
-            data = context.make_array(signature.args[0])(context, builder, args[0]).data
-            args = builder.gep(data, [args[1]]), *args[2:]
-        return generate(builder, *args)
+        data = context.make_array(signature.args[0])(context, builder, args[0]).data
+        return generate(builder, builder.gep(data, [args[1]]), *args[2:])
 
-    def typed(typing_context: Any, *given: Any) -> Any:
-        return types.int64(*(kind if isinstance(kind, types.Array) else types.int64 for kind in given)), lower
+    def typed(typing_context: Any, array: Any, *integers: Any) -> Any:
+        return types.int64(array, *[types.int64] * len(integers)), lower
 
     def compile_(plain: Function) -> Function:
         context = inspect.Parameter("typing_context", inspect.Parameter.POSITIONAL_OR_KEYWORD)
