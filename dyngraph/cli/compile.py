@@ -50,7 +50,9 @@ def _do_every_job(folder: Path, prefix: str) -> None:
 def _serve(state: Path, method: Method, rows: list[str]) -> None:
     from dyngraph.communities.features import features_of_pair
     from dyngraph.communities.methods import tracker_class
+    from dyngraph.live.service.rehearsal import rehearse
 
+    rehearse(method)
     with dg.LiveRun(state, tracker_class(method)(ttl=9, window=1, remember=9, weighted=method == "overlap")) as live:
         live.post("\n".join(rows))
         live.post(f"{rows[0]}.5")  # late, and the first fraction

@@ -24,7 +24,6 @@ from dyngraph.communities.notebook import summary_html
 from dyngraph.communities.scale import Time
 from dyngraph.communities.survey import Survey
 from dyngraph.errors import InputError
-from dyngraph.graph._frozen_kernels import compressed_rows
 from dyngraph.graph.frozen import FrozenGraph
 from dyngraph.graph.ids import Names
 from dyngraph.jit import entry
@@ -363,13 +362,13 @@ class Snapshot:
     @_long_if_large
     def _plain_graph(self) -> FrozenGraph:
         u, v, _ = self._sorted_edges()
-        return FrozenGraph(self._order.ids, *compressed_rows(u, v, np.zeros(0), self._n_nodes)[:2], None)
+        return FrozenGraph.of_edges(self._order.ids, u, v, None)
 
     @cached_property
     @_long_if_large
     def _weighted_graph(self) -> FrozenGraph:
         u, v, weights = self._sorted_edges()
-        return FrozenGraph(self._order.ids, *compressed_rows(u, v, weights.astype(np.float64), self._n_nodes))
+        return FrozenGraph.of_edges(self._order.ids, u, v, weights.astype(np.float64))
 
     def _strengths(self, memberships: tuple[Any, ...]) -> NDArray[np.float64]:
         graph = self._frozen(self._traits.weight_factor is not None)

@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 from dyngraph.errors import InputError, option
 from dyngraph.events import names
-from dyngraph.events.guessing import Column, Roles, guessed_roles
+from dyngraph.events.guessing import MOST_COLUMNS, Column, Roles, guessed_roles
 from dyngraph.events.time_cells import is_time
 from dyngraph.io import MISSING, Table, plain_name
 
@@ -45,7 +45,7 @@ def take_header(table: Table, wanted: Sequence[str] = ()) -> None:
     """A header has the ``wanted`` names or the usual ones, or words above a column of numbers or dates."""
     if table.header is not None:
         return
-    timelike = [at for at, cell in enumerate(table.head[-1][:100] if table.head else []) if is_time(cell)]
+    timelike = [at for at, cell in enumerate(table.head[-1][:MOST_COLUMNS] if table.head else []) if is_time(cell)]
     timelike = [at for at in timelike if all(map(is_time, table.sample(at)[2:20]))]  # units may come second
 
     def recurs(row: list[str], cells: Sequence[str]) -> bool:
@@ -150,7 +150,7 @@ def _times_in(table: Table, left: dict[int, str], has_ends: bool) -> Roles:
     periods = [at for at, name in left.items() if name.removesuffix("s") in names.PERIODS or name in names.STEPS]
     found = usual or starts or holding_times(likely) or holding_times(periods)
     if not found and has_ends and table.head:  # under a name that we don't know? Weights must not pass for it.
-        clocks = [at for at in list(left)[:100] if Column(table.sample(at)).is_clock]
+        clocks = [at for at in list(left)[:MOST_COLUMNS] if Column(table.sample(at)).is_clock]
         found = (
             clocks
             if len(clocks) == 1
@@ -168,7 +168,7 @@ def refusal(table: Table, problem: str) -> InputError:
 def suggestion(table: Table) -> str:
     """A choice of columns that fits the table, for the user to correct."""
     plain = list(map(plain_name, table.header or []))
-    columns = {at: Column(table.sample(at)) for at in range(min(table.width, 100))}
+    columns = {at: Column(table.sample(at)) for at in range(min(table.width, MOST_COLUMNS))}
     ends = names.ends_in(plain) or ()
     roles = None if ends else guessed_roles(table)
     if roles is None:

@@ -78,10 +78,10 @@ class Duration:
         if self.months:
             return f"{self.months}mo" if self.months % 12 else f"{self.months // 12}y"
         if not self.has_unit:
-            return _plain_number(self.length)
+            return plain_number(self.length)
         units = (unit for unit in ("d", "h", "min", "s", "ms", "us") if self.length % _SECONDS[unit] == 0)
         unit = next(units, "ns")
-        return f"{_plain_number(self.length / _SECONDS[unit])}{unit}"
+        return f"{plain_number(self.length / _SECONDS[unit])}{unit}"
 
     def in_ticks(self, name: str, dates: bool, unit: Fraction | None) -> Fraction:
         """In nanoseconds for dates, else in the stream's numbers, which count ``unit`` seconds (by default one)."""
@@ -93,7 +93,7 @@ class Duration:
         return Fraction(math.ceil(self.length * (1 if self.has_unit else unit or 1) * 10**9))
 
 
-def _plain_number(number: Fraction) -> int | float:
+def plain_number(number: Fraction) -> int | float:
     return int(number) if number.denominator == 1 else float(number)
 
 

@@ -18,7 +18,7 @@ from dyngraph.events.columns import (
     weight_column,
 )
 from dyngraph.events.durations import seconds_in
-from dyngraph.events.guessing import Column, Roles, first_two, guessed_roles
+from dyngraph.events.guessing import MOST_COLUMNS, Column, Roles, first_two, guessed_roles
 from dyngraph.events.time_cells import NUMBERS, readings_in
 from dyngraph.events.zones import zone_named
 from dyngraph.io import Table, is_number, plain_name
@@ -188,7 +188,7 @@ def _unnamed_roles(table: Table, is_static: bool) -> Roles:
 
 
 def _note_roles(table: Table, roles: Roles, is_said: bool, is_weighted: bool) -> None:
-    unused = [at for at in range(min(table.width, 100)) if at not in roles.values()]
+    unused = [at for at in range(min(table.width, MOST_COLUMNS)) if at not in roles.values()]
     parts = []
     if table.header is None:
         parts += [] if is_said else [f"took the columns as {by_position(roles)}"]
@@ -222,7 +222,7 @@ def _refuse_two_numberings(table: Table, roles: Roles, header: list[str]) -> Non
 
 def _with_conditions(table: Table, format: EventFormat, roles: Roles) -> EventFormat:
     """A guess rests on the first rows. This names what the later ones must bear out."""
-    blank = (at for at in range(min(table.width, 100)) if set(table.sample(at)) <= {"", "1", "+1"})
+    blank = (at for at in range(min(table.width, MOST_COLUMNS)) if set(table.sample(at)) <= {"", "1", "+1"})
     sign = next(({"sign": at} for at in blank if at not in roles.values() and "op" not in roles), {})
     roles |= sign if "t" in roles else {}
     if "t" not in roles or Column(table.sample(roles["t"])).is_clock:

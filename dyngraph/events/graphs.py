@@ -163,14 +163,7 @@ def weights_of(graph: Any, name: str, listed: NDArray[np.int64], codes: NDArray[
 
 def _built(graph: Any, weight: str | None) -> FrozenGraph:
     nodes, codes, weights = simple_edges(graph, weight)
-    low, high = np.divmod(codes, max(len(nodes), 1))
-    rows, columns = np.concatenate([high, low]), np.concatenate([low, high])
-    # This is a stable argsort of the rows. With each one's place in its low bits, a much faster plain sort will do.
-    order = np.sort(rows << 32 | np.arange(len(rows))) & 0xFFFFFFFF
-    starts = np.concatenate([[0], np.bincount(rows, minlength=len(nodes)).cumsum()])
-    return FrozenGraph(
-        nodes, starts, columns[order].astype(np.int32), None if weights is None else np.tile(weights, 2)[order]
-    )
+    return FrozenGraph.of_edges(nodes, *np.divmod(codes, max(len(nodes), 1)), weights)
 
 
 def _weights(graph: Any, name: str) -> NDArray[np.float64]:

@@ -10,7 +10,7 @@ from dyngraph.io import MISSING, Table, is_number
 
 Roles: TypeAlias = dict[str, int]
 
-_MOST_COLUMNS = 100  # that are looked at
+MOST_COLUMNS = 100  # that are looked at
 
 
 class Column:
@@ -71,7 +71,7 @@ class Column:
 
 
 def _columns_and_op(table: Table) -> tuple[dict[int, Column], Roles]:
-    samples = map(table.sample, range(min(table.width, _MOST_COLUMNS)))
+    samples = map(table.sample, range(min(table.width, MOST_COLUMNS)))
     columns = {at: Column(cells) for at, cells in enumerate(samples) if any(cells)}
     op = next(({"op": at} for at, column in columns.items() if column.is_op() and len(columns) > 2), {})
     return {at: column for at, column in columns.items() if at not in op.values()}, op

@@ -7,6 +7,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from dyngraph.graph._frozen_kernels import compressed_rows
+
 if TYPE_CHECKING:
     from scipy import sparse
 
@@ -19,6 +21,14 @@ class FrozenGraph:
     starts: NDArray[np.int64]
     neighbours: NDArray[np.int32]
     weights: NDArray[np.float64] | None  # beside the neighbours
+
+    @classmethod
+    def of_edges(
+        cls, nodes: pa.Array, u: NDArray[np.int64], v: NDArray[np.int64], weights: NDArray[np.float64] | None
+    ) -> "FrozenGraph":
+        """From sorted edges with u < v, whose ends are places among the nodes."""
+        starts, neighbours, beside = compressed_rows(u, v, np.zeros(0) if weights is None else weights, len(nodes))
+        return cls(nodes, starts, neighbours, None if weights is None else beside)
 
     def __len__(self) -> int:
         return len(self.nodes)

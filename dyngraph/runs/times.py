@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from dyngraph.errors import InputError
 from dyngraph.events.batch import Times
-from dyngraph.events.durations import UNIX_SECONDS, Duration, seconds_in
+from dyngraph.events.durations import UNIX_SECONDS, Duration, plain_number, seconds_in
 from dyngraph.events.files import read_events
 from dyngraph.events.tables import times_of
 from dyngraph.events.zones import zone_named
@@ -61,11 +61,13 @@ class Timeline:
             kind = "dates" if self._has_dates else "plain numbers"
             raise InputError(f"the time {time!r:.80} is not like this run's, which are {kind}; {self._extent()}")
         tick = given.in_zone(self.zone or "UTC").ticks[0].item()
-        return tick if not given.dates else tick // 1000 if self._has_dates else _plain(tick / (self.unit * 10**9))
+        return (
+            tick if not given.dates else tick // 1000 if self._has_dates else plain_number(tick / (self.unit * 10**9))
+        )
 
     def _from_text(self, text: str) -> Times:
         if not is_number(text) and text.strip()[-1:] in "dhmns" and not self._has_dates and self.zone is None:
-            return Times(np.array([_plain(Duration.parse(text, "time").length / self.unit)]))
+            return Times(np.array([plain_number(Duration.parse(text, "time").length / self.unit)]))
         unit = "s" if is_number(text) else None  # so that no number is taken for a compact date
         [batch] = read_events({"u": [0], "v": [0], "t": [text]}, time_unit=unit, needs_times=True)
         assert batch.times is not None
@@ -100,7 +102,3 @@ class Timeline:
         if stop <= starts[0] or self._is_after_end(first):
             raise InputError(f"the time from {start} to {end} is outside this run; {self._extent()}")
         return slice(max(int(starts.searchsorted(first, "right")) - 1, 0), int(starts.searchsorted(stop)))
-
-
-def _plain(number: Fraction) -> int | float:
-    return int(number) if number.denominator == 1 else float(number)
