@@ -61,7 +61,8 @@ def _serve(state: Path, method: Method, rows: list[str]) -> None:
     for _ in range(2):
         tracker.add_edge(u, v, 5)
     tracker.communities(), tracker.memberships(u), tracker.relation(u, v), tracker.edges_at([u])
-    tracker.snapshot().to_arrow(strength=True), dg.pagerank(tracker.snapshot()), dg.core_numbers(tracker.snapshot())
+    (snapshot := tracker.snapshot()).to_arrow(strength=True)
+    dg.pagerank(snapshot), dg.core_numbers(snapshot), dg.connected_components(snapshot)
     tracker.features([(u, v, 5)], [(v, u, 6)]), features_of_pair(tracker, u, v, 5.0)
     tracker.update([(u, type(u)(node), 5, -1) for node in range(5000)])  # enough for ids to be recycled
     tracker.update([(u, v, 5)])
