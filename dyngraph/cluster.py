@@ -6,19 +6,17 @@ import pickle
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from typing import Any, TypeVar
+from typing import Any
 
 import joblib
 
 from dyngraph.errors import InputError
 from dyngraph.extras import require_extra
 
-Result = TypeVar("Result")
-
 _CONNECT_SECONDS = 10
 
 
-def spread(
+def spread[Result](
     work: Callable[..., Result],
     shared: Any,
     tasks: Sequence[tuple[Any, ...]],

@@ -5,21 +5,18 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
 
 from dyngraph.errors import InputError, option
 
 LARGE_GRAPH = 1 << 18  # edges; with fewer, no call lasts long enough to be worth a thread
-Task = TypeVar("Task")
-Result = TypeVar("Result")
 
 
 def n_cores() -> int:
     """That this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
-def in_threads(
+def in_threads[Task, Result](
     work: Callable[[Task], Result], tasks: Iterable[Task], threads: int | None = None, spare: int = 0
 ) -> Iterator[Result]:
     """Like ``map``: results come in order, and only a few are held at once. By default there is a thread a core.
@@ -45,7 +42,7 @@ def in_threads(
         pool.shutdown(wait=not is_abandoned, cancel_futures=True)
 
 
-def interruptibly(
+def interruptibly[Result](
     work: Callable[[], Result], on_leaving: Callable[[Callable[[], object]], None] | None = None
 ) -> Result:
     """Do work whose kernels hear no signal in another thread, so that Ctrl-C is heard at once.

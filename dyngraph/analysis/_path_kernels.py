@@ -5,7 +5,7 @@ import numpy as np
 from dyngraph.jit import Floats, Int32s, Int64s, count_bits, hot, kernel, lowest_bit, threaded, tiny
 from dyngraph.jit.lanes import FLOAT_LANES, load, spread, store
 
-Graph = tuple[Int64s, Int32s]
+type Graph = tuple[Int64s, Int32s]
 
 
 @hot

@@ -11,7 +11,7 @@ from dyngraph.analysis._walk_kernels import END, draw, stream_of
 from dyngraph.jit import Floats, Int32s, Int64s, hot, threaded, tiny
 from dyngraph.jit.lanes import FLOAT_LANES, load, spread, store, total
 
-Float32s = NDArray[np.float32]
+type Float32s = NDArray[np.float32]
 
 NEGATIVES = 5  # for each context
 _LONGEST = 12.0  # that a vector may get; several times the usual

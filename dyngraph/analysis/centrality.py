@@ -17,7 +17,7 @@ from dyngraph.graph.frozen import FrozenGraph
 from dyngraph.jit.lanes import FLOAT_LANES, aligned_zeros
 from dyngraph.threads import in_threads, interruptibly
 
-Scores = NDArray[Any]
+type Scores = NDArray[Any]
 
 
 def _ratio(above: Scores, below: Scores) -> Scores:

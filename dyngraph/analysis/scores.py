@@ -14,7 +14,7 @@ from dyngraph.errors import InputError
 from dyngraph.events.graphs import frozen_graph
 from dyngraph.graph.frozen import FrozenGraph
 
-Groups = list[frozenset[Any]]
+type Groups = list[frozenset[Any]]
 
 
 def as_groups(groups: Any) -> Groups:
@@ -92,7 +92,7 @@ class _Comparison(NamedTuple):
     n_nodes: int
 
     @classmethod
-    def of(cls, found: Any, truth: Any, nodes: Collection[Any] | None) -> "_Comparison":
+    def of(cls, found: Any, truth: Any, nodes: Collection[Any] | None) -> _Comparison:
         groups, nodes = as_groups(found), getattr(found, "nodes", None) if nodes is None else nodes
         example = next(iter(groups), ()) if nodes is None else nodes
         groups, known = _with_ids_like(example, groups), _with_ids_like(example, as_groups(truth))

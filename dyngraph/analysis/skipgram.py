@@ -17,7 +17,7 @@ _NOISE_ENTRIES_PER_NODE = 8
 _DRAWS_PER_NODE = 3200  # of negatives, over all its steps. With few steps each must draw more, or noise shows.
 
 # The shape is (2, nodes, width): each node's vector as a word and as a context, padded with zeros to whole lanes.
-Matrices = NDArray[np.float32]
+type Matrices = NDArray[np.float32]
 
 
 def zero_matrices(n_nodes: int, dim: int) -> Matrices:

@@ -74,7 +74,7 @@ def _check_for_run(out: Path, how_read: dict[str, Any]) -> None:
         raise InputError(f"{option(name)} says how to read an edge list, but this is a run; leave it out")
 
 
-def _write_windows(folder: str, learn: Callable[..., "dg.Embedding"], file: Path) -> int:
+def _write_windows(folder: str, learn: Callable[..., dg.Embedding], file: Path) -> int:
     """Each window's vectors start from those of the one before. Returns the number of rows."""
     import pyarrow as pa
 

@@ -25,7 +25,7 @@ ONE = 1
 _OPS: dict[Any, int] = {ADD: ADD, REMOVE: REMOVE, **OP_SPELLINGS}
 _HAS_GIL = getattr(sys, "_is_gil_enabled", lambda: True)()
 
-Offer = tuple[Packer, Tick, bytes]  # the bytes are empty for an event that needs the checks of a batch
+type Offer = tuple[Packer, Tick, bytes]  # the bytes are empty for an event that needs the checks of a batch
 
 
 class EventBuffer:

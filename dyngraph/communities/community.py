@@ -12,7 +12,7 @@ from dyngraph.graph.ids import Names
 
 Role = Literal["core", "periphery"]
 ROLES: tuple[Role, Role] = ("core", "periphery")
-Peripheries = tuple[NDArray[np.int64], NDArray[np.int32]]  # offsets, and node slots end to end
+type Peripheries = tuple[NDArray[np.int64], NDArray[np.int32]]  # offsets, and node slots end to end
 
 
 class Groups(NamedTuple):
@@ -107,7 +107,7 @@ class Listing:
         offsets, slots = self._peripheries() if callable(self._peripheries) else self._peripheries
         return Groups(offsets[:-1], offsets[1:] - offsets[:-1], slots)
 
-    def communities(self) -> list["Community"]:
+    def communities(self) -> list[Community]:
         return [Community(self, row) for row in np.argsort(self.ids).tolist()]
 
 

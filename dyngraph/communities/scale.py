@@ -5,7 +5,7 @@ import struct
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,8 +16,8 @@ from dyngraph.events.time_cells import EXACT_IN_FLOAT
 from dyngraph.events.zones import first_instant, zone_named
 from dyngraph.graph._live_kernels import NEVER
 
-Time: TypeAlias = int | float | datetime
-TimeLike: TypeAlias = int | float | date | np.number[Any] | np.datetime64
+type Time = int | float | datetime
+type TimeLike = int | float | date | np.number[Any] | np.datetime64
 _AS_FLOAT, _AS_INTEGER = struct.Struct("d"), struct.Struct("q")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _NAIVE_EPOCH = datetime(1970, 1, 1)

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial, wraps
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, cast
 
 import numpy as np
 import pyarrow as pa
@@ -38,9 +38,8 @@ if TYPE_CHECKING:
 _KIND_NAMES, _ALL = pa.array(KINDS), slice(None)
 _ROWS_PER_PIECE = 1 << 20
 
-Method = TypeVar("Method", bound=Callable[..., Any])
 
-Span = tuple[Time | None, Time | None, bool]  # start, end and partial
+type Span = tuple[Time | None, Time | None, bool]  # start, end and partial
 
 
 _PLAIN = Traits()
@@ -61,9 +60,9 @@ def _are_equal(first: pa.Table, second: pa.Table) -> bool:
     return first == second or len(first) == len(second) == 0
 
 
-def _long_if_large(method: Method) -> Method:
+def _long_if_large[Method: Callable[..., Any]](method: Method) -> Method:
     @wraps(method)
-    def read(self: "Snapshot", *arguments: Any, **options: Any) -> Any:
+    def read(self: Snapshot, *arguments: Any, **options: Any) -> Any:
         if self._n_edges <= LARGE_GRAPH:
             return method(self, *arguments, **options)
         return interruptibly(partial(method, self, *arguments, **options))

@@ -4,13 +4,13 @@ import math
 from dataclasses import dataclass
 from datetime import tzinfo
 from fractions import Fraction
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from dyngraph.events.zones import SECOND, Exact, first_instant, reading_at
 
-Tick: TypeAlias = int | float
+type Tick = int | float
 
 HOUR, DAY = 3600 * SECOND, 86400 * SECOND
 

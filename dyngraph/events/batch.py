@@ -29,7 +29,7 @@ class Times:
     zone: str | None = None  # of dates that have one: a name such as "Europe/Paris", or an offset such as "-05:00"
     unit: str | None = None  # what numbers count, if their source says
 
-    def in_zone(self, zone: str) -> "Times":
+    def in_zone(self, zone: str) -> Times:
         """Dates with no zone are taken as its clocks' readings. One that those showed twice is the earlier."""
         if not self.dates or self.zone is not None:
             return Times(self.ticks, self.dates, zone if self.dates else None)
@@ -57,7 +57,7 @@ class Batch:
     def __len__(self) -> int:
         return len(self.ops)
 
-    def __getitem__(self, rows: slice) -> "Batch":
+    def __getitem__(self, rows: slice) -> Batch:
         times = self.times and replace(self.times, ticks=self.times.ticks[rows])
         seen, ends, weights = (None if own is None else own[rows] for own in (self.seen, self.ends, self.weights))
         ops, error = self.ops[rows], self.weight_error

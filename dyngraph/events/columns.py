@@ -1,7 +1,7 @@
 """Which columns of a table hold the two nodes, the times and the op: as given, by their names, or by their values."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 from dyngraph.errors import InputError, option
 from dyngraph.events import names
@@ -9,7 +9,7 @@ from dyngraph.events.guessing import MOST_COLUMNS, Column, Roles, guessed_roles
 from dyngraph.events.time_cells import is_time
 from dyngraph.io import MISSING, Table, plain_name
 
-ColumnSpec: TypeAlias = str | Sequence[str] | Mapping[str, str] | Mapping[str, int]
+type ColumnSpec = str | Sequence[str] | Mapping[str, str] | Mapping[str, int]
 
 ROLES = ("u", "v", "t", "op", "end", "duration", "weight")
 

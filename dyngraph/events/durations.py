@@ -6,13 +6,12 @@ import re
 from dataclasses import dataclass
 from datetime import timedelta
 from fractions import Fraction
-from typing import TypeAlias
 
 import numpy as np
 
 from dyngraph.errors import InputError, option
 
-DurationLike: TypeAlias = int | float | str | timedelta | np.timedelta64
+type DurationLike = int | float | str | timedelta | np.timedelta64
 
 _SPELLINGS = {
     "ns nanosecond nanoseconds": Fraction(1, 10**9),
@@ -51,14 +50,14 @@ class Duration:
     months: int = 0  # of the calendar, for a window; the length is then their mean
 
     @classmethod
-    def parse(cls, value: DurationLike, name: str) -> "Duration":
+    def parse(cls, value: DurationLike, name: str) -> Duration:
         duration = cls(*_measure(value, name))
         if duration.length <= 0:
             raise InputError(f"{option(name, value)} must be above 0; leave it out for no {name}")
         return duration
 
     @classmethod
-    def parse_window(cls, value: DurationLike) -> "Duration":
+    def parse_window(cls, value: DurationLike) -> Duration:
         """As ``parse``, but months and years are taken too."""
         found = re.fullmatch(r"0*([1-9]\d{0,3})\s*([a-z]+)", value.strip().lower()) if isinstance(value, str) else None
         if not found or found[2] not in _MONTHS:
@@ -68,7 +67,7 @@ class Duration:
         return cls(Fraction(months * _MEAN_MONTH), True, months)
 
     @classmethod
-    def parse_optional(cls, value: DurationLike | None, name: str) -> "Duration | None":
+    def parse_optional(cls, value: DurationLike | None, name: str) -> Duration | None:
         """None for None, or for a length of 0."""
         return None if value is None or _measure(value, name)[0] == 0 else cls.parse(value, name)
 

@@ -15,7 +15,7 @@ from dyngraph.events.graphs import canonical_edges, edge_list
 from dyngraph.events.steps import StepEvents
 from dyngraph.events.tables import as_columns, batch_of
 
-Matrix = NDArray[np.float64]
+type Matrix = NDArray[np.float64]
 
 TYPICAL_SD = 0.3  # leaves a fifth to a half of the genes active at each step, on arrays, counts and log ratios alike
 

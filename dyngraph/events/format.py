@@ -62,7 +62,7 @@ class EventFormat:
     @classmethod
     def given(
         cls, columns: ColumnSpec | None = None, *, time_format: str | None = None, text_ids: bool = False, **others: Any
-    ) -> "EventFormat":
+    ) -> EventFormat:
         """From the options of ``read_events``."""
         chosen = {} if columns is None else parse_columns(columns)
         format = cls(
@@ -77,14 +77,14 @@ class EventFormat:
         )
 
     @classmethod
-    def from_plain(cls, stored: dict[str, Any]) -> "EventFormat":
+    def from_plain(cls, stored: dict[str, Any]) -> EventFormat:
         if "time_format" in stored:  # format 1, which took ISO dates and numbers alike unless it named a pattern
             kept = {name: stored[name] for name in ("keys", "places", "separator", "width", "header")}
             readings = [] if stored["time_format"] == "ISO 8601" else [stored["time_format"]]
             stored = kept | {"text_ids": stored["has_text_ids"], "readings": readings}
         return replace(cls(**stored), readings=tuple(stored["readings"]))
 
-    def filled_from(self, settled: "EventFormat") -> "EventFormat":
+    def filled_from(self, settled: EventFormat) -> EventFormat:
         """With what this one leaves open taken from another."""
         known = {name: value for name, value in vars(settled).items() if vars(self)[name] in (None, (), {})}
         return replace(self, **known)

@@ -27,7 +27,7 @@ _NOT_READ = {
     "Graphviz's format": rb"\s*(strict )?(di)?graph[^\n,\t]*\{",
     "GDF": rb"nodedef>",
 }
-Spell = tuple[str | None, str | None]
+type Spell = tuple[str | None, str | None]
 
 
 def open_events(source: Source, given: EventFormat) -> tuple[Table, EventFormat]:

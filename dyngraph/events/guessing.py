@@ -2,13 +2,12 @@
 
 import itertools
 from functools import cached_property
-from typing import TypeAlias
 
 from dyngraph.events.batch import OP_WORDS
 from dyngraph.events.time_cells import is_time
 from dyngraph.io import MISSING, Table, is_number
 
-Roles: TypeAlias = dict[str, int]
+type Roles = dict[str, int]
 
 MOST_COLUMNS = 100  # that are looked at
 
@@ -65,7 +64,7 @@ class Column:
         words = {cell.lower() for cell in self.distinct} if len(set(self._cells)) < 10 else set()
         return bool(words) and (words <= {"+", "-", *OP_WORDS} or (is_named_so and self.is_ones))
 
-    def likeness(self, other: "Column") -> float:
+    def likeness(self, other: Column) -> float:
         """The two ends of edges draw on the same ids."""
         return len(self.distinct & other.distinct) / max(len(self.distinct | other.distinct), 1)
 

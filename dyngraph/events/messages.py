@@ -23,7 +23,7 @@ _OWN_PLACES = {"u": 0, "v": 1, "t": 2, "op": 3}
 _OWN_KEYS = {role: role for role in _OWN_PLACES}
 _NOT_JSON = "it is not a JSON object, and this source's events are found by their keys"
 
-Place = Callable[[int], str]
+type Place = Callable[[int], str]
 
 
 class Cells(NamedTuple):

@@ -22,7 +22,7 @@ from dyngraph.events.zones import Offsets
 from dyngraph.io import Block, Table
 from dyngraph.io.table import EmptyFile
 
-Opener = Callable[[], tuple[Table, EventFormat]]  # gives the table afresh, and the format that it starts from
+type Opener = Callable[[], tuple[Table, EventFormat]]  # gives the table afresh, and the format that it starts from
 _SAMPLE = 1000  # rows in which to look for ids that may be misspelled
 _LEFT_OUT = {NO_PARTNER: "in which a node id is missing", COMMENTED_OUT: "that a comment's mark hides"}
 
@@ -60,7 +60,7 @@ class Reading:
     _why_text: str | None = None  # a note, if the ids seemed to be integers
     _ruled_out: set[str] = field(default_factory=set)  # readings of times
 
-    def read(self, openers: Sequence[Opener]) -> "Reading":
+    def read(self, openers: Sequence[Opener]) -> Reading:
         """Each decision is overturned at most once, so no table is read more than a few times."""
         while True:
             try:

@@ -43,7 +43,7 @@ class Read(NamedTuple):
 def _moment(cell: str, reading: str) -> datetime | None:
     try:
         moment = datetime.fromisoformat(cell) if reading == ISO else datetime.strptime(cell, reading)
-    except (ValueError, re.error):
+    except ValueError, re.error:
         return None
     return moment if 1678 <= moment.year <= 2261 else None
 

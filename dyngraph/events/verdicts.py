@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-Reason = Callable[[int], Any]  # given a row, text or an InputError; most are never asked for
+type Reason = Callable[[int], Any]  # given a row, text or an InputError; most are never asked for
 
 # A file stops at a malformed row. It leaves out, and counts, those with no partner and those that were commented out.
 MALFORMED, NO_PARTNER, COMMENTED_OUT, COMMENT = "malformed", "no partner", "commented out", "comment"

@@ -9,7 +9,7 @@ import zoneinfo
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta, tzinfo
 from fractions import Fraction
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +22,7 @@ _DAY, _QUARTER_HOUR = 86_400, 900 * SECOND
 _EPOCH, _ONE_SECOND = datetime(1970, 1, 1), timedelta(seconds=1)
 _LAST_SECOND = 6 * 10**10  # Python's datetimes reach a little further than this, to either side of 1970
 
-Exact: TypeAlias = int | Fraction
+type Exact = int | Fraction
 
 
 def zone_named(name: str) -> tzinfo:
@@ -32,7 +32,7 @@ def zone_named(name: str) -> tzinfo:
     try:
         is_offset = re.fullmatch(r"[-+]\d\d:\d\d", name)
         return (datetime.strptime(name, "%z").tzinfo or UTC) if is_offset else zoneinfo.ZoneInfo(name)
-    except (LookupError, OSError, TypeError, ValueError):
+    except LookupError, OSError, TypeError, ValueError:
         raise InputError(f"{name!r} is not a time zone; give one as in {option('timezone', 'Europe/Paris')}") from None
 
 
@@ -72,7 +72,7 @@ class Offsets:
         self._seconds: dict[tuple[int, int], int] = {}  # since 1970, by the day and the offset
         self.has_none = False  # some date had no offset
 
-    def add(self, ticks: NDArray[np.int64], offsets: NDArray[np.int32] | None) -> "Offsets":
+    def add(self, ticks: NDArray[np.int64], offsets: NDArray[np.int32] | None) -> Offsets:
         if offsets is None or (offsets == NO_OFFSET).any():
             self.has_none |= len(ticks) > 0
             return self if offsets is None else self.add(ticks[offsets != NO_OFFSET], offsets[offsets != NO_OFFSET])

@@ -25,7 +25,7 @@ class FrozenGraph:
     @classmethod
     def of_edges(
         cls, nodes: pa.Array, u: NDArray[np.int64], v: NDArray[np.int64], weights: NDArray[np.float64] | None
-    ) -> "FrozenGraph":
+    ) -> FrozenGraph:
         """From sorted edges with u < v, whose ends are places among the nodes."""
         starts, neighbours, beside = compressed_rows(u, v, np.zeros(0) if weights is None else weights, len(nodes))
         return cls(nodes, starts, neighbours, None if weights is None else beside)

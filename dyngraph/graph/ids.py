@@ -1,7 +1,7 @@
 """Node ids: all integers or all strings outside, dense slots inside."""
 
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +15,7 @@ from dyngraph.graph._turn_kernels import Events
 from dyngraph.graph._waiting_kernels import unpack
 from dyngraph.jit import entry
 
-NodeId: TypeAlias = int | str
+type NodeId = int | str
 
 _INTEGER_TYPES = frozenset({int, *(np.dtype(code).type for code in np.typecodes["AllInteger"])})
 _LEAST, _MOST, _SURELY_SHORT = -(2**63), 2**63 - 1, kernels.MAX_LENGTH // 4
@@ -32,7 +32,7 @@ class Names:
     text: NDArray[np.uint8] | None
 
     @classmethod
-    def of(cls, ids: pa.Array) -> "Names":
+    def of(cls, ids: pa.Array) -> Names:
         """Slot i has the i-th of these."""
         if ids.type == pa.int64():
             return cls(np.array(ids), None)

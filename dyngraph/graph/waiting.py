@@ -6,11 +6,11 @@ their place. A weight, if it has one, comes last.
 
 import struct
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 from dyngraph.graph._waiting_kernels import REMOVAL, WITH_WEIGHT
 
-Packer: TypeAlias = Callable[[Any, Any, Any], bytes]
+type Packer = Callable[[Any, Any, Any], bytes]
 # Raised for an event that cannot be packed. It then goes as a batch, which takes it or says what is wrong with it.
 UNPACKABLE = struct.error, UnicodeError
 MOST_WAITING = 4096  # few enough to stay in the processor's cache

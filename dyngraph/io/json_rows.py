@@ -19,7 +19,7 @@ from dyngraph.errors import InputError
 from dyngraph.io._json_kernels import INTEGER, STRING, read_lines, strings_at
 from dyngraph.io.block import Block
 from dyngraph.io.rows import count_lines
-from dyngraph.io.table import HEAD_ROWS, SMALL_BYTES, Result, Table, over_pieces
+from dyngraph.io.table import HEAD_ROWS, SMALL_BYTES, Table, over_pieces
 from dyngraph.io.typed import column_of
 
 JSON_START = re.compile(rb'\s*(\[\s*|(\S[^\n]*\n\s*){1,5}?)?\{\s*"[^"]')  # a few stray lines above do not make it text
@@ -35,7 +35,7 @@ _MARK = re.compile(b'%c|"%c"' % (INTEGER, STRING))
 # These codes are read only in change events, since elsewhere an "r" may well mean "remove".
 _CHANGE_OPS = {"c": "+", "r": "+", "u": "+", "d": "-"}
 
-Path = tuple[str, ...]
+type Path = tuple[str, ...]
 
 
 def has_object(text: bytes) -> bool:
@@ -258,7 +258,7 @@ class JsonTable(Table):
             self.width += 1
         return self.header.index(key)
 
-    def _map(self, convert: Callable[[Block], Result], columns: Sequence[int], *_: Any) -> Iterator[Result]:
+    def _map[Result](self, convert: Callable[[Block], Result], columns: Sequence[int], *_: Any) -> Iterator[Result]:
         keys = [self.header[at] for at in columns]
         has_tombstones = change_op_key(keys) is not None
 

@@ -72,7 +72,7 @@ def read_record(folder: Path, name: str = RUN_FILE) -> dict[str, Any]:
     """The JSON object in a folder's file; an empty one if there is none."""
     try:
         record = json.loads((folder / name).read_bytes())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return {}
     return record if isinstance(record, dict) else {}
 
@@ -116,7 +116,7 @@ def _beginning(path: Path) -> str:
             return ",".join(parquet.read_schema(path).names)
         if start.startswith(b"ARROW1"):
             return ",".join(pa.ipc.open_file(path).schema.names)
-    except (pa.ArrowException, OSError):
+    except pa.ArrowException, OSError:
         return ""
     return start.decode(errors="replace").replace("\t", ",")
 

@@ -182,7 +182,7 @@ class Dialect:
             return None
         try:
             cells = _arrow_cells(chunk, separator, width, types, threads)
-        except (pa.ArrowInvalid, KeyError):
+        except pa.ArrowInvalid, KeyError:
             return self._plain_cells(chunk, columns, (), threads) if whole else None
         n_rows = len(next(iter(cells.values())))
         if is_quoted and (n_rows != count_lines(chunk) or _count_quotes(chunk) % 2):

@@ -16,14 +16,14 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
-from typing import IO, Any, TypeAlias
+from typing import IO, Any
 
 import pyarrow as pa
 
 from dyngraph.errors import InputError
 from dyngraph.io.rows import last_row_end
 
-PathLike: TypeAlias = str | os.PathLike[str]
+type PathLike = str | os.PathLike[str]
 
 CHUNK_BYTES = 1 << 20
 MAX_LINE_BYTES = 16 << 20

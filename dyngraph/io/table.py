@@ -3,7 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import pyarrow as pa
 
@@ -12,8 +12,6 @@ from dyngraph.io.block import Block
 from dyngraph.io.numbers import MISSING, is_number
 from dyngraph.io.source import CHUNK_BYTES
 from dyngraph.threads import in_threads
-
-Result = TypeVar("Result")
 
 HEAD_ROWS = 300
 SMALL_BYTES = CHUNK_BYTES * 7 // 8  # a first chunk under this is nearly always the only one
@@ -87,7 +85,7 @@ class Table(ABC):
     def sample(self, column: int) -> list[str]:
         return [row[column] if column < len(row) else "" for row in self.head]
 
-    def map(
+    def map[Result](
         self,
         convert: Callable[[Block], Result],
         columns: Sequence[int],
@@ -116,7 +114,7 @@ class Table(ABC):
         return self._map(convert if lenient else checked, columns, ragged, ids, counts)
 
     @abstractmethod
-    def _map(
+    def _map[Result](
         self,
         convert: Callable[[Block], Result],
         columns: Sequence[int],
@@ -142,7 +140,7 @@ class Table(ABC):
         return Block([pa.concat_arrays([block.text(i) for block in blocks]) for i in range(n_columns)], place)
 
 
-def over_pieces(work: Callable[[Any], Result], pieces: Iterator[Any], is_small: bool) -> Iterator[Result]:
+def over_pieces[Result](work: Callable[[Any], Result], pieces: Iterator[Any], is_small: bool) -> Iterator[Result]:
     """In threads, unless there is only one piece. The spare pieces keep them at work while the caller stores one."""
     return map(work, pieces) if is_small else in_threads(work, pieces, reading_threads(), spare=2)
 

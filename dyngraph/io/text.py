@@ -12,7 +12,7 @@ from dyngraph.io.block import Block
 from dyngraph.io.numbers import is_number
 from dyngraph.io.rows import MAX_COLUMNS, SPACES, Dialect, Row, count_lines, is_comment
 from dyngraph.io.sniffing import separator_of
-from dyngraph.io.table import HEAD_ROWS, SMALL_BYTES, EmptyFile, Result, Table, over_pieces, reading_threads
+from dyngraph.io.table import HEAD_ROWS, SMALL_BYTES, EmptyFile, Table, over_pieces, reading_threads
 from dyngraph.jit import entry
 
 MAX_TITLE_ROWS = 20
@@ -115,7 +115,7 @@ class TextTable(Table):
     def preamble(self) -> list[list[str]]:
         return [row.cells for row in self._preamble()]
 
-    def _map(
+    def _map[Result](
         self,
         convert: Callable[[Block], Result],
         columns: Sequence[int],

@@ -12,7 +12,7 @@ from dyngraph.arrow_arrays import TEXT_TYPES, as_large_strings, in_one_piece, va
 from dyngraph.errors import InputError
 from dyngraph.io.block import Block
 from dyngraph.io.source import Source
-from dyngraph.io.table import HEAD_ROWS, Result, Table, over_pieces
+from dyngraph.io.table import HEAD_ROWS, Table, over_pieces
 
 _PIECE_ROWS = 1 << 17
 _INTEGER = pa.int64()
@@ -39,7 +39,7 @@ def _as_text(values: Any) -> list[str]:
     rows = getattr(values, "iloc", values)[:HEAD_ROWS]
     try:
         return column_of(rows).cast(pa.large_string()).fill_null("").to_pylist()
-    except (InputError, pa.ArrowException):  # nested or binary, so nothing that we read
+    except InputError, pa.ArrowException:  # nested or binary, so nothing that we read
         return [""] * len(rows)
 
 
@@ -51,7 +51,7 @@ class TypedTable(Table):
         self.header, self.width, self._first, self._others = header, len(first), first, others
 
     @classmethod
-    def of(cls, columns: Mapping[Any, Any], name: str = "the table") -> "TypedTable":
+    def of(cls, columns: Mapping[Any, Any], name: str = "the table") -> TypedTable:
         """pandas numbers the columns that have no names."""
         if len(set(map(len, columns.values()))) > 1:
             lengths = {key: len(column) for key, column in columns.items()}
@@ -63,7 +63,7 @@ class TypedTable(Table):
     def head(self) -> list[list[str]]:  # type: ignore[override]
         return [list(row) for row in zip(*map(_as_text, self._first), strict=True)]
 
-    def _map(self, convert: Callable[[Block], Result], columns: Sequence[int], *_: Any) -> Iterator[Result]:
+    def _map[Result](self, convert: Callable[[Block], Result], columns: Sequence[int], *_: Any) -> Iterator[Result]:
         def numbered(n_before: int) -> Iterator[tuple[Piece, int]]:
             for piece in itertools.chain([self._first], self._others):
                 if len(piece[0]):

@@ -8,7 +8,7 @@ import logging
 from collections.abc import Callable
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba import types
@@ -26,8 +26,6 @@ from numba.core import (
 
 from dyngraph.jit.allocation import AllocateInPlace
 from dyngraph.jit.structs import numba_type
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 @functools.cache
@@ -173,14 +171,14 @@ class _Kernel(registry.CPUDispatcher):
 _OPTIONS = {"nopython": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-def _as_helper(function: Function, **options: Any) -> Any:
+def _as_helper[Function: Callable[..., Any]](function: Function, **options: Any) -> Any:
     if numba.config.DISABLE_JIT:
         return function
     options |= _OPTIONS | {"no_cpython_wrapper": True}
     return _Helper(function, locals={}, targetoptions=options, pipeline_class=_HelperCompiler)
 
 
-def _as_kernel(function: Function, **options: Any) -> Function:
+def _as_kernel[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
     if numba.config.DISABLE_JIT:
         return function
     dispatcher = _Kernel(
@@ -192,27 +190,27 @@ def _as_kernel(function: Function, **options: Any) -> Function:
     return cast(Function, dispatcher)
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile on first call and cache on disk. ``NUMBA_DISABLE_JIT=1`` leaves plain Python."""
     return _as_kernel(function)
 
 
-def threaded(function: Function) -> Function:
+def threaded[Function: Callable[..., Any]](function: Function) -> Function:
     """A ``kernel`` that lets other threads run meanwhile."""
     return _as_kernel(function, nogil=True)
 
 
-def hot(function: Function) -> Function:
+def hot[Function: Callable[..., Any]](function: Function) -> Function:
     """A helper that only kernels call and that allocates nothing itself."""
     return _as_helper(function, _nrt=False)
 
 
-def tiny(function: Function) -> Function:
+def tiny[Function: Callable[..., Any]](function: Function) -> Function:
     """A ``hot`` helper of a few instructions, always inlined."""
     return _as_helper(function, _nrt=False, forceinline=True)
 
 
-def view(function: Function) -> Function:
+def view[Function: Callable[..., Any]](function: Function) -> Function:
     """A helper that returns a borrowed slice, which Numba allows only if its source is pasted into the caller."""
     return _as_helper(function, inline="always")
 
@@ -224,7 +222,7 @@ def awaits_caching(function: Callable[..., Any]) -> bool:
 
 
 @functools.cache
-def entry(function: Function) -> Function:
+def entry[Function: Callable[..., Any]](function: Function) -> Function:
     """A kernel for the types that its annotations name. A call skips their check, which costs a microsecond."""
     if not isinstance(function, _Kernel):
         return function

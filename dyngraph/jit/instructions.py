@@ -12,13 +12,12 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from dyngraph.jit.arrays import Int32s
-from dyngraph.jit.compiling import Function
 
 SPAN = 32  # the items that ``places_of`` compares at once
 _I32, _I64 = ir.IntType(32), ir.IntType(64)
 
 
-def _compiled_as(generate: Callable[..., Any]) -> Callable[[Function], Function]:
+def _compiled_as[Function: Callable[..., Any]](generate: Callable[..., Any]) -> Callable[[Function], Function]:
     """For a function of an array, an index and any more integers. ``generate`` gets the item's address and those."""
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:

@@ -5,7 +5,7 @@ Uncompiled, lanes are plain NumPy arrays.
 """
 
 import operator
-from typing import Any, TypeAlias
+from typing import Any
 
 import numba
 import numpy as np
@@ -15,7 +15,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 from numpy.typing import NDArray
 
-Lanes: TypeAlias = Any
+type Lanes = Any
 FLOAT_LANES, WORD_LANES = 16, 4
 _INDEX = ir.IntType(32)
 

@@ -20,7 +20,7 @@ def client_for(address: str, form: str, seconds: float, **options: Any) -> tuple
         server = parts._replace(path="").geturl()
         client = redis.Redis.from_url(server, password=os.environ.get("REDIS_PASSWORD"), **options)
         client.connection_pool.make_connection()  # which checks the options
-    except (ValueError, TypeError, redis.RedisError):
+    except ValueError, TypeError, redis.RedisError:
         raise refusal from None  # the library's text may quote a password
     if not (parts.hostname and parts.path.strip("/,")):
         raise refusal

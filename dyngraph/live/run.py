@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal, Self, TypeVar
+from typing import Literal, Self
 
 import pyarrow as pa
 
@@ -29,8 +29,6 @@ from dyngraph.live.sources import Delivery, Posts, Source
 from dyngraph.live.state.engine import Engine
 from dyngraph.live.state.engine_thread import EngineThread
 from dyngraph.live.state.journal import Journal
-
-Result = TypeVar("Result")
 
 
 class LiveRun:
@@ -357,7 +355,7 @@ class LiveRun:
         marks = {at: self._intake.progress.watermark(at) for at in self.source.partitions}
         return {at for at, mark in marks.items() if mark > min(marks.values())}
 
-    def asking(self, question: Callable[[Tracker], Result]) -> Future[Result]:
+    def asking[Result](self, question: Callable[[Tracker], Result]) -> Future[Result]:
         """As ``ask``, but without waiting for the answer.
 
         Parameters
@@ -379,7 +377,7 @@ class LiveRun:
         """
         return self._thread.asking(question)
 
-    def ask(self, question: Callable[[Tracker], Result]) -> Result:
+    def ask[Result](self, question: Callable[[Tracker], Result]) -> Result:
         """Call a function on the tracker, after all events accepted so far. Events that are held do not count yet.
 
         Parameters

@@ -18,7 +18,7 @@ class InMemory:
     n_closed = 0
 
     @classmethod
-    def of(cls, windows: list[dict[str, pa.Table]]) -> "InMemory":
+    def of(cls, windows: list[dict[str, pa.Table]]) -> InMemory:
         """Times may have become fractional meanwhile, and a first window with no edges has no kind of ids."""
         pieces = {
             name: [tables[name] for tables in windows if len(tables[name])] or [windows[-1][name]] for name in TABLES

@@ -9,14 +9,14 @@ Each part serves the windows from its ``first`` up to its ``stop``, and has the 
 
 import itertools
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from dyngraph.errors import NotFound
 from dyngraph.runs.in_memory import InMemory
 from dyngraph.runs.segments import OPEN_WINDOW, RESULTS, Segment, read_stored, segments_in, table_path
 from dyngraph.runs.whole_tables import ParquetTables, WholeTables
 
-Part: TypeAlias = WholeTables | Segment | InMemory
+type Part = WholeTables | Segment | InMemory
 
 
 def parts_of(folder: Path, record: dict[str, Any]) -> list[Part]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from types import MappingProxyType
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 TABLES = ("windows", "communities", "memberships", "changes", "edges")
 ID_COLUMNS = {"edges": ["u", "v"], "memberships": ["node"]}
-Numbers: TypeAlias = NDArray[np.int64]  # of windows, sorted
-Values: TypeAlias = Mapping[str, Any]  # by column
+type Numbers = NDArray[np.int64]  # of windows, sorted
+type Values = Mapping[str, Any]  # by column
 ANY: Values = MappingProxyType({})
 
 

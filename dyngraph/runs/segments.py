@@ -55,7 +55,7 @@ def _damaged(path: Path, how: object, way_out: str | None = None) -> InputError:
 def reading_stored(path: Path, way_out: str | None = None) -> Iterator[None]:
     try:
         yield
-    except (PermissionError, InputError):
+    except PermissionError, InputError:
         raise
     except FileNotFoundError:
         if way_out or table_path(path.parent, "windows").exists():

@@ -21,8 +21,8 @@ from dyngraph.events.files import read_events
 from dyngraph.io import OutputFolder, write_table
 from dyngraph.runs.writing import NODES, write_run
 
-Advance = Callable[[int], object]
-Progress = Callable[..., AbstractContextManager[Advance]]  # given a label and perhaps a total
+type Advance = Callable[[int], object]
+type Progress = Callable[..., AbstractContextManager[Advance]]  # given a label and perhaps a total
 
 
 def _no_progress(*_: Any) -> AbstractContextManager[Advance]:

@@ -156,7 +156,7 @@ def evaluate(
     ).on_network()
 
 
-def _ranking(data: "es.Dataset", scores: Any) -> Any:
+def _ranking(data: es.Dataset, scores: Any) -> Any:
     import pyarrow as pa
 
     order = [at for at in (-scores).argsort(kind="stable") if data.degrees[at]]

@@ -86,7 +86,7 @@ class Inputs:
             self.fill_from(es.fetch(self.dataset))
 
     @classmethod
-    def recorded(cls, settings: dict[str, Any], directory: Path) -> "Inputs":
+    def recorded(cls, settings: dict[str, Any], directory: Path) -> Inputs:
         """From the settings in a run's record. Its paths are relative to the directory in which it ran."""
         values = {}
         for field in dataclasses.fields(cls):
@@ -98,7 +98,7 @@ class Inputs:
         values["references"] = [str(folder) if folder.is_dir() else place for place, folder in places]
         return cls(**values)
 
-    def fill_from(self, files: "es.Files") -> None:
+    def fill_from(self, files: es.Files) -> None:
         """Whatever was given by hand stays, and an option that belongs to a replaced file goes with it."""
         replaced = {"cycles": self.expression, "ontology": self.localization, "name": self.ppi}
         for name, value in (files.inputs | {"ppi": [files.inputs["ppi"]], "labels": [files.labels]}).items():
@@ -125,7 +125,7 @@ class Inputs:
         downloaded = (name for name in self.references or () if name in REFERENCE_SETS and not Path(name).is_dir())
         return [*self.credits, *(f"{name}: {REFERENCE_SETS[name]}" for name in downloaded)]
 
-    def read(self, snapshots: Any = None, name: str | None = None) -> "es.Dataset":
+    def read(self, snapshots: Any = None, name: str | None = None) -> es.Dataset:
         if self.ppi is None and snapshots is None and self.sequences is None:
             raise InputError("a network is needed: give --ppi, or --dataset yeast-dip for public data, or --sequences")
         options = {name: value for name, value in vars(self).items() if value is not None}
@@ -133,10 +133,10 @@ class Inputs:
         options |= {} if snapshots is None else {"ppi": snapshots, "name": name}
         return es.Dataset.read(**_taken_by(es.Dataset.read, options))
 
-    def read_labels(self, data: "es.Dataset") -> "es.Labels":
+    def read_labels(self, data: es.Dataset) -> es.Labels:
         return es.read_labels(self.labels, data, **_taken_by(es.read_labels, vars(self)))
 
-    def read_labelled(self, snapshots: Any = None, name: str | None = None) -> tuple["es.Dataset", "es.Labels"]:
+    def read_labelled(self, snapshots: Any = None, name: str | None = None) -> tuple[es.Dataset, es.Labels]:
         if (self.ppi or snapshots or self.sequences) and not self.labels:
             raise InputError(
                 "labels are needed: give --labels with a list of essential proteins, or a table. "

@@ -76,14 +76,14 @@ class Training:
         return folder
 
     def _evaluate(
-        self, data: "es.Dataset", labels: "es.Labels", seed: int, is_grouped: bool, **options: Any
-    ) -> dict[str, "es.Evaluation"]:
+        self, data: es.Dataset, labels: es.Labels, seed: int, is_grouped: bool, **options: Any
+    ) -> dict[str, es.Evaluation]:
         models = {name: es.make_model(name, data, seed, self.device) for name in self.names}
         if is_grouped:
             options |= {"split": "grouped", "groups": self.groups and dg.read_groups(self.groups)}
         return es.evaluate(models, labels, folds=self.folds, holdout=self.holdout, seed=seed, **self._how() | options)
 
-    def scores_by_seed(self, data: "es.Dataset", labels: "es.Labels", first: Any = None) -> pa.Table:
+    def scores_by_seed(self, data: es.Dataset, labels: es.Labels, first: Any = None) -> pa.Table:
         """The table of seeds.tsv. ``first`` has the scores of the first seed, if they are at hand."""
         columns = {"protein": data.proteins.tolist()} | ({} if first is None else {f"seed_{self.seed}": first})
         seeds = [(self.seed + step) % 2**32 for step in range(len(columns) - 1, self.seeds)]
@@ -109,7 +109,7 @@ class Training:
                 write_table(folder / SEEDS, self.scores_by_seed(data, labels, results[self.names[0]].scores))
             self._write(folder, Results(results, beside=beside))
 
-    def without_labels(self, data: "es.Dataset", few: "es.Labels | None" = None) -> None:
+    def without_labels(self, data: es.Dataset, few: es.Labels | None = None) -> None:
         with self._folder() as folder:
             with progress("Scoring"):
                 result, expected = es.predict_without_labels(data, few, seed=self.seed), es.expected_accuracy(data)

@@ -44,7 +44,7 @@ class Localization:
     scores: sparse.csr_array
     titles: dict[str, str]
 
-    def of(self, kept: NDArray[np.int64]) -> "Localization | None":
+    def of(self, kept: NDArray[np.int64]) -> Localization | None:
         """That of some proteins, without the terms that none of them has."""
         scores = self.scores[kept]
         used = np.unique(scores.indices)

@@ -19,7 +19,7 @@ from essential.data.ids import Names, is_accession, key, shape, symbols_of_date
 OUTSIDE, AMBIGUOUS = -1, -2
 LEAST_SHARE = 0.1  # of the ids on the smaller side; below it, matches are accidents
 
-Genes = tuple[int, ...]  # none for an unknown name, and several for an ambiguous one
+type Genes = tuple[int, ...]  # none for an unknown name, and several for an ambiguous one
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ class Matcher:
             self._learn(row, self._resolve(row) or self._new_gene())
 
     @classmethod
-    def of_proteome(cls, records: Sequence[Names], alias_files: Sequence[Sequence[Names]]) -> "Matcher":
+    def of_proteome(cls, records: Sequence[Names], alias_files: Sequence[Sequence[Names]]) -> Matcher:
         """Where there is no network, the genes of a FASTA file take its place."""
         return cls(cls([], alias_files).with_genes_of([records]).proteins, alias_files, "proteome")
 
@@ -184,7 +184,7 @@ class Matcher:
         )
         return places, Coverage(name, n_covered, n_proteins, len(outside), ambiguous, dates, self._whole)
 
-    def with_genes_of(self, files: Iterable[Sequence[Names]]) -> "Matcher":
+    def with_genes_of(self, files: Iterable[Sequence[Names]]) -> Matcher:
         """One in which the genes of these rows have places too. Each goes by an id like the network's if it has one."""
         ids = dict(zip(self._genes, self.proteins, strict=True))
         usual = {kind for kind, n in Counter(map(shape, self.proteins)).items() if n > len(self.proteins) / 20}
@@ -206,11 +206,11 @@ class Matcher:
             ids[genes[0]], self._added[key(name)] = name, genes
             self._official[key(name)] = genes
 
-    def among(self, kept: NDArray[np.int64]) -> "Matcher":
+    def among(self, kept: NDArray[np.int64]) -> Matcher:
         """One in which only these proteins have places."""
         return self._of({self._genes[at]: self.proteins[at] for at in kept})
 
-    def _of(self, ids: dict[int, str]) -> "Matcher":
+    def _of(self, ids: dict[int, str]) -> Matcher:
         twin = copy.copy(self)
         twin.proteins, twin._genes = list(ids.values()), list(ids)
         twin._places = {gene: at for at, gene in enumerate(ids)}

@@ -43,7 +43,7 @@ class Network:
     is_series: bool = False
 
     @classmethod
-    def of_pairs(cls, u: list[str], v: list[str], name: str) -> "Network":
+    def of_pairs(cls, u: list[str], v: list[str], name: str) -> Network:
         """The spellings of an id are one protein, under the commonest. So are a protein's isoforms and chains."""
         typed = Counter(node.strip() for a, b in zip(u, v, strict=True) if key(a) != key(b) for node in (a, b))
         counts: Counter[str] = Counter()
@@ -259,7 +259,7 @@ def _mitab(table: Table) -> _Rows:
     table.take_header(lambda row: "interactor" in row[0].lower())
     block = table.read([0, 2, 4, 1, 3, 5, 9, 10, 6, 11, 20, 21, 35], ragged=True)
     *cells, taxon_a, taxon_b, methods, kinds, type_a, type_b, negative = (c.to_pylist() for c in block.columns)
-    a, b = (list(map(_mitab_names, *end)) for end in (cells[:3], cells[3:]))
+    a, b = (list(map(_mitab_names, *end, strict=True)) for end in (cells[:3], cells[3:]))
     genetic = re.compile("genetic|sensu biogrid", re.IGNORECASE)
     faults = {
         _NOT_PHYSICAL: np.array([bool(genetic.search(m + k)) for m, k in zip(methods, kinds, strict=True)]),

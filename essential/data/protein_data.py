@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal, NoReturn, Self, TypeVar
+from typing import Any, Literal, NoReturn, Self
 
 import numpy as np
 import pyarrow as pa
@@ -15,8 +15,7 @@ from essential.data.localization import Localization
 from essential.data.matcher import Coverage, Matcher
 from essential.data.proteome import Reference, Sequences
 
-Value = TypeVar("Value")
-Mask = NDArray[np.bool_]
+type Mask = NDArray[np.bool_]
 
 _ENOUGH_PROTEINS = 1000
 
@@ -241,7 +240,7 @@ class ProteinData:
         """
         return self.matcher.places(proteins)
 
-    def computed(self, function: Callable[..., Value], *arguments: Hashable) -> Value:
+    def computed[Value](self, function: Callable[..., Value], *arguments: Hashable) -> Value:
         """Work out a feature once, and share it with every model on this dataset.
 
         Parameters

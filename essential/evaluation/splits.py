@@ -66,7 +66,7 @@ def group_numbers(data: Dataset, groups: Any = None) -> NDArray[np.int64]:
 
 def grouped_folds(y: NDArray[np.int64], groups: NDArray[np.int64], folds: int, seed: int) -> NDArray[np.int64]:
     assigned = np.zeros(len(y), np.int64)
-    if 2 <= folds <= min(len(np.unique(groups)), y.sum(), len(y) - y.sum()):
+    if 2 <= folds <= min(len(np.unique(groups)), int(y.sum()), int(len(y) - y.sum())):
         for fold, (_, test) in enumerate(
             StratifiedGroupKFold(folds, shuffle=True, random_state=seed).split(y, y, groups)
         ):

@@ -12,8 +12,8 @@ from sklearn.utils.extmath import randomized_svd
 from essential.data.protein_data import Mask, ProteinData
 from essential.features.topology import adjacency
 
-Columns = NDArray[np.float64]
-Relation = list[sparse.csr_array]  # the factors of a matrix by protein and protein, which may be too dense to form
+type Columns = NDArray[np.float64]
+type Relation = list[sparse.csr_array]  # the factors of a matrix by protein and protein, which may be too dense to form
 
 
 class Block(NamedTuple):

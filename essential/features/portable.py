@@ -1,6 +1,7 @@
 """Features that mean the same in every organism, each with a name."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from essential.data.protein_data import Mask, ProteinData
 from essential.features.blocks import Block, Columns, around
@@ -9,10 +10,10 @@ from essential.features.expression import correlations, profiles
 from essential.features.tables import centred_ranks
 from essential.features.topology import adjacency, centrality
 
-Named = list[tuple[list[str], Block]]
+type Named = list[tuple[list[str], Block]]
 
 
-def ranked(data: ProteinData, own: dict[str, Columns], covered: Mask) -> Named:
+def ranked(data: ProteinData, own: dict[str, NDArray[np.floating]], covered: Mask) -> Named:
     """The ranks of some values, and those of their means over neighbours."""
     ranks = {name: centred_ranks(np.where(covered, values, np.nan)) for name, values in own.items()}
     means = {f"{name}, of neighbours": around(data, values) for name, values in ranks.items()}

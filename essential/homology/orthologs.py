@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from essential.data.proteome import Reference
 from essential.homology.hits import Hits
 
-Matrix = NDArray[np.float32]
+type Matrix = NDArray[np.float32]
 
 # The median identity of orthologs, in percent, from which two proteomes are of one species. Strains have 98 or more,
 # and the closest two species of the public bacteria have 95.
@@ -30,7 +30,7 @@ class Orthologs:
     is_reciprocal: NDArray[np.bool_]
 
     @classmethod
-    def of(cls, n_genes: int, by_reference: Sequence[Hits]) -> "Orthologs":
+    def of(cls, n_genes: int, by_reference: Sequence[Hits]) -> Orthologs:
         matrices = []
         for name in Hits._fields[1:]:
             kind = getattr(by_reference[0], name).dtype
@@ -39,7 +39,7 @@ class Orthologs:
                 matrix[hits.gene, at] = getattr(hits, name)
         return cls(*matrices)
 
-    def among(self, kept: Sequence[int] | NDArray[np.int64]) -> "Orthologs":
+    def among(self, kept: Sequence[int] | NDArray[np.int64]) -> Orthologs:
         return Orthologs(*(getattr(self, name)[:, kept] for name in Hits._fields[1:]))
 
     @cached_property

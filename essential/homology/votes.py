@@ -18,7 +18,9 @@ _ONE_WAY = np.float32(0.2)  # the strength of a best hit that is not reciprocal
 _POWERS = (0, 3, 10)
 
 
-def weighted_vote(labels: NDArray[np.int8], strength: Matrix, weights: NDArray[np.float64]) -> NDArray[np.float64]:
+def weighted_vote(
+    labels: NDArray[np.int8], strength: NDArray[np.floating], weights: NDArray[np.float64]
+) -> NDArray[np.float64]:
     """The share of essential genes among a gene's labelled hits."""
     weights = weights / max(weights.max(initial=0), 1e-12)
     prior_weight = 0.5 + 0.03 * weights.sum()  # how much _SHARE_WITH_NO_HIT counts in the vote

@@ -97,7 +97,7 @@ class Dataset(ProteinData):
         static_first: bool = False,
         observe_every: int = 1,
         name: str | None = None,
-    ) -> "Dataset":
+    ) -> Dataset:
         """Read the inputs, and match their ids to the network's. docs/biology-files.md describes the formats.
 
         In place of a file, each input can be a pandas or polars table, a pandas series, or a dict by id.
@@ -212,7 +212,7 @@ class Dataset(ProteinData):
         """Whether these are the made-up proteins of ``write_synthetic``."""
         return all(re.fullmatch(SYNTHETIC_ID, protein) for protein in self.proteins)
 
-    def on(self, snapshot: Any) -> "Dataset":
+    def on(self, snapshot: Any) -> Dataset:
         """A dataset of one snapshot's graph, with what this dataset knows of its proteins.
 
         Parameters

@@ -22,7 +22,7 @@ from essential.data.sources import each_source
 from essential.homology.diamond import find_diamond
 from essential.homology.references import read_references
 
-Places = list[NDArray[np.int64]]  # for each table, the protein of each row
+type Places = list[NDArray[np.int64]]  # for each table, the protein of each row
 
 
 def read_sequences(given: Any) -> list[Records]:

@@ -15,7 +15,7 @@ from essential.inputs.dataset import Dataset
 from essential.inputs.kinds import inputs_of
 from essential.models.fitted import Fitted, Recipe
 
-Places = NDArray[np.int64]
+type Places = NDArray[np.int64]
 
 
 class Model(ClassifierMixin, BaseEstimator, ABC):

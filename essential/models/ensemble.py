@@ -99,7 +99,7 @@ class Ensemble(Model):
         data, rng = self.data, np.random.default_rng(self.random_state)
         blocks = {kind: data.computed(blocks_of, kind, self._seed) for kind in self._kinds()}
         columns = Columns(data, blocks, NeighbourLabelMeans(len(data), places, y, rng))
-        n_bags = min(N_BAGS, y.sum(), len(y) - y.sum())
+        n_bags = min(N_BAGS, int(y.sum()), int(len(y) - y.sum()))
         bags, unseen, log_odds, learners = stratified_parts(y, n_bags, rng), np.zeros(len(y)), np.zeros(len(data)), []
         for bag in range(n_bags):
             train = (bags != bag) | (n_bags == 1)
@@ -118,9 +118,7 @@ class Ensemble(Model):
         self.portable_ = Portable.fit(data, places, y, self._kinds())
         self._explaining = learners[:2], slope, columns
 
-    def _mean_over_draws(
-        self, learners: "_Learners", columns: Columns, rng: np.random.Generator
-    ) -> NDArray[np.float64]:
+    def _mean_over_draws(self, learners: _Learners, columns: Columns, rng: np.random.Generator) -> NDArray[np.float64]:
         """Genes outside the network get one draw only, since they are many, and are averaged over folds too."""
         found = learners.log_odds(columns.draw(np.arange(len(self.data)), rng))
         if len(incomplete := np.flatnonzero(~columns.is_complete & self.data.modelled)):

@@ -52,7 +52,7 @@ def load(path: PathLike) -> Fitted:
         recipe = _recipe(header, archive.arrays, len(names)) if "settings" in header else None
         scores = np.asarray(scores, np.float64)
         return Fitted(header["name"], names, scores, float(header["threshold"]), portable, recipe)
-    except (LookupError, TypeError, ValueError, AttributeError):
+    except LookupError, TypeError, ValueError, AttributeError:
         raise InputError(f"{path} does not hold a fitted model") from None
 
 

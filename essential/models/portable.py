@@ -29,7 +29,7 @@ class Portable:
     mean_log_odds: float
 
     @classmethod
-    def fit(cls, data: Dataset, places: NDArray[np.int64], y: NDArray[np.int64], kinds: Collection[str]) -> "Portable":
+    def fit(cls, data: Dataset, places: NDArray[np.int64], y: NDArray[np.int64], kinds: Collection[str]) -> Portable:
         used = [part for part in data.computed(portable_blocks) if part[0][0].partition(":")[0] in (*kinds, "network")]
         rng = np.random.default_rng(0)
         parts = [sparse.csr_array(block.columns[donors(data, block.covered, rng)[places]]) for _, block in used]

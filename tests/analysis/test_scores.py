@@ -37,7 +37,9 @@ def test_scores_follow_their_definitions(seed):
     assert dg.best_match_f1(found, truth) == pytest.approx(np.mean(sides))
     matches = [max(truth, key=lambda y: (len(x & y), -len(y))) for x in seen]
     n_matched = len(set(map(frozenset, matches)))
-    assert dg.nf1(found, truth) == pytest.approx(np.mean(list(map(f1, seen, matches))) * n_matched**2 / 4 / len(seen))
+    assert dg.nf1(found, truth) == pytest.approx(
+        np.mean(list(map(f1, seen, matches, strict=True))) * n_matched**2 / 4 / len(seen)
+    )
     assert dg.overlapping_nmi(found, truth) == pytest.approx(plain_onmi(seen, truth, len(labelled)))
 
 
@@ -112,7 +114,7 @@ def test_the_generator_keeps_its_word():
 def test_the_demo_and_the_score_command(command, tmp_path, write):
     assert command("dyngraph", "demo", "--out", tmp_path)[0] == 0
     stream = dg.planted_stream(degree=16, mixing=0.03)
-    expected = list(map(dg.score, dg.Leiden(ttl=1, window=1).run(stream), stream.truth))
+    expected = list(map(dg.score, dg.Leiden(ttl=1, window=1).run(stream), stream.truth, strict=True))
     status, table, _ = command("dyngraph", "score", tmp_path / "leiden", "--truth", tmp_path / "truth-*.tsv")
     header, *rows = (line.split("\t") for line in table.splitlines())
     assert (status, header[3:]) == (0, list(expected[0]))

@@ -12,7 +12,7 @@ import pyarrow as pa
 from dyngraph.arrow_arrays import in_one_piece
 from dyngraph.communities.windows import Tick
 
-Bound = tuple[Tick, int]  # a time and a partition
+type Bound = tuple[Tick, int]  # a time and a partition
 
 
 def columns_of(table: pa.Table) -> dict[str, pa.Array]:

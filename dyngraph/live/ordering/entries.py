@@ -38,7 +38,7 @@ class Progress:
     counts: dict[str, int] = field(default_factory=_COUNTS.copy)
 
     @classmethod
-    def of(cls, plain: dict[str, Any]) -> "Progress":
+    def of(cls, plain: dict[str, Any]) -> Progress:
         return replace(
             cls(**plain),
             kinds=plain["kinds"] and Kinds(*plain["kinds"]),
@@ -51,11 +51,11 @@ class Progress:
     def plain(self) -> dict[str, Any]:
         return vars(self) | {"format": vars(self.format)}
 
-    def counting(self, causes: Iterable[str] = (), **more: int) -> "Progress":
+    def counting(self, causes: Iterable[str] = (), **more: int) -> Progress:
         added = Counter(causes) + Counter(more)
         return replace(self, counts={name: count + added[name] for name, count in self.counts.items()})
 
-    def at_least(self, floor: Tick) -> "Progress":
+    def at_least(self, floor: Tick) -> Progress:
         return replace(self, floor=floor if self.floor is None else max(self.floor, floor))
 
     def watermark(self, partition: int) -> Tick:
@@ -92,7 +92,7 @@ class Entry:
         return Archive(header | {"progress": self.progress.plain(), "least": least}, arrays).to_bytes()
 
     @classmethod
-    def from_bytes(cls, data: bytes, name: str) -> "Entry":
+    def from_bytes(cls, data: bytes, name: str) -> Entry:
         archive = Archive.from_bytes(data, name)
         for column, least in archive.header.pop("least", {}).items():
             archive.arrays[column] = archive.arrays[column].to_numpy().astype(np.int64) + least

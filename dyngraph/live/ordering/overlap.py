@@ -28,7 +28,7 @@ class BackfillOverlap:
         self._last, self._first, self._times = last, first, last["t"].to_numpy()
 
     @classmethod
-    def read(cls, folder: Path) -> "BackfillOverlap | None":
+    def read(cls, folder: Path) -> BackfillOverlap | None:
         if not (folder / BACKFILL).exists():
             return None
         archive = Archive.read(folder / BACKFILL)
@@ -37,7 +37,7 @@ class BackfillOverlap:
     def write(self, folder: Path) -> None:
         Archive({"first": self._first}, columns_of(self._last)).write(folder / BACKFILL)
 
-    def without(self, node: NodeId) -> "BackfillOverlap":
+    def without(self, node: NodeId) -> BackfillOverlap:
         return BackfillOverlap(without_node(self._last, "uv", node), self._first)
 
     def repeats(self, events: pa.Table) -> NDArray[np.bool_]:

@@ -27,7 +27,7 @@ class Pace(NamedTuple):
     n_events: int = 0
     strays: tuple[Tick, ...] = ()  # jumps that the next event did not bear out
 
-    def after(self, times: NDArray[Any], limits: tuple[float, float, float]) -> tuple["Pace", NDArray[Any]]:
+    def after(self, times: NDArray[Any], limits: tuple[float, float, float]) -> tuple[Pace, NDArray[Any]]:
         """Also returns the latest time before each of these."""
         known = np.array([self.latest, self.suspect, self.first, *self.strays])
         kind = np.result_type(known, times)

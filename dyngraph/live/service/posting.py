@@ -69,7 +69,7 @@ def posting_routes(live: LiveRun) -> APIRouter:
                     if n_waiting > MAX_WAITING_BYTES:
                         raise HTTPException(429, "too many events are waiting; try again", _AGAIN)
             receipt = await asyncio.wrap_future(posters.submit(lambda: live.post(b"".join(parts), idempotency_key)))
-        except (TimeoutError, ClientDisconnect):
+        except TimeoutError, ClientDisconnect:
             raise HTTPException(408, f"the body did not come within {UPLOAD_SECONDS} s") from None
         except InputError as error:
             raise HTTPException({TooLarge: 413, KeyReused: 422}.get(type(error), 400), str(error)) from None

@@ -4,7 +4,7 @@ import asyncio
 import re
 import threading
 from collections.abc import Callable, Iterable
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import pyarrow as pa
 from fastapi import APIRouter, HTTPException, Query, Response
@@ -19,11 +19,10 @@ from dyngraph.live.service.listing import long_list, short_list
 from dyngraph.live.service.streaming import JsonReply, json_reply
 
 MAX_LONG_LISTS = 4  # being sent at once; each holds a copy of the graph
-Result = TypeVar("Result")
 Most = Annotated[int | None, Query(ge=0, le=2**31, description="List at most so many nodes; by default all")]
 
 
-async def ask(live: LiveRun, question: Callable[[Tracker], Result]) -> Result:
+async def ask[Result](live: LiveRun, question: Callable[[Tracker], Result]) -> Result:
     return await asyncio.wrap_future(live.asking(question))
 
 

@@ -34,13 +34,13 @@ class ClosedCores:
         closed = table.filter(np.repeat(when & CLOSED > 0, sizes))
         return cls(closed.sort_by([("community", "ascending"), ("node", "ascending")]))
 
-    def with_ids_like(self, later: "ClosedCores") -> "ClosedCores":
+    def with_ids_like(self, later: ClosedCores) -> ClosedCores:
         """Integer ids may have widened to text since."""
         if self._nodes.type == later._nodes.type:
             return self
         return ClosedCores(self._table.cast(later._table.schema))
 
-    def without(self, node: NodeId) -> "ClosedCores":
+    def without(self, node: NodeId) -> ClosedCores:
         return ClosedCores(without_node(self._table, ["node"], node))
 
     def at_least(self, size: int) -> set[int]:

@@ -21,7 +21,7 @@ class _Change(msgspec.Struct, gc=False):
 
 def as_item(window: pa.Table, changes: pa.Table, late: pa.Table) -> str:
     """A window's row with its changes, as JSON."""
-    listed = list(map(_Change, *(changes[name].to_pylist() for name in _Change.__struct_fields__)))
+    listed = list(map(_Change, *(changes[name].to_pylist() for name in _Change.__struct_fields__), strict=True))
     pairs = [(row["start"], row["n_events"]) for row in late.to_pylist()]
     return msgspec.json.encode(window.to_pylist()[0] | {"changes": listed, "late": pairs}).decode()
 

@@ -65,7 +65,7 @@ class Delivery:
         """The messages, one on each line. One search of these is far quicker than a look at each message."""
         return b"\n".join(self.messages)
 
-    def with_messages(self, messages: list[bytes], owners: NDArray[np.integer]) -> "Delivery":
+    def with_messages(self, messages: list[bytes], owners: NDArray[np.integer]) -> Delivery:
         """A copy with other messages, which were made from these.
 
         Parameters
@@ -95,7 +95,7 @@ class Delivery:
             timestamps=None if self.timestamps is None else self.timestamps[owners],
         )
 
-    def unpacked(self) -> "Delivery":
+    def unpacked(self) -> Delivery:
         """Split each message that holds several events, as lines or as a JSON array.
 
         Returns

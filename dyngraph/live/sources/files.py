@@ -10,7 +10,7 @@ import time
 import zlib
 from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from dyngraph import io
 from dyngraph.events.format import EventFormat
@@ -23,8 +23,6 @@ N_ROTATED = 3
 FINISHED_SECONDS = 60
 _READ_ERRORS = (OSError, EOFError, zlib.error)
 _SECOND = 10**9
-
-Chosen = TypeVar("Chosen", bound=OpenFile | None)
 
 
 class GrowingFile(Source):
@@ -80,7 +78,7 @@ class GrowingFile(Source):
         by_age = sorted(((path, path.stat()) for path in rotated), key=lambda found: found[1].st_mtime_ns)
         return by_age + ([(self._path, self._path.stat())] if self._path.exists() else [])
 
-    def _between_rotations(self, choose: Callable[[], Chosen]) -> Chosen:
+    def _between_rotations[Chosen: OpenFile | None](self, choose: Callable[[], Chosen]) -> Chosen:
         """A rotation between listing and opening puts another file under a name, so then the choice is made again."""
 
         def inodes() -> dict[Path, int]:

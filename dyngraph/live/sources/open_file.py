@@ -48,7 +48,7 @@ class OpenFile(Lines):
         self.changed = self.status.st_mtime_ns  # when it was last read
 
     @classmethod
-    def at(cls, path: Path, given: EventFormat, position: dict[str, Any]) -> "OpenFile | None":
+    def at(cls, path: Path, given: EventFormat, position: dict[str, Any]) -> OpenFile | None:
         """The file, if it is the one that the position is in."""
         file = cls(path, given)
         file.go_to(position["offset"], position)
@@ -81,7 +81,7 @@ class OpenFile(Lines):
         """Whether a file that begins so is a copy of this one, though perhaps not yet a whole one."""
         return head[0] == self._hole and self._head.startswith(head[1])
 
-    def pass_on_to(self, later: "OpenFile") -> None:
+    def pass_on_to(self, later: OpenFile) -> None:
         """If the later file's hole ends where this file does, its first bytes finish this one's last line."""
         if self._end and _head(later._stream)[0] == self._end:
             later.go_to(self._end, self._state() | {"layout": None})

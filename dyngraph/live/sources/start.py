@@ -1,14 +1,14 @@
 """Where a source with no stored position begins."""
 
 from datetime import UTC, datetime
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from dyngraph.errors import InputError, option
 from dyngraph.events.zones import zone_named
 
 _LAST_SECOND = 10**10  # in the year 2286; a larger number is most likely in milliseconds
 
-Start: TypeAlias = Literal["earliest", "latest"] | datetime | float
+type Start = Literal["earliest", "latest"] | datetime | float
 
 
 def parse_start(text: str) -> Start:

@@ -3,13 +3,10 @@
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
 
 from dyngraph.communities.tracker import Tracker
 from dyngraph.live.ordering.entries import Entry
 from dyngraph.live.state.engine import Engine
-
-Result = TypeVar("Result")
 
 _BACKLOG = 2  # entries that are on disk, but not yet applied
 
@@ -23,7 +20,7 @@ class EngineThread:
         self._upkeep = self._worker.submit(lambda: None)
         self.failure: BaseException | None = None
 
-    def asking(self, question: Callable[[Tracker], Result]) -> Future[Result]:
+    def asking[Result](self, question: Callable[[Tracker], Result]) -> Future[Result]:
         def answer() -> Result:
             if self.failure is not None:
                 raise RuntimeError(f"the run failed ({self.failure!r}), and must be started again") from self.failure
