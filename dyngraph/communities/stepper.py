@@ -50,9 +50,8 @@ from dyngraph.jit import entry
 from dyngraph.threads import LARGE_GRAPH, interruptibly
 
 CHUNK = 1 << 15  # events per call into the kernels; between calls, ids are recycled
-type Queued = tuple[
-    Any, int, int
-]  # a batch or a single row, and the range of its events that were taken but not applied
+# A batch or a single row, and the range of its events that were taken but not applied.
+type Queued = tuple[Any, int, int]
 
 
 class Stepper:

@@ -15,9 +15,8 @@ from dyngraph.runs.stored_window import StoredWindow
 from dyngraph.runs.times import Timeline
 
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
-type Spells = dict[
-    Any, list[list[Any]]
-]  # by key: a value, and the rows of its first window and of the one after its last
+# By key: a value, and the rows of its first window and of the one after its last.
+type Spells = dict[Any, list[list[Any]]]
 
 
 def _extend(spells: Spells, row: int, values: Iterable[tuple[Any, Any]]) -> None:
