@@ -2,15 +2,20 @@ PYTHON ?= python3
 BIN := .venv/bin
 BENCH ?= engine
 
-.PHONY: demo test lint docs bench
+.PHONY: demo test test-plain test-bounds lint docs bench
 
 demo: .venv/installed
 	$(BIN)/essential demo --out out/demo
 
-# Kernels do not check bounds, so those tests run again with checks on. That build has its own place in the cache.
 test: .venv/installed
-	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
-	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal -m kernels
+	$(MAKE) --jobs 2 --output-sync test-plain test-bounds
+
+test-plain: .venv/installed
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal -m "not kernels or both_builds"
+
+# Kernels do not check bounds, so their tests use a build that does. It is one process, since each would compile it anew.
+test-bounds: .venv/installed
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q -m kernels
 
 lint: .venv/installed
 	$(BIN)/ruff check

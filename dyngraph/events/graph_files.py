@@ -57,7 +57,7 @@ def _matrix_market(source: Source, given: EventFormat) -> tuple[Table, EventForm
         n_rows, n_columns, n_entries, layout, *_ = mminfo(io.BytesIO(text))
         if layout != "coordinate" or n_entries > len(text):
             raise ValueError("it must list its entries, as the coordinate layout does, and as many as it declares")
-        matrix = mmread(io.BytesIO(text))
+        matrix = mmread(io.BytesIO(text), spmatrix=False)
     except (ValueError, OverflowError) as error:
         raise InputError(f"{source.name} cannot be read as Matrix Market: {error}") from None
     # The mirror images of a symmetric matrix's entries come last. An entry of 0 is no edge.

@@ -148,7 +148,7 @@ class _Learners:
         settings = _TREES | _SHAPES[bag % 2] | {"seed": seed}
         examples = lightgbm.Dataset(rows.dense, y)
         self._trees = Trees(lightgbm.train(settings, examples, _N_TREES, keep_training_booster=True))
-        self._line = LogisticRegression(C=0.5, max_iter=500).fit(rows.for_regression(), y)
+        self._line = LogisticRegression(alpha=2, max_iter=500).fit(rows.for_regression(), y)
 
     def log_odds(self, rows: Rows) -> NDArray[np.float64]:
         on_dense, on_marks = np.split(self._line.coef_[0], [rows.dense.shape[1]])
@@ -158,7 +158,7 @@ class _Learners:
 
 def _calibration(log_odds: NDArray[np.float64], y: NDArray[np.int64]) -> tuple[float, float]:
     """Platt's. If the scores tell nothing, they are flattened to the share of essentials, but not turned round."""
-    line = LogisticRegression(C=10).fit(log_odds[:, None], y)
+    line = LogisticRegression(alpha=0.1).fit(log_odds[:, None], y)
     slope = max(line.coef_[0, 0], 0.01)
     return slope, line.intercept_[0] + (line.coef_[0, 0] - slope) * log_odds.mean()
 

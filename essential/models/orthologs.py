@@ -51,7 +51,7 @@ def _from_context(
     for part in range(_N_PARTS):
         values, taught = columns.draw(np.arange(len(data)), rng).for_regression(), chances[parts != part]
         # A protein counts once as essential and once as not, each time with the weight of that chance.
-        line = LogisticRegression(C=0.5, max_iter=500).fit(
+        line = LogisticRegression(alpha=2, max_iter=500).fit(
             values[np.tile(teachers[parts != part], 2)], np.repeat([1, 0], len(taught)), np.append(taught, 1 - taught)
         )
         by_part.append(line.decision_function(values))

@@ -33,7 +33,7 @@ class Portable:
         used = [part for part in data.computed(portable_blocks) if part[0][0].partition(":")[0] in (*kinds, "network")]
         rng = np.random.default_rng(0)
         parts = [sparse.csr_array(block.columns[donors(data, block.covered, rng)[places]]) for _, block in used]
-        line = LogisticRegression(C=0.1, max_iter=500).fit(sparse.hstack(parts, "csr"), y)
+        line = LogisticRegression(alpha=10, max_iter=500).fit(sparse.hstack(parts, "csr"), y)
         weights = dict(zip((name for names, _ in used for name in names), line.coef_[0].tolist(), strict=True))
         log_odds = sum(cls(weights, 0).effects(data).values(), np.full(len(data), line.intercept_[0]))
         return cls(weights, float(log_odds[data.modelled].mean()))

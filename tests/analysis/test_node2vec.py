@@ -10,7 +10,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 import dyngraph as dg
 
-pytestmark = pytest.mark.kernels
+pytestmark = [pytest.mark.kernels, pytest.mark.both_builds]
 
 
 def small_graph():

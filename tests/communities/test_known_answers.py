@@ -10,7 +10,7 @@ from naive import broken_invariants
 
 import dyngraph as dg
 
-pytestmark = pytest.mark.kernels
+pytestmark = [pytest.mark.kernels, pytest.mark.both_builds]
 
 WEEK = 604800
 

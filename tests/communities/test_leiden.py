@@ -9,7 +9,7 @@ from helpers import cores, described, large_stream, random_stream
 
 import dyngraph as dg
 
-pytestmark = pytest.mark.kernels
+pytestmark = [pytest.mark.kernels, pytest.mark.both_builds]
 
 
 def assert_is_connected_partition(snapshot):

@@ -7,7 +7,7 @@ import pytest
 
 import dyngraph as dg
 
-pytestmark = pytest.mark.kernels
+pytestmark = [pytest.mark.kernels, pytest.mark.both_builds]
 
 IDS = {
     "small integers": lambda rng: rng.randrange(10_000),

@@ -10,7 +10,7 @@ from naive import NaiveTiles, broken_invariants
 
 import dyngraph as dg
 
-pytestmark = pytest.mark.kernels
+pytestmark = [pytest.mark.kernels, pytest.mark.both_builds]
 
 SHAPES = {
     "dense": ({"n_nodes": 12}, 40, 15),

@@ -45,9 +45,8 @@ def long_list(snapshot: Snapshot, offset: int, stop: int) -> Iterator[Community]
     in_core = sparse.csr_matrix((np.ones(len(members), bool), members, ends), (len(order), n_slots))
     adjacency = sparse.csr_matrix((np.ones(len(edges), bool), (edges["u"], edges["v"])), (n_slots, n_slots))
     adjacency += adjacency.T
-    batches = (
-        in_core @ np.diff(adjacency.indptr).astype(np.int64)
-    ).cumsum() // MAX_MEMBERS  # degrees bound a periphery
+    # A periphery has at most as many nodes as its core's degrees sum to.
+    batches = (in_core @ np.diff(adjacency.indptr).astype(np.int64)).cumsum() // MAX_MEMBERS
     for rows in np.split(np.arange(len(order)), np.flatnonzero(np.diff(batches)) + 1):
         periphery = in_core[rows] @ adjacency > in_core[rows]
         listed = np.zeros(len(rows), CORE_ROW)

@@ -309,7 +309,8 @@ def test_other_organisms_run_as_they_are(shared, organism, command, tmp_path):
     options = [
         word for stem, flag in roles.items() for path in (shared / organism).glob(f"{stem}.*") for word in (flag, path)
     ]
-    status, _, notes = command("essential", "evaluate", *options, "--model", "ecdep", "--folds", 2, "--out", tmp_path)
+    model = "dc" if organism == "human" else "ecdep"  # which would take half a minute on human
+    status, _, notes = command("essential", "evaluate", *options, "--model", model, "--folds", 2, "--out", tmp_path)
     assert status == 0, notes
     assert min(map(int, re.findall(r"proteins \((\d+)%\)", notes))) > 25
     assert notes.count(": covers ") == len(options) // 2 - 1
