@@ -279,6 +279,7 @@ def test_probes_name_the_kind_of_trouble_and_metrics_the_lag(in_process, monkeyp
     assert probes(http) == ["failed"] * 3
 
 
+@pytest.mark.kernels
 def test_compile_leaves_nothing_behind(command, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     status, output, notes = command("dyngraph", "compile")
