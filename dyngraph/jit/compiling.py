@@ -25,6 +25,7 @@ from numba.core import (
 )
 
 from dyngraph.jit.allocation import AllocateInPlace
+from dyngraph.jit.hints import add_hints
 from dyngraph.jit.structs import numba_type
 
 
@@ -109,6 +110,10 @@ class _LinkOnlyLibrary(codegen.JITCodeLibrary):
     """Code that is optimised and turned into instructions only as part of a kernel. That halves the time to compile."""
 
     codegen = SimpleNamespace(set_env=lambda name, environment: None)
+
+    def add_ir_module(self, module: Any) -> None:
+        add_hints(module)
+        super().add_ir_module(module)
 
     def _optimize_final_module(self) -> None:
         pass

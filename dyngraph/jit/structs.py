@@ -9,6 +9,8 @@ from numba.core import cgutils, datamodel, imputils
 from numba.experimental import structref
 from numba.extending import lower_getattr_generic, lower_setattr_generic, overload
 
+from dyngraph.jit.hints import mark_access
+
 
 class _StructType(types.StructRef):
     def __init__(self, name: str, fields: list[tuple[str, Any]]) -> None:
@@ -27,6 +29,7 @@ def _address(context: Any, builder: Any, struct_type: _StructType, struct: Any, 
     payload = context.data_model_manager[struct_type.get_data_type()]
     words = builder.bitcast(meminfo, payload.get_value_type().as_pointer().as_pointer())
     data = builder.load(builder.gep(words, [ir.IntType(32)(3)]))  # after the count, the destructor and its argument
+    mark_access(data, "a struct's place")
     return cgutils.gep_inbounds(builder, data, 0, payload.get_field_position(name))
 
 
@@ -39,8 +42,15 @@ datamodel.default_manager.register(_BorrowingStructType, datamodel.models.Struct
 
 @lower_getattr_generic(_BorrowingStructType)
 def _get_field(context: Any, builder: Any, struct_type: _StructType, struct: Any, name: str) -> Any:
+    field_type = struct_type.field_dict[name]
     value = builder.load(_address(context, builder, struct_type, struct, name))
-    return imputils.impl_ret_borrowed(context, builder, struct_type.field_dict[name], value)
+    mark_access(value, f"{struct_type.name}.{name}")
+    if isinstance(field_type, types.Array):  # loops would multiply by a stride that they have to read
+        step = context.get_constant(types.intp, context.get_abi_sizeof(context.get_data_type(field_type.dtype)))
+        value = builder.insert_value(
+            value, step, [context.data_model_manager[field_type].get_field_position("strides"), 0]
+        )
+    return imputils.impl_ret_borrowed(context, builder, field_type, value)
 
 
 @lower_setattr_generic(_BorrowingStructType)
@@ -51,7 +61,7 @@ def _set_field(context: Any, builder: Any, signature: Any, args: Any, name: str)
     if context.data_model_manager[field_type].contains_nrt_meminfo():  # fails to compile in hot code, as it should
         context.nrt.incref(builder, field_type, value)
         context.nrt.decref(builder, field_type, builder.load(address))
-    builder.store(value, address)
+    mark_access(builder.store(value, address), f"{struct_type.name}.{name}")
 
 
 _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
