@@ -32,10 +32,10 @@ def command_time(*words, repeats=3):
 
 
 def peer_python(name, *requirements):
-    """A peer gets an environment of its own, since its requirements may clash with ours."""
+    """A peer gets an environment of its own, since its requirements may clash with ours. Some need an older Python."""
     folder = HERE / ".peers" / name
     if not (folder / "ready").exists():
-        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+        subprocess.run([os.environ.get("PEER_PYTHON", sys.executable), "-m", "venv", folder], check=True)
         subprocess.run([folder / "bin" / "pip", "install", "--quiet", *requirements], check=True)
         (folder / "ready").touch()
     return folder / "bin" / "python"
