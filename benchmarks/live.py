@@ -132,7 +132,7 @@ def throughput(name, events, ttl, window):
         redis.kill()
 
 
-def latency(name, events, ttl, window, rate=200_000, size=2000):
+def latency(name, events, ttl, window, rate, size=2000):
     """Each batch brings a new node, which is then asked for. Meanwhile a second client asks for communities."""
     events, delays, n_queries, done = events[: 8 * rate], [], itertools.count(), threading.Event()
     pieces = (events[start : start + size] for start in range(0, len(events), size))
@@ -175,4 +175,5 @@ def main():
         throughput(*stream)
     print_header("Stream", "Events a second", "Other queries a second", "Median, ms", "99th percentile, ms")
     for stream in streams():
-        latency(*stream)
+        for rate in (100_000, 200_000):
+            latency(*stream, rate)
