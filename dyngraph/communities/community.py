@@ -142,12 +142,12 @@ class Community:
     @cached_property
     def core(self) -> frozenset[Any]:
         """The nodes that make up the community."""
-        return frozenset(self._listing.names.list(self._slots("core")))
+        return frozenset(self._listing.names.to_list(self._slots("core")))
 
     @cached_property
     def periphery(self) -> frozenset[Any]:
         """The core's neighbours outside the core."""
-        return frozenset(self._listing.names.list(self._slots("periphery")))
+        return frozenset(self._listing.names.to_list(self._slots("periphery")))
 
     def to_arrow(self, role: Role = "core") -> pa.Array:
         """The nodes in one role. For many nodes, this is far quicker than a set.

@@ -60,7 +60,7 @@ class Names:
         entry(sort_slots)(ordered, self.keys, self.bytes)
         return ordered
 
-    def list(self, slots: NDArray[Any]) -> list[Any]:
+    def to_list(self, slots: NDArray[Any]) -> list[Any]:
         return self.keys[slots].tolist() if self.text is None else self.take(slots).to_pylist()
 
 
