@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 BENCH ?= engine
 
-.PHONY: demo test test-plain test-bounds lint docs bench
+.PHONY: demo test test-plain test-bounds test-slow lint docs bench
 
 demo: .venv/installed
 	$(BIN)/essential demo --out out/demo
@@ -11,11 +11,14 @@ test: .venv/installed
 	$(MAKE) --jobs 2 --output-sync test-plain test-bounds
 
 test-plain: .venv/installed
-	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal -m "not kernels or both_builds"
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal -m "(not kernels or both_builds) and not slow"
 
 # Kernels do not check bounds, so their tests use a build that does. It is one process, since each would compile it anew.
 test-bounds: .venv/installed
 	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q -m kernels
+
+test-slow: .venv/installed
+	$(BIN)/pytest -q -m slow
 
 lint: .venv/installed
 	$(BIN)/ruff check

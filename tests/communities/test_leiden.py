@@ -9,7 +9,7 @@ from helpers import cores, described, large_stream, random_stream
 
 import dyngraph as dg
 
-pytestmark = [pytest.mark.kernels, pytest.mark.both_builds]
+pytestmark = pytest.mark.kernels
 
 
 def assert_is_connected_partition(snapshot):

@@ -160,11 +160,11 @@ def test_kills_during_a_backfill_and_with_retention(kind, serve, request, tmp_pa
 
 
 @pytest.mark.parametrize("kind", [Posts, Redis])
-@pytest.mark.parametrize("room", [0, 150_000], ids=["journal", "results"])
+@pytest.mark.parametrize("room", [0, 150_000], ids=["journal", "checkpoint"])
 def test_a_full_disk_loses_nothing(kind, room, serve, request):
-    """A limit on the size of files stands in for it. The journal, pruned all the time, stays under the larger one."""
+    """A limit on the size of files stands in for it. The checkpoint outgrows the larger one after about 18 rounds."""
     sender = kind(request)
-    partitions, rounds = plan(sender, 12 if room else 3)
+    partitions, rounds = plan(sender, 26 if room else 3)
     service = serve(*sender.arguments, *OPTIONS, "--checkpoint-every", "1ms", "--batch-size", 50)
     send_all(sender, service, rounds[0])
     wait_until(lambda: service.get("/stats")["windows"])

@@ -86,6 +86,7 @@ def test_a_graph_for_each_key(events, command, client, tmp_path):
     assert (out / "keys.tsv").read_text() == (local / "keys.tsv").read_text()
 
 
+@pytest.mark.slow
 def test_folds_on_a_cluster(client, command, synthetic_files, tmp_path):
     inputs = (
         "--ppi",

@@ -233,6 +233,7 @@ def test_real_species_as_shipped(shared, tmp_path):
     assert found == pytest.approx({"human": 2000, "pombe": 1205, "ecoli": 350}, rel=0.05)
 
 
+@pytest.mark.slow
 def test_a_bacterium_from_other_genera(shared, tmp_path):
     for name in (
         "Streptococcus_mutans",

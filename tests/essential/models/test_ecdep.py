@@ -117,6 +117,7 @@ def test_features_on_krogan(krogan):
     } == distinct
 
 
+@pytest.mark.slow
 def test_accuracy_on_krogan_and_none_on_shuffled_labels(krogan):
     data, labels = krogan
     real = es.cross_validate(es.ECDEP(data), labels)

@@ -136,6 +136,7 @@ def test_each_window_is_scored_from_its_past_alone(stream, synthetic_files, comm
     assert whole[-1]["evidence"].split(";")[0] in page.inner_text("#ranking")
 
 
+@pytest.mark.slow
 def test_yeast_ranks_human_proteins_better_than_their_degree(shared):
     yeast, human = shared / "yeast", shared / "human"
     data = es.Dataset.read(yeast / "dip.txt", localization=yeast / "localization.tsv.gz")

@@ -93,6 +93,7 @@ def test_suites_name_models_that_exist(synthetic):
         es.make_model("best", data)
 
 
+@pytest.mark.slow
 def test_deepep_on_krogan(shared):
     data = es.Dataset.read(shared / "yeast/krogan.txt", shared / "yeast/expression.txt", cycles=3)
     result = es.cross_validate(es.DeepEP(data), es.read_labels(shared / "yeast/labels.tsv", data))

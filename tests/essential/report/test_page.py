@@ -226,6 +226,7 @@ def test_yeast_by_usual_name_and_by_term(shared, tmp_path, browse):
     assert (page.input_value("#search"), page.inner_text("#found b")) == ("", f"{len(nuclear):,} proteins")
 
 
+@pytest.mark.slow
 def test_the_report_stays_small_on_the_human_data(shared, tmp_path, browse):
     files = {"ppi": "biogrid.txt", "expression": "expression.tsv.gz", "localization": "localization.tsv.gz"}
     options = [word for role, name in files.items() for word in (f"--{role}", shared / "human" / name)]
