@@ -45,8 +45,12 @@ class Service:
         self._reader = threading.Thread(target=self._read_log)
         self._reader.start()
         if wait:
-            wait_until(lambda: self.url or not self._reader.is_alive())
-            assert self.url, self.log
+            try:
+                wait_until(lambda: self.url or not self._reader.is_alive())
+                assert self.url, self.log
+            except BaseException:
+                self.kill()  # The caller never gets this object, so nothing else could end the process.
+                raise
 
     def _read_log(self):
         with self.process.stderr as lines:

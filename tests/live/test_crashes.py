@@ -17,6 +17,7 @@ from servers import wait_until
 from streams import OPTIONS, assert_as_unbroken, expected, messages, messy_partitions
 
 import dyngraph as dg
+from dyngraph.live.state.journal import Journal
 
 N_KILLS = int(os.environ.get("DYNGRAPH_KILLS", 3))
 EVENTS_PER_KILL, EVENTS_PER_SEND = 600, 30
@@ -176,8 +177,8 @@ def test_a_full_disk_loses_nothing(kind, room, serve, request):
     if kind is Redis:
         n_events = service.get("/stats")["events"]
         service.kill()
-        # A full disk lets SQLite roll a file back in place. This limit would not, if the file has already outgrown it.
-        room = room and max(room, (service.state / "journal.sqlite").stat().st_size)
+        # SQLite rolls an unfinished transaction back in place. A full disk allows that, but this limit does not.
+        Journal(service.state).close()
         limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (room, resource.RLIM_INFINITY))
         service = serve(*sender.arguments, *OPTIONS, preexec_fn=limit)
         assert service.get("/stats")["events"] >= n_events
