@@ -173,13 +173,15 @@ class _Kernel(registry.CPUDispatcher):
     __call__ = _interruptible(registry.CPUDispatcher.__call__)
 
 
-_OPTIONS = {"nopython": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+# Where ``forceinline`` is not given, Numba takes it from the first caller. All that a ``tiny`` helper reaches would
+# then be pasted into every place that uses it, and a kernel could take minutes to compile.
+_OPTIONS = {"nopython": True, "error_model": "numpy", "no_cfunc_wrapper": True, "forceinline": False}
 
 
 def _as_helper[Function: Callable[..., Any]](function: Function, **options: Any) -> Any:
     if numba.config.DISABLE_JIT:
         return function
-    options |= _OPTIONS | {"no_cpython_wrapper": True}
+    options = _OPTIONS | {"no_cpython_wrapper": True} | options
     return _Helper(function, locals={}, targetoptions=options, pipeline_class=_HelperCompiler)
 
 
