@@ -99,8 +99,10 @@ class LeidenRule(Rule):
 class Leiden(Tracker):
     """Track a partition of high modularity. Each node with an edge is in one core, and each core is connected.
 
-    The method is that of Traag, Waltman and van Eck, Scientific Reports 9 (2019), run on what changed. A node stays
-    where it was unless moving gains enough, so communities are steadier than those of fresh runs.
+    The method is that of Traag, Waltman and van Eck, Scientific Reports 9 (2019), run on the part of the graph
+    that changed. Suppose that a node has about as many edges into another community as into its own. Fresh runs of
+    Leiden could put it on either side, from one window to the next. Here it changes community only if that raises the
+    modularity by more than a small threshold, so fewer nodes move between windows. docs/leiden.md has the thresholds.
 
     Parameters
     ----------
